@@ -1,0 +1,1 @@
+"""Trains solutions, referees their games and stores the results."""
