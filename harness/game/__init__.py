@@ -1,0 +1,1 @@
+"""Tasks, the readable game that solutions see, and the jitted game that the referee plays."""

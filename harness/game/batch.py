@@ -1,0 +1,117 @@
+"""Jitted games, played in lockstep from Python."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harness.game.engine import Games, clear, new_games, position_of, push_head, segment, start, step
+from harness.game.jit import jit
+from harness.game.rules import DX, DY, NUM_ACTIONS, Cell, Ending, Rules
+from harness.game.seeds import Seeds
+from harness.game.task import Task, for_task, observe
+from harness.game.trace import Outcomes
+
+Lanes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Position:
+    """One game at one moment."""
+
+    snake: tuple[Cell, ...]  # head first
+    direction: int
+    food: Cell
+    steps: int = 0
+    hunger: int = 0
+    ending: Ending = Ending.RUNNING
+
+
+class Batch:
+    """One game for each seed. `running` lists the lanes whose games have not ended."""
+
+    def __init__(self, task: Task, seeds: Seeds, rules: Rules | None = None) -> None:
+        self.task = task
+        self.seeds = np.ascontiguousarray(seeds, np.uint64)
+        self.games = new_games(rules or task.rules, len(seeds))
+        self.running: Lanes = np.arange(len(seeds), dtype=np.int64)
+        _start_all(self.games, self.seeds)
+
+    def observe(self, lanes: Lanes | Sequence[int] | None = None) -> NDArray[np.float32]:
+        """One row for each of `lanes`: by default, for each running game."""
+        chosen = self.running if lanes is None else np.arange(len(self.seeds), dtype=np.int64)[np.asarray(lanes, int)]
+        observations = np.empty((len(chosen), self.task.num_inputs), np.float32)
+        for_task(_observe_all, self.task)(self.games, chosen, observations)
+        return observations
+
+    def step(self, actions: ArrayLike) -> NDArray[np.bool_]:
+        """Plays one action in each running game, and tells which of them ate."""
+        moves = np.ascontiguousarray(actions, np.int64)
+        if moves.shape != self.running.shape or ((moves < 0) | (moves >= NUM_ACTIONS)).any():
+            raise ValueError(f"each of the {len(self.running)} running games needs one action: 0, 1 or 2")
+        ate = np.empty(len(moves), np.bool_)
+        _step_all(self.games, self.running, moves, ate)
+        self.running = self.running[self.games.state["ending"][self.running] == Ending.RUNNING]
+        return ate
+
+    def outcomes(self) -> Outcomes:
+        state = self.games.state
+        return Outcomes(state["length"] - 1, state["steps"].copy(), state["ending"].astype(np.uint8))
+
+    def position(self, lane: int) -> Position:
+        state = self.games.state[lane]
+        cells = np.empty((state["length"], 2), np.int64)
+        _read_snake(self.games, int(lane), cells)
+        return Position(
+            snake=tuple((x, y) for x, y in cells.tolist()),
+            direction=int(state["direction"]),
+            food=(int(state["food_x"]), int(state["food_y"])),
+            steps=int(state["steps"]),
+            hunger=int(state["hunger"]),
+            ending=Ending(state["ending"]),
+        )
+
+    def set_position(self, lane: int, position: Position) -> None:
+        rules, state = self.games.rules, self.games.state[lane]
+        if not all(0 <= x < rules.width and 0 <= y < rules.height for x, y in (*position.snake, position.food)):
+            raise ValueError(f"the position does not fit a {rules.width} x {rules.height} board")
+        _write_snake(self.games, int(lane), np.array(position.snake, np.int64))
+        state["direction"], state["ending"] = position.direction, position.ending
+        state["food_x"], state["food_y"] = position.food
+        state["steps"], state["hunger"] = position.steps, position.hunger
+        for (x, y), (neck_x, neck_y) in pairwise(position.snake[:2]):
+            state["last_move"] = list(zip(DX, DY, strict=True)).index((x - neck_x, y - neck_y))
+        self.running = np.flatnonzero(self.games.state["ending"] == Ending.RUNNING).astype(np.int64)
+
+
+@jit
+def _start_all(games: Games, seeds: Seeds) -> None:
+    for lane in range(len(seeds)):
+        start(games, lane, seeds[lane])
+
+
+@jit
+def _observe_all(games: Games, lanes: Lanes, out: NDArray[np.float32]) -> None:
+    for row in range(len(lanes)):
+        observe(games, lanes[row], out[row])
+
+
+@jit
+def _step_all(games: Games, lanes: Lanes, actions: NDArray[np.int64], ate: NDArray[np.bool_]) -> None:
+    for row in range(len(lanes)):
+        ate[row] = step(games, lanes[row], actions[row])
+
+
+@jit
+def _read_snake(games: Games, lane: int, cells: NDArray[np.int64]) -> None:
+    for index in range(len(cells)):
+        cells[index, 0], cells[index, 1] = position_of(games.rules, segment(games, lane, index))
+
+
+@jit
+def _write_snake(games: Games, lane: int, cells: NDArray[np.int64]) -> None:
+    clear(games, lane)
+    for index in range(len(cells) - 1, -1, -1):
+        push_head(games, lane, cells[index, 0], cells[index, 1])

@@ -1,0 +1,95 @@
+"""The classic task: snake-ai's game and observation, oddities included, so that its files mean the same here."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.engine import FREE, STEP_X, STEP_Y, WALL, Games, neighbour
+from harness.game.env import BaseEnv, Observation
+from harness.game.jit import inline
+from harness.game.rules import DX, DY, Rules
+from harness.game.task import Task
+
+COMPASS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))
+
+# Where each part of the observation starts.
+WALLS, FOOD, NECK, DANGER, NUM_INPUTS = 0, 8, 10, 14, 17
+
+
+class SnakeEnv(BaseEnv):
+    """The game ends after `2 * width * height` steps, and the observation is 17 float32 values.
+
+    0-7    The head's eight neighbours, clockwise from straight ahead: 1 if off the board, else the constant
+           `1 / hypot(dx * width, dy * height)` for that neighbour's compass offset (dx, dy).
+    8-9    The food's offset from the head as a share of the board: to the snake's right, then behind it.
+    10-13  One-hot of the direction from neck to head (up, right, down, left); all zero at length 1.
+    14-16  1 if the next cell is deadly: ahead, to the right, to the left.
+    """
+
+    def __init__(self, width: int = 10, height: int = 10) -> None:
+        super().__init__(width, height)
+
+    @staticmethod
+    def _rules(width: int, height: int) -> Rules:
+        return Rules(width, height, max_steps=2 * width * height)
+
+    def _get_observation(self) -> Observation:
+        x, y = self.snake[0]
+        walls = [
+            1 / math.hypot(dx * self.width, dy * self.height) if self._is_on_board((x + dx, y + dy)) else 1.0
+            for dx, dy in (COMPASS[(i + 2 * self.direction) % 8] for i in range(8))
+        ]
+        u, v = (self.food[0] - x) / self.width, (self.food[1] - y) / self.height
+        food = ((u, v), (v, -u), (-u, -v), (-v, u))[self.direction]
+        neck = [len(self.snake) > 1 and tuple(self.snake[1]) == (x - dx, y - dy) for dx, dy in zip(DX, DY, strict=True)]
+        danger = [self._is_deadly(self._neighbour(self.direction + turn)) for turn in (0, 1, -1)]
+        return np.array([*walls, *food, *neck, *danger], np.float32)
+
+
+@inline
+def _observe_walls(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    width, height, direction = games.rules.width, games.rules.height, games.state[lane].direction
+    diagonal = np.float32(1 / math.sqrt(width * width + height * height))
+    for side in range(4):
+        heading = direction + side
+        straight = np.float32(1 / width) if heading & 1 else np.float32(1 / height)
+        wall, next_wall = neighbour(games, lane, heading) == WALL, neighbour(games, lane, heading + 1) == WALL
+        # Both constants are at most 1, so `max` chooses without a branch.
+        out[WALLS + 2 * side] = max(straight, np.float32(wall))
+        out[WALLS + 2 * side + 1] = max(diagonal, np.float32(wall | next_wall))
+
+
+@inline
+def _observe_food(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    state = games.state[lane]
+    u, v = (state.food_x - state.x) / games.rules.width, (state.food_y - state.y) / games.rules.height
+    ahead_x, ahead_y = STEP_X[state.direction & 3], STEP_Y[state.direction & 3]
+    out[FOOD] = v * ahead_x - u * ahead_y
+    out[FOOD + 1] = -u * ahead_x - v * ahead_y
+
+
+@inline
+def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    state = games.state[lane]
+    _observe_walls(games, lane, out)
+    _observe_food(games, lane, out)
+    for heading in range(4):
+        out[NECK + heading] = 0
+    out[np.uint64(NECK + state.last_move)] = state.length > 1
+    out[DANGER] = neighbour(games, lane, state.direction) != FREE
+    out[DANGER + 1] = neighbour(games, lane, state.direction + 1) != FREE
+    out[DANGER + 2] = neighbour(games, lane, state.direction - 1) != FREE
+
+
+CLASSIC = Task(
+    name="classic",
+    version=1,
+    width=10,
+    height=10,
+    num_inputs=NUM_INPUTS,
+    default_generations=500,
+    env=SnakeEnv,
+    observe=_observe,
+    observes_time=False,
+)

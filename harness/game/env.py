@@ -1,0 +1,158 @@
+"""The rules in plain Python. This is the definition; tests hold `engine` equal to it."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.calling import wants_names
+from harness.game.rules import DX, DY, LEFT, NO_LIMIT, RIGHT, STRAIGHT, Cell, Rules, check_board
+
+Observation = NDArray[np.float32]
+Reward = Callable[..., Any]
+
+ATTRIBUTES = (
+    "width",
+    "height",
+    "max_steps",
+    "snake",
+    "head",
+    "direction",
+    "food",
+    "steps",
+    "is_alive",
+    "ate_food_in_step",
+)
+
+
+class BaseEnv(ABC):
+    """One snake on a walled board. A task's `SnakeEnv` adds its limits and its observation.
+
+    Start: one cell in the middle, a random heading, and one food on a random free cell.
+    Action: 0 turns left, 1 goes straight, 2 turns right.
+    Ending: a wall or any snake cell, the tail included, kills. A limit or a full board ends the game alive.
+    Score: `len(snake) - 1`.
+
+    Offer no public attribute beyond `ATTRIBUTES`: rewards probe with `hasattr`, and change with what they find.
+    They keep their own state here too, under names such as `_hunger`, so ours is name-mangled.
+    """
+
+    def __init__(self, width: int, height: int) -> None:
+        self._set_board(int(width), int(height))
+        self._start()
+
+    @staticmethod
+    @abstractmethod
+    def _rules(width: int, height: int) -> Rules: ...
+
+    @abstractmethod
+    def _get_observation(self) -> Observation: ...
+
+    def reset(self) -> Observation:
+        self._start()
+        return self._get_observation()
+
+    def step(self, action: int, reward_func: Reward | None = None) -> tuple[Observation, Any, bool, int]:
+        """Plays one move, and returns (observation, reward, done, score)."""
+        if action not in (LEFT, STRAIGHT, RIGHT):
+            raise ValueError(f"an action is 0 (left), 1 (straight) or 2 (right), not {action!r}")
+        self._move(int(np.asarray(action).item()) if type(action) is not int else action)
+        reward = 0.0 if reward_func is None else self._reward(reward_func)
+        done = (
+            not self.is_alive or self.steps >= self.max_steps or self.__hunger >= self.__max_hunger or self._is_full()
+        )
+        return self._get_observation(), reward, done, len(self.snake) - 1
+
+    def _set_board(self, width: int, height: int) -> None:
+        check_board(width, height)
+        rules = self._rules(width, height)
+        self.width, self.height = width, height
+        self.max_steps = math.inf if rules.max_steps == NO_LIMIT else rules.max_steps
+        self.__max_hunger = rules.max_hunger
+
+    def _start(self) -> None:
+        self.head: Cell = (self.width // 2, self.height // 2)
+        self.snake: deque[Cell] = deque([self.head])
+        self.direction = int(np.random.randint(4))
+        self.food: Cell = self._random_free_cell()
+        self.steps = 0
+        self.is_alive = True
+        self.ate_food_in_step = False
+        self.__hunger = 0
+
+    def _move(self, action: int) -> None:
+        if type(self.snake) is not deque:  # trainers assign lists
+            self.snake = deque((int(x), int(y)) for x, y in self.snake)
+        self.steps += 1
+        self.__hunger += 1
+        self.direction = (int(self.direction) + action - STRAIGHT) % 4
+        self.ate_food_in_step = False
+        self.head = self.snake[0]
+        target = self._neighbour(self.direction)
+        if self._is_deadly(target):
+            self.is_alive = False
+            return
+        self.head = target
+        self.snake.appendleft(target)
+        if target != tuple(self.food):
+            self.snake.pop()
+            return
+        self.ate_food_in_step = True
+        self.__hunger = 0
+        if not self._is_full():
+            self.food = self._random_free_cell()
+
+    def _reward(self, reward_func: Reward) -> Any:
+        """Calls the reward, and undoes whatever it did to the game."""
+        state, snake, cells = vars(self), self.snake, self.snake.copy()
+        truth = {name: state[name] for name in ATTRIBUTES}
+        try:
+            if takes_flags_by_name(reward_func):
+                return reward_func(self, ate_food=self.ate_food_in_step, is_alive=self.is_alive)
+            return reward_func(self, self.ate_food_in_step, self.is_alive)
+        finally:
+            state.update(truth)
+            if snake != cells:
+                snake.clear()
+                snake.extend(cells)
+
+    def _neighbour(self, heading: int) -> Cell:
+        x, y = self.snake[0]
+        return x + DX[heading % 4], y + DY[heading % 4]
+
+    def _is_on_board(self, cell: Cell) -> bool:
+        return 0 <= cell[0] < self.width and 0 <= cell[1] < self.height
+
+    def _is_deadly(self, cell: Cell) -> bool:
+        return not self._is_on_board(cell) or cell in self.snake
+
+    def _is_full(self) -> bool:
+        return len(self.snake) >= self.width * self.height
+
+    def _random_free_cell(self) -> Cell:
+        while True:
+            y, x = divmod(int(np.random.randint(self.width * self.height)), self.width)
+            if (x, y) not in self.snake:
+                return x, y
+
+
+# The mangled name of the steps since the last food, for observations that need it and for the replay.
+HUNGER = "_BaseEnv__hunger"
+
+
+def takes_flags_by_name(reward: Reward) -> bool:
+    """Whether the reward calls its flags `ate_food` and `is_alive`. If not, it gets them by position."""
+    try:
+        return _has_named_flags(reward)
+    except TypeError:  # a callable object that cannot be hashed
+        return _has_named_flags.__wrapped__(reward)
+
+
+@functools.lru_cache(maxsize=16)
+def _has_named_flags(reward: Reward) -> bool:
+    return wants_names(reward, 1, ("ate_food", "is_alive"))

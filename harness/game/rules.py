@@ -1,0 +1,54 @@
+"""What every single-snake task shares: headings, actions, endings and limits."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+Cell = tuple[int, int]
+
+# Headings are 0 up, 1 right, 2 down, 3 left, and (0, 0) is the top-left cell.
+DX = (0, 1, 0, -1)
+DY = (-1, 0, 1, 0)
+
+LEFT, STRAIGHT, RIGHT = 0, 1, 2
+NUM_ACTIONS = 3
+
+NO_LIMIT = 2**31 - 1
+LARGEST_SIDE = 100
+
+
+class Ending(IntEnum):
+    """How a game ended. Only WALL and BODY are deaths."""
+
+    RUNNING = 0
+    WALL = 1
+    BODY = 2
+    STEP_LIMIT = 3
+    STARVED = 4
+    FULL_BOARD = 5
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+DEATHS = (Ending.WALL, Ending.BODY)
+
+
+class Rules(NamedTuple):
+    """A board and its limits. A tuple, so that jitted code can read it."""
+
+    width: int
+    height: int
+    max_steps: int = NO_LIMIT
+    max_hunger: int = NO_LIMIT  # steps without food
+
+    @property
+    def longest_game(self) -> int:
+        return min(self.max_steps, self.max_hunger * self.width * self.height)
+
+
+def check_board(width: int, height: int) -> None:
+    if not (1 <= width <= LARGEST_SIDE and 1 <= height <= LARGEST_SIDE) or width * height < 2:
+        raise ValueError(
+            f"a board needs two cells or more, and sides from 1 to {LARGEST_SIDE}; this one is {width} x {height}"
+        )

@@ -1,0 +1,49 @@
+"""Every game's own random stream (SplitMix64), so that no result depends on who plays it, or when."""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Seeds = NDArray[np.uint64]
+
+GRADED_GAMES = 1000
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Stream(IntEnum):
+    """What games are for. No two streams share a game. Stored scores depend on these numbers."""
+
+    TRAINING = 1
+    VALIDATION = 2
+    HELD_OUT = 3
+    FREE_PLAY = 4  # any other use
+
+
+def scramble(bits: Any) -> Any:
+    """SplitMix64's output function, on a uint64 or an array of them."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def derive_seeds(stream: Stream, *coordinates: ArrayLike) -> Seeds:
+    """One seed for each combination of the coordinates, which are broadcast together, as a flat array."""
+    seeds = np.zeros(1, np.uint64)
+    for coordinate in (stream, *coordinates):
+        seeds = scramble((seeds ^ np.asarray(coordinate, np.uint64)) + GOLDEN_GAMMA)
+    return seeds.ravel()
+
+
+def training_seeds(run_seed: int, generation: int, genomes: ArrayLike, episodes: int) -> Seeds:
+    """The games of some genomes of one generation, given by their places in the population, genome by genome."""
+    return derive_seeds(Stream.TRAINING, run_seed, generation, np.asarray(genomes)[:, None], np.arange(episodes))
+
+
+def validation_seeds(games: int = GRADED_GAMES) -> Seeds:
+    return derive_seeds(Stream.VALIDATION, np.arange(games))
+
+
+def held_out_seeds(games: int = GRADED_GAMES) -> Seeds:
+    return derive_seeds(Stream.HELD_OUT, np.arange(games))

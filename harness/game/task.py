@@ -1,0 +1,43 @@
+"""A task: rules plus observation."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.engine import Games
+from harness.game.env import BaseEnv
+from harness.game.jit import Jitted
+from harness.game.rules import Rules
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    version: int  # raise it whenever a score would come to mean something else
+    width: int
+    height: int
+    num_inputs: int
+    default_generations: int
+    env: type[BaseEnv]  # the readable game, which holds the limits and the observation's definition
+    observe: Jitted  # the jitted twin of `env._get_observation`, with the signature of `observe` below
+    observes_time: bool  # whether steps or hunger are inputs; if not, a snake that repeats a position is in a loop
+
+    @property
+    def rules(self) -> Rules:
+        return self.rules_on(self.width, self.height)
+
+    def rules_on(self, width: int, height: int) -> Rules:
+        return self.env._rules(width, height)
+
+
+def observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    """Writes one game's observation to `out`. Jitted code calls this name, and `for_task` binds it."""
+    raise TypeError("call jitted code that observes through for_task()")
+
+
+@functools.cache
+def for_task(function: Jitted, task: Task) -> Jitted:
+    """`function`, compiled with the task's own `observe`."""
+    return function.specialise(task.name, observe=task.observe)
