@@ -1,0 +1,1 @@
+"""Anything that picks moves, and how it is scored."""

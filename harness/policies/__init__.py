@@ -1,0 +1,1 @@
+"""What training makes: a map from observations to actions."""

@@ -1,0 +1,34 @@
+"""The GA track's policy: one genome in its network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.rules import NUM_ACTIONS
+from harness.policies.shape import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    shape: Shape
+    genome: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "genome", np.array(self.genome, np.float32))
+        self.shape.split(self.genome)  # raises if the genome does not fit
+
+    @property
+    def num_inputs(self) -> int:
+        return self.shape.inputs
+
+    def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The same, bit for bit, as in training."""
+        from harness.policies.forward import forward_rows, new_networks  # imports numba
+
+        rows = np.ascontiguousarray(observations, np.float32)
+        if rows.shape[1:] != (self.num_inputs,):
+            raise ValueError(f"this network takes rows of {self.num_inputs} inputs, not an array of shape {rows.shape}")
+        outputs, lanes = np.empty((len(rows), NUM_ACTIONS), np.float32), np.arange(4, dtype=np.int64)
+        forward_rows(new_networks(self.shape, len(lanes)), lanes, self.genome, rows, outputs)
+        return outputs

@@ -1,0 +1,127 @@
+"""A vector of float32 values for jitted code. LLVM maps it to whatever registers the CPU has.
+
+Loops that are left to the auto-vectoriser spend most of their time in set-up and remainders at these widths.
+Vectors take `+`, `*` and `/`. No function here checks bounds.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 32
+
+_LLVM_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+Vector = Any
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{WIDTH}")
+
+
+_VECTOR = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _LLVM_VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _LLVM_VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, order: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), list(order)))
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """`array[start : start + WIDTH]` of a contiguous float32 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, _VECTOR), generate
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """The number in every element."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_LLVM_VECTOR, ir.Undefined), arguments[0], _INDEX(0))
+        return _shuffle(builder, first, [0] * WIDTH)
+
+    return _VECTOR(types.float32), generate
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, in one instruction where the CPU has one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(_LLVM_VECTOR, [_LLVM_VECTOR] * 3)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, shape, f"llvm.fmuladd.v{WIDTH}f32"), arguments
+        )
+
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def clamp(_: Any, vector: Any, low: Any, high: Any) -> Any:
+    """NaN becomes `low`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, lowest, highest = arguments
+        value = builder.select(builder.fcmp_ordered(">", value, lowest), value, lowest)
+        return builder.select(builder.fcmp_ordered("<", value, highest), value, highest)
+
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the elements, always added in the same order."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, half = arguments[0], WIDTH // 2
+        while half:
+            value = builder.fadd(_shuffle(builder, value, range(half)), _shuffle(builder, value, range(half, 2 * half)))
+            half //= 2
+        return builder.extract_element(value, _INDEX(0))
+
+    return types.float32(_VECTOR), generate
+
+
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _VECTOR(_VECTOR, _VECTOR), lambda _, builder, __, arguments: getattr(builder, instruction)(*arguments)
+
+    @overload(python_operator)
+    def on_vectors(a, b):  # type: ignore[no-untyped-def]  # numba wants the signature of the lambda
+        return (lambda a, b: apply(a, b)) if a == b == _VECTOR else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
