@@ -1,0 +1,1 @@
+"""The solution's process: its channel, its limits and its confinement."""

@@ -1,0 +1,45 @@
+"""Starting our own Python processes."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+PACKAGES_FOLDER = Path(__file__).resolve().parents[2]
+
+_THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+_HARMLESS = (
+    "PATH",
+    "LANG",
+    "TZ",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "SYSTEMROOT",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+)
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    # -P keeps the current folder off the path, where a user's harness.py would hide ours.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def child_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """Finds our packages first, and gives BLAS one thread: with more, its sums differ in their last bits."""
+    path = os.pathsep.join(filter(None, [str(PACKAGES_FOLDER), inherited.get("PYTHONPATH")]))
+    return {**inherited, **dict.fromkeys(_THREAD_COUNTS, "1"), "PYTHONPATH": path}
+
+
+def clean_environment(scratch: Path, threads: int) -> dict[str, str]:
+    """For a solution: none of the user's variables but a harmless few, so no API key."""
+    return {
+        **child_environment({name: os.environ[name] for name in _HARMLESS if name in os.environ}),
+        **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch)),
+        **dict.fromkeys(
+            ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(threads)
+        ),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "Agg",
+    }

@@ -1,0 +1,86 @@
+"""Measures a solution's process against its limits."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import psutil
+
+from harness.isolation.limits import Limits
+from harness.isolation.warded import Warded
+from harness.solutions import caps
+from harness.solutions.failure import Failure, Kind
+
+TICK_SECONDS = 0.1
+_TICKS_A_SURVEY = 10  # listing processes and files costs more than reading a known process's memory
+_LONGEST_TICK = 2.0
+
+
+class Watchdog:
+    def __init__(self, warded: Warded, scratch: Path, limits: Limits, seconds_used: float) -> None:
+        self._warded, self._scratch, self._limits = warded, scratch, limits
+        self._seconds = seconds_used
+        self._last_tick = time.monotonic()
+        self._ticks = 0
+        self._processes: list[psutil.Process] = []
+        self._call: tuple[str, float] | None = None
+
+    def begin_call(self, name: str) -> None:
+        self._call = name, self._seconds + min(time.monotonic() - self._last_tick, _LONGEST_TICK)
+
+    def end_call(self) -> None:
+        self._call = None
+
+    def tick(self) -> Failure | None:
+        # A long gap means that the harness was suspended, and that time is not the solution's.
+        now = time.monotonic()
+        self._seconds += min(now - self._last_tick, _LONGEST_TICK)
+        self._last_tick = now
+        self._ticks += 1
+        survey = self._ticks % _TICKS_A_SURVEY == 0
+        if survey or len(self._processes) != 1:
+            self._processes = self._warded.descendants()
+        return self._check_time() or self._check_memory() or (self.check_disk() if survey else None)
+
+    def _check_time(self) -> Failure | None:
+        limits, call = self._limits, self._call
+        if call and self._seconds - call[1] > limits.stall_limit:
+            message = f"{call[0]} ran for over {limits.stall_limit:g} s, the stall limit; --stall-limit raises it"
+            return Failure(Kind.STALL_LIMIT, message)
+        if self._seconds > limits.time_limit:
+            message = f"the run passed its time limit of {limits.time_limit:g} s{self._where}; --time-limit raises it"
+            return Failure(Kind.TIME_LIMIT, message)
+        return None
+
+    def _check_memory(self) -> Failure | None:
+        limit = self._limits.memory_limit
+        # Resident size counts the pages that forked workers share once for each; the slower measure does not.
+        if self._megabytes(exact=False) <= limit or (len(self._processes) > 1 and self._megabytes(exact=True) <= limit):
+            return None
+        message = f"it passed the memory limit of {limit} MB{self._where}; --memory-limit raises it"
+        return Failure(Kind.MEMORY_LIMIT, message)
+
+    def check_disk(self) -> Failure | None:
+        size = 0
+        for folder, folders, files in os.walk(self._scratch):
+            for name in (*folders, *files):
+                with contextlib.suppress(OSError):
+                    size += max(Path(folder, name).lstat().st_size, 4096)  # an empty file takes room too
+        if size <= caps.DISK_BYTES:
+            return None
+        message = f"it wrote over {caps.DISK_BYTES // caps.MB} MB of files{self._where}, the cap on disk use"
+        return Failure(Kind.SIZE_LIMIT, message)
+
+    @property
+    def _where(self) -> str:
+        call = self._call
+        return f" in {call[0]}" if call else ""
+
+    def _megabytes(self, exact: bool) -> float:
+        size = 0
+        for process in self._processes:
+            with contextlib.suppress(psutil.Error):
+                memory = process.memory_full_info() if exact else process.memory_info()
+                size += getattr(memory, "pss", memory.rss)
+        return size / caps.MB

@@ -1,0 +1,1 @@
+"""Finding, reading and checking solution files, and the contracts that they follow."""

@@ -1,0 +1,14 @@
+"""The caps that have no flag. Each is far above what a real solution needs."""
+
+MB = 1 << 20
+
+SOURCE_BYTES = 1 * MB  # a file
+SOURCE_FILES = 100  # a solution and the siblings that it imports
+POPULATION = 20_000
+LAYER_UNITS = 512
+EPISODES = 1_000
+ITERATIONS = 100_000
+MESSAGE_BYTES = 512 * MB  # a population, a model or saved state
+LOG_BYTES = MB // 2
+DISK_BYTES = 1024 * MB
+WARNINGS = 50

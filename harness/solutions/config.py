@@ -1,0 +1,108 @@
+"""Reading the keys of `get_config()` that the harness itself uses."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from harness.solutions import caps
+from harness.solutions.failure import Kind, fail, shorten
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Key:
+    spellings: tuple[str, ...]  # snake-ai's, the usual one first
+    synonyms: str  # a pattern for names in lower case, without separators
+    most: int
+    default: int | None = None
+    place_in_pair: int | None = None  # for layer sizes given as one list
+
+
+def _layer(number: int, ordinal: str) -> Key:
+    size = "(size|units|dim|neurons|nodes|width)?"
+    layer = "(hidden(layer)?|layer|hl?)"
+    return Key(
+        (f"HIDDEN_LAYER_{number}", f"hidden{number}", f"H{number}_UNITS"),
+        f"(n|num)?({layer}{size}{number}{size}|{ordinal}{layer}{size})",
+        caps.LAYER_UNITS,
+        place_in_pair=number - 1,
+    )
+
+
+POPULATION = Key(
+    ("POP_SIZE", "pop_size"), "(n|num)?pop(ulation)?(size|count)?|(n|num)(individuals|genomes)", caps.POPULATION, 256
+)
+HIDDEN1, HIDDEN2 = _layer(1, "first"), _layer(2, "second")
+EPISODES = Key(
+    ("EPISODES_PER_EVAL", "episodes_per_eval"),
+    "(n|num)?(eval(uation)?)?(episodes|games)(per(eval(uation)?|genome|individual|agent))?",
+    caps.EPISODES,
+    5,
+)
+ITERATIONS = Key(("ITERATIONS", "iterations"), "(n|num|max|total)?(train(ing)?)?iter(ation)?s", caps.ITERATIONS, 50)
+
+_LAYER_PAIR = "hidden(layers?)?(sizes?|units|dims)?|layer(s|sizes)"
+
+
+@dataclass(frozen=True)
+class GaSettings:
+    population: int
+    hidden1: int
+    hidden2: int
+    episodes: int
+
+
+def read_ga_settings(config: Mapping[str, object], warn: Warn) -> GaSettings:
+    return GaSettings(*(read_key(config, key, warn) for key in (POPULATION, HIDDEN1, HIDDEN2, EPISODES)))
+
+
+def read_key(config: Mapping[str, object], key: Key, warn: Warn) -> int:
+    usual = key.spellings[0]
+    for name in key.spellings:
+        if name in config:
+            return _whole_number(name, config[name], key, warn)
+    guesses = _guesses(config, key)
+    if len({repr(value) for value in guesses.values()}) > 1:
+        raise fail(
+            Kind.CONFIG, f"get_config() has no {usual}, and {' and '.join(guesses)} could each mean it: rename one"
+        )
+    for name, value in guesses.items():
+        warn(f"get_config() has no {usual}; read {name} in its place")
+        return _whole_number(name, value, key, warn)
+    if key.default is None:
+        has = shorten(", ".join(config), 200) or "no keys"
+        raise fail(Kind.CONFIG, f"get_config() needs {usual}, a whole number from 1 to {key.most}; it has {has}")
+    return key.default
+
+
+def _guesses(config: Mapping[str, object], key: Key) -> dict[str, object]:
+    plain = {name: re.sub(r"[\W_]", "", name.lower()) for name in config}
+    other_case = {re.sub("_", "", spelling.lower()) for spelling in key.spellings}
+    guesses = {name: config[name] for name in config if plain[name] in other_case}
+    guesses = guesses or {name: config[name] for name in config if re.fullmatch(key.synonyms, plain[name])}
+    if guesses or key.place_in_pair is None:
+        return guesses
+    return {
+        f"{name}[{key.place_in_pair}]": value[key.place_in_pair]
+        for name, value in config.items()
+        if re.fullmatch(_LAYER_PAIR, plain[name]) and isinstance(value, list) and len(value) == 2
+    }
+
+
+def _whole_number(name: str, value: object, key: Key, warn: Warn) -> int:
+    number = value
+    if isinstance(value, str):
+        try:
+            number = float(value)
+        except ValueError:
+            number = None
+    if isinstance(number, bool) or not isinstance(number, int | float) or not 1 <= number <= key.most or number % 1:
+        too_large = isinstance(number, int | float) and number > key.most
+        raise fail(
+            Kind.SIZE_LIMIT if too_large else Kind.CONFIG,
+            f"{name} in get_config() must be a whole number from 1 to {key.most}, not {shorten(repr(value), 60)}",
+        )
+    if isinstance(value, str):
+        warn(f"{name} in get_config() is the text {value!r}; read as the number {int(number)}")
+    return int(number)

@@ -1,0 +1,57 @@
+"""Why a run failed."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    SOURCE = "source"  # empty, unreadable, or not Python
+    IMPORT = "import"  # a module that it needs is missing
+    CONTRACT = "contract"  # a function is missing, or returned something unusable
+    CONFIG = "config"
+    EXCEPTION = "exception"
+    EXIT = "exit"
+    INPUT = "input"
+    CRASH = "crash"
+    BUDGET = "budget"  # not even one generation fits in --max-games
+    TIME_LIMIT = "time-limit"
+    STALL_LIMIT = "stall-limit"
+    MEMORY_LIMIT = "memory-limit"
+    SIZE_LIMIT = "size-limit"  # one of the caps that have no flag
+    MACHINE = "machine"  # a full disk, a killed worker
+    HARNESS = "harness"  # a bug in snakeoff
+
+    @property
+    def is_solutions_fault(self) -> bool:
+        return self not in (Kind.MACHINE, Kind.HARNESS)
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    message: str  # whole in itself: it repeats the line and the generation
+    line: int | None = None
+    generation: int | None = None
+
+    def at_line(self, file: str, line: int, code: str) -> "Failure":
+        quoted = f": `{shorten(code.strip(), 120)}`" if code.strip() else ""
+        return replace(self, message=f"{self.message} [{file}, line {line}{quoted}]", line=line)
+
+    def in_generation(self, generation: int) -> "Failure":
+        return replace(self, message=f"{self.message} [generation {generation}]", generation=generation)
+
+
+class RunFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
+def fail(kind: Kind, message: str) -> RunFailed:
+    return RunFailed(Failure(kind, message))
+
+
+def shorten(text: str, most: int) -> str:
+    """A solution's text as one printable line, so that it can neither flood a terminal nor send it commands."""
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text[: 20 * most]).split())
+    return line if len(line) <= most else line[: most - 3] + "..."

@@ -1,0 +1,62 @@
+"""From what a user types to solution files."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from harness.solutions.contracts import Track
+from harness.solutions.source import Source, read_source
+
+
+class NotFound(LookupError):
+    """The message says what there is instead."""
+
+
+def shipped_folder(track: Track) -> Path:
+    in_wheel = Path(__file__).parent / "shipped" / track.folder
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / track.folder
+
+
+def default_folders(track: Track | None = None) -> list[Path]:
+    """The current folder's solution folders if it has either, and otherwise the shipped ones."""
+    has_own = any(Path(each.folder).is_dir() for each in Track)
+    folders = (Path(each.folder) if has_own else shipped_folder(each) for each in Track if track in (None, each))
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def find_solutions(wanted: Iterable[str], folders: Sequence[Path] = (), track: Track | None = None) -> list[Source]:
+    """Each of `wanted` is `all`, a name, `TRACK/NAME` or a path. A name that both tracks have gives both."""
+    folders = folders or default_folders(track)
+    files = [path for folder in folders for path in sorted(folder.glob("*.py")) if not path.is_dir()]
+    sources = (source for word in wanted for source in _find(word, files, folders))
+    return list({(source.name, source.digest): source for source in sources}.values())
+
+
+def _find(word: str, files: Sequence[Path], folders: Sequence[Path]) -> list[Source]:
+    public = [path for path in files if not path.name.startswith(("_", "."))]
+    prefix, _, rest = word.partition("/")
+    track, name = (Track(prefix), rest) if rest and prefix in list(Track) else (None, word)
+    if word.endswith(".py") and Path(word).is_file():
+        return [read_source(Path(word))]
+    named = public if name == "all" else [path for path in files if name in (path.stem, path.name)]
+    found = [source for source in map(read_source, named) if track in (None, source.expected_track)]
+    if found:
+        return found
+    if name != "all" and Path(word).is_file():
+        return [read_source(Path(word))]
+    places = " or ".join(map(str, folders)) or "this folder"
+    if name == "all" or not public:
+        what = "are no solutions" if name == "all" else f"is no solution {word!r}"
+        raise NotFound(f"There {what} in {places}. `snakeoff new NAME` writes one to start from.")
+    raise NotFound(f"There is no solution {word!r} in {places}. {suggest(name, [path.stem for path in public])}")
+
+
+def suggest(word: str, names: Iterable[str]) -> str:
+    """A sentence that offers the nearest names, or all of them if none is near."""
+    known = sorted(set(names))
+    by_lower_case = {name.lower(): name for name in known}
+    near = [by_lower_case[match] for match in difflib.get_close_matches(word.lower(), by_lower_case, cutoff=0.5)]
+    near += [name for name in known if word and word.lower() in name.lower() and name not in near]
+    if near:
+        return f"Did you mean {' or '.join(near[:3])}?"
+    return f"There are: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."

@@ -1,0 +1,107 @@
+"""A solution as it was when a command started: its file, and the siblings that it imports."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.solutions import caps
+from harness.solutions.contracts import Track
+from harness.solutions.failure import Failure, Kind, RunFailed
+from harness.solutions.text import read_code
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    file: str  # the solution's own entry in `files`
+    files: dict[str, bytes]  # by path within the solution's folder
+    folder_name: str
+    expected_track: Track  # a guess from the text; the real track is known once the file is imported
+    problem: Failure | None = None  # why the files could not be read
+
+    @property
+    def digest(self) -> str:
+        parts = (
+            name.encode(errors="replace") + hashlib.sha256(self.files[name]).digest() for name in sorted(self.files)
+        )
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def read_source(path: Path) -> Source:
+    """Never raises for a bad file: that is for its run to report."""
+    path = path.absolute()
+    files: dict[str, bytes] = {}
+    problem = None
+    try:
+        _gather(path.parent, path, files)
+    except RunFailed as error:
+        problem = error.failure
+    track = _expected_track(path, files.get(path.name, b""))
+    return Source(path.stem, path.name, files, path.parent.name, track, problem)
+
+
+def _expected_track(path: Path, content: bytes) -> Track:
+    letters = content.replace(b"\0", b"")  # so that UTF-16 matches too
+    named = [track for track in Track if track.factory.encode() in letters]
+    if len(named) == 1:
+        return named[0]
+    return Track.XGBOOST if path.parent.name == Track.XGBOOST.folder else Track.GA
+
+
+def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:
+    name = path.relative_to(folder).as_posix()
+    if name in files:
+        return
+    if len(files) == caps.SOURCE_FILES:
+        raise RunFailed(Failure(Kind.SIZE_LIMIT, f"it imports over {caps.SOURCE_FILES} files, the cap on a source"))
+    files[name] = _read_capped(path)
+    try:
+        tree = read_code(name, files[name]).tree
+    except RunFailed:
+        return
+    for sibling in _siblings(folder, path.parent, tree):
+        _gather(folder, sibling, files)
+
+
+def _read_capped(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(caps.SOURCE_BYTES + 1)
+    except OSError as error:
+        raise RunFailed(Failure(Kind.SOURCE, f"{path.name} cannot be read: {error.strerror}")) from None
+    if len(content) > caps.SOURCE_BYTES:
+        message = f"{path.name} is over {caps.SOURCE_BYTES // caps.MB} MB, the cap on a source file's size"
+        raise RunFailed(Failure(Kind.SIZE_LIMIT, message))
+    return content
+
+
+def _siblings(folder: Path, here: Path, tree: ast.Module) -> Iterator[Path]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield from _module_files(folder, folder, alias.name)
+        elif isinstance(node, ast.ImportFrom):
+            base = [folder, here, *here.parents][min(node.level, len(here.parents) + 1)]
+            for alias in node.names if base.is_relative_to(folder) else ():
+                found = list(_module_files(folder, base, f"{node.module or ''}.{alias.name}"))
+                yield from found
+                if not found and node.module in (None, folder.name) and (base / "__init__.py").is_file():
+                    yield base / "__init__.py"
+        elif isinstance(node, ast.Call):  # import_module("._helpers")
+            loads = "import" in getattr(node.func, "attr", getattr(node.func, "id", ""))
+            for argument in node.args if loads else ():
+                if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
+                    yield from _module_files(folder, folder, argument.value)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.endswith(".py"):
+            yield from _module_files(folder, folder, node.value.removesuffix(".py"))
+
+
+def _module_files(folder: Path, base: Path, dotted: str) -> Iterator[Path]:
+    parts = dotted.strip(".").split(".")
+    for part in parts[1:] if parts[0] == folder.name else parts:
+        if not part.isidentifier() or len(part) > 100:
+            return
+        yield from (path for path in (base / f"{part}.py", base / part / "__init__.py") if path.is_file())
+        base /= part

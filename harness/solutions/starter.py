@@ -1,0 +1,30 @@
+"""A working file for an author to start from."""
+
+import ast
+import re
+from pathlib import Path
+
+from harness.solutions.contracts import Track
+from harness.solutions.finding import shipped_folder
+
+_TO_COPY = {Track.GA: "tournament.py"}
+
+
+def write_starter(name: str, track: Track) -> Path:
+    """Copies the track's plainest shipped solution. Raises `ValueError` for a name that is taken or unusable."""
+    name = name.removesuffix(".py")
+    if not re.fullmatch(r"[^\W_][\w.-]{0,99}", name) or name == "all":
+        raise ValueError(
+            f"{name!r} cannot name a solution: use letters, digits and (not first) _ . -, and avoid `all`."
+        )
+    original = shipped_folder(track) / _TO_COPY[track]
+    text = original.read_text("utf-8")
+    code = "".join(text.splitlines(keepends=True)[ast.parse(text).body[0].end_lineno :])
+    path = Path(track.folder, f"{name}.py")
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(f'"""{name}: started from the shipped {original.name}. Say here what your idea is."""\n{code}')
+    except FileExistsError:
+        raise ValueError(f"{path} already exists, and is left as it is. Choose another name.") from None
+    return path
