@@ -1,0 +1,144 @@
+"""One run's folder: `CHECKPOINTS/SOLUTION/RUN/`."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.game.tasks import get_task
+from harness.solutions.source import Source
+from harness.store.checkpoint import SUFFIXES, Checkpoint, encode_checkpoint, read_checkpoint
+from harness.store.errors import Damaged, Unreadable, check_format
+from harness.store.files import PARTIAL, Content, Files
+from harness.store.protocol import Protocol
+from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
+
+RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
+
+_RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), TypeAdapter(ResumePoint)
+_T = TypeVar("_T")
+
+
+def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int) -> Path:
+    identity = f"{source.digest} {source.expected_track} {protocol.name} {get_task(protocol.task).version}"
+    return (
+        checkpoints / source.name / f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    )
+
+
+def _history_line(row: HistoryRow) -> bytes:
+    return _ROW.dump_json(row, exclude_none=True) + b"\n"
+
+
+class RunFolder:
+    """Readers raise `Unreadable`, and are safe while the run is being written. One process writes at a time."""
+
+    def __init__(self, path: Path, files: Files | None = None) -> None:
+        self.path = path
+        self._files = files or Files(path)
+
+    def has_record(self) -> bool:
+        return (self.path / RECORD).exists()
+
+    def read_record(self) -> Record:
+        content = self._read(RECORD)
+        try:
+            fields = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise Damaged(self.path / RECORD, error) from None
+        check_format(self.path / RECORD, fields.get("format") if isinstance(fields, dict) else None, RUN_FORMAT)
+        return self._parse(RECORD, _RECORD, json.dumps(fields).encode())
+
+    def write_record(self, record: Record) -> None:
+        self._files.replace(RECORD, [_RECORD.dump_json(record, indent=2), b"\n"])
+
+    def read_history(self) -> list[HistoryRow]:
+        return [self._parse(HISTORY, _ROW, line) for line in self._history_lines()]
+
+    def append_history(self, row: HistoryRow) -> None:
+        self._files.append(HISTORY, _history_line(row))
+
+    def write_history(self, rows: Iterable[HistoryRow]) -> None:
+        self._files.replace(HISTORY, [b"".join(map(_history_line, rows))])
+
+    def checkpoint_paths(self) -> dict[int, Path]:
+        """By generation, in order."""
+        named = ((re.fullmatch(r"gen_(\d+)", path.stem), path) for path in self.path.glob("gen_*"))
+        return dict(sorted((int(match[1]), path) for match, path in named if match and path.suffix in SUFFIXES))
+
+    def read_checkpoint(self, generation: int | None = None) -> Checkpoint:
+        """By default the last one, which is the champion of a finished run."""
+        paths = self.checkpoint_paths()
+        if not paths:
+            raise Unreadable(f"{self.path} has no checkpoint")
+        if generation is not None and generation not in paths:
+            kept = ", ".join(map(str, paths))
+            raise Unreadable(f"{self.path} has no checkpoint of generation {generation}; it has {kept}")
+        return read_checkpoint(paths[max(paths) if generation is None else generation])
+
+    def write_checkpoint(self, checkpoint: Checkpoint) -> None:
+        suffix, content = encode_checkpoint(checkpoint)
+        self._files.replace(f"gen_{checkpoint.generation:04d}{suffix}", [content])
+
+    def source_path(self, record: Record) -> Path:
+        return self.path / SOURCE / Path(record.source_file).name
+
+    def write_source(self, source: Source) -> None:
+        for name, content in source.files.items():
+            self._files.replace(f"{SOURCE}/{name}", [content])
+
+    @property
+    def log_path(self) -> Path:
+        return self.path / LOG
+
+    def append_log(self, content: bytes) -> None:
+        self._files.append(LOG, content)
+
+    def read_resume_point(self) -> tuple[ResumePoint, bytes] | None:
+        """With the solution's saved state. That is pickle, and only the solution's own process may load it."""
+        if not (self.path / RESUME).exists():
+            return None
+        header, _, state = self._read(RESUME).partition(b"\n")
+        point = self._parse(RESUME, _RESUME_POINT, header)
+        check_format(self.path / RESUME, point.record.format, RUN_FORMAT)
+        return point, state
+
+    def write_resume_point(self, point: ResumePoint, state: Iterable[Content]) -> None:
+        self._files.sync(HISTORY)  # all that leads up to it must be on disk first
+        self._files.replace(RESUME, [_RESUME_POINT.dump_json(point), b"\n", *state])
+
+    def remove_resume_point(self) -> None:
+        self._files.remove(RESUME)
+
+    def rewind(self, generation: int) -> None:
+        """Forgets what came after a generation, to go on from there. Raises `Damaged` if the rest is not whole."""
+        rows = [self._parse(HISTORY, _ROW, line) for line in self._history_lines()[:generation]]
+        if [row.generation for row in rows] != list(range(1, generation + 1)):
+            raise Damaged(self.path / HISTORY, f"it does not reach generation {generation}")
+        if generation == 0:
+            self.remove_resume_point()
+        self.write_history(rows)
+        later = [path for number, path in self.checkpoint_paths().items() if number > generation]
+        for path in (*reversed(later), *self.path.rglob(f".*{PARTIAL}")):
+            self._files.remove(path.relative_to(self.path).as_posix())
+
+    def _history_lines(self) -> list[bytes]:
+        # What follows the last line end is a row still being written, or cut short by a power cut.
+        return self._read(HISTORY).split(b"\n")[:-1] if (self.path / HISTORY).exists() else []
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except OSError as error:
+            raise Damaged(self.path / name, error.strerror) from None
+
+    def _parse(self, name: str, adapter: TypeAdapter[_T], content: bytes) -> _T:
+        try:
+            return adapter.validate_json(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise Damaged(self.path / name, f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()) from None

@@ -1,0 +1,98 @@
+"""What `run.json`, a row of `history.jsonl` and a resume point hold."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from harness.game.rules import Ending
+from harness.game.trace import Outcomes
+from harness.isolation.limits import Limits
+from harness.solutions.contracts import Track
+from harness.solutions.failure import Failure
+from harness.store.protocol import Protocol
+
+RUN_FORMAT = 1
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class GameSummary:
+    food_counts: tuple[int, ...]  # how many games ended with 0, 1, 2, ... food
+    endings: dict[str, int]  # by Ending.label
+    mean_steps: float
+
+    @classmethod
+    def of(cls, outcomes: Outcomes) -> Self:
+        endings = {Ending(ending).label: int(n) for ending, n in enumerate(np.bincount(outcomes.endings)) if n}
+        return cls(tuple(np.bincount(outcomes.food).tolist()), endings, float(outcomes.steps.mean()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    format: int = RUN_FORMAT
+    solution: str
+    track: Track | None = None  # None if the file never imported
+    expected_track: Track
+    task: str
+    task_version: int
+    protocol: Protocol
+    seed: int
+    status: Status = Status.RUNNING
+    score: float | None = None
+    validation_score: float | None = None  # of the last checkpoint
+    training_score: float | None = None  # of the last checkpoint
+    held_out: GameSummary | None = None
+    error: Failure | None = None
+    warnings: tuple[str, ...] = ()
+    generations: int = 0
+    planned_generations: int | None = None
+    games: int = 0
+    steps: int = 0
+    solution_seconds: float = 0.0
+    harness_seconds: float = 0.0
+    config: dict[str, Any] = field(default_factory=dict)  # as get_config() gave it
+    settings: dict[str, int] = field(default_factory=dict)  # what the harness read from that
+    source_file: str
+    source_hash: str
+    started: str  # ISO 8601, in UTC
+    ended: str | None = None
+    limits: Limits = field(default_factory=Limits)
+    confinement: tuple[str, ...] = ()  # the guards that were in force
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ranked_track(self) -> Track:
+        return self.track or self.expected_track
+
+    @property
+    def seconds(self) -> float:
+        return self.solution_seconds + self.harness_seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryRow:
+    """One generation. Games, steps and seconds are totals so far."""
+
+    generation: int
+    games: int
+    steps: int
+    solution_seconds: float
+    harness_seconds: float
+    training_score: float | None = None  # the fittest genome's mean food, or the trainer's `best_score`
+    mean_training_score: float | None = None  # the population's mean food, or the trainer's `mean_score`
+    best_fitness: float | None = None
+    mean_fitness: float | None = None
+    validation_score: float | None = None  # only where there is a checkpoint
+
+
+@dataclass(frozen=True)
+class ResumePoint:
+    record: Record  # as it stood
+    notes: dict[str, Any]  # what the track's loop needs to go on

@@ -1,0 +1,1 @@
+"""From a trace to fitness, in the solution's process."""

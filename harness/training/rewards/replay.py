@@ -1,0 +1,127 @@
+"""The plain replay: the reward is called after every step of a trace, as a live `SnakeEnv` would call it."""
+
+import math
+import numbers
+import reprlib
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.env import HUNGER, BaseEnv, Reward, takes_flags_by_name
+from harness.game.rules import DEATHS, DX, DY, STRAIGHT, Cell
+from harness.game.task import Task
+from harness.game.trace import Trace
+from harness.solutions.config import Warn
+from harness.solutions.failure import Kind, fail
+
+
+def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn: Warn) -> NDArray[np.float64]:
+    """Each genome's rewards as float64, summed in step order, over its episodes. Each genome has its own `env`."""
+    actions = iter(trace.actions.tobytes())
+    foods = zip(trace.food_cells[:, 0].tolist(), trace.food_cells[:, 1].tolist(), strict=True)
+    games = zip(
+        *(column.tolist() for column in (trace.start_directions, trace.steps, trace.food, trace.endings)), strict=True
+    )
+    replay = _Replay(reward, task, warn)
+    fitness = np.empty(len(trace.steps) // episodes)
+    for genome in range(len(fitness)):
+        env = task.env.__new__(task.env)  # the constructor would draw from the solution's np.random
+        env._set_board(task.width, task.height)
+        total = 0.0
+        for direction, steps, food, ending in islice(games, episodes):
+            cells = iter(list(islice(foods, food + 1)))
+            total = replay.game(env, total, direction, islice(actions, steps), cells, steps if ending in DEATHS else 0)
+        if not math.isfinite(total):
+            raise fail(Kind.CONTRACT, f"what calculate_reward returned adds up to {total}, past the range of a float")
+        fitness[genome] = total / episodes
+    return fitness
+
+
+class _Replay:
+    def __init__(self, reward: Reward, task: Task, warn: Warn) -> None:
+        self._reward, self._by_name, self._task, self._warn = reward, takes_flags_by_name(reward), task, warn
+
+    def game(
+        self, env: BaseEnv, total: float, direction: int, actions: Iterator[int], foods: Iterator[Cell], fatal_step: int
+    ) -> float:
+        """Adds one game's rewards to `total`. This loop is most of a slow run's time, so it is written flat."""
+        reward, by_name, observes_time = self._reward, self._by_name, self._task.observes_time
+        width, height, max_steps = env.width, env.height, env.max_steps
+        x, y = head = width // 2, height // 2
+        snake = env.snake = deque([head])
+        true_snake = snake.copy()
+        food, alive, last_meal = next(foods), True, 0
+        for steps, action in enumerate(actions, 1):
+            direction = (direction + action - STRAIGHT) & 3
+            ate = False
+            if steps == fatal_step:
+                alive = False
+            else:
+                x, y = head = x + DX[direction], y + DY[direction]
+                snake.appendleft(head)
+                true_snake.appendleft(head)
+                if head == food:
+                    ate, food, last_meal = True, next(foods), steps
+                else:
+                    snake.pop()
+                    true_snake.pop()
+            env.head, env.direction, env.food = head, direction, food
+            env.steps, env.is_alive, env.ate_food_in_step = steps, alive, ate
+            if observes_time:
+                setattr(env, HUNGER, steps - last_meal)
+
+            value = reward(env, ate_food=ate, is_alive=alive) if by_name else reward(env, ate, alive)
+            if type(value) is not float or value - value:  # the difference is 0 unless it is NaN or infinite
+                value = as_number(value, self._warn)
+            total += value
+
+            try:
+                untouched = (
+                    env.snake is snake and env.head is head and env.food is food and env.direction is direction
+                    and env.steps is steps and env.is_alive is alive and env.ate_food_in_step is ate
+                    and env.width is width and env.height is height and env.max_steps is max_steps
+                    and snake == true_snake
+                )  # fmt: skip
+            except (AttributeError, ValueError):
+                untouched = False
+            if not untouched:
+                truth = {"snake": true_snake, "head": head, "food": food, "direction": direction, "steps": steps}
+                truth |= {"is_alive": alive, "ate_food_in_step": ate}
+                self._report_changes(env, truth | {"width": width, "height": height, "max_steps": max_steps})
+                snake.clear()
+                snake.extend(true_snake)
+                env.snake, env.width, env.height, env.max_steps = snake, width, height, max_steps
+        return total
+
+    def _report_changes(self, env: BaseEnv, truth: dict[str, Any]) -> None:
+        for name, value in truth.items():
+            try:
+                same = bool(getattr(env, name) == value)
+            except (AttributeError, ValueError):
+                same = False
+            if not same:
+                self._warn(f"calculate_reward changes env.{name}; that is undone, and the real game is untouched")
+
+
+def as_number(value: Any, warn: Warn) -> float:
+    """A reward as a finite float, or `RunFailed`."""
+    number = value
+    if type(value) not in (int, np.float64):
+        if (isinstance(value, np.ndarray) and value.size == 1) or (isinstance(value, list | tuple) and len(value) == 1):
+            if np.ndim(value):
+                warn("calculate_reward returns an array of one element; read as its number")
+            number = np.asarray(value).item()
+        if not isinstance(number, numbers.Number | np.bool_) or isinstance(number, complex | np.complexfloating):
+            number = math.nan
+    try:
+        number = float(number)
+    except OverflowError:
+        given = f"an integer of about {round(math.log10(abs(int(number)))) + 1} digits, too large for a float"
+        raise fail(Kind.CONTRACT, f"calculate_reward returned {given}") from None
+    if not math.isfinite(number):
+        raise fail(Kind.CONTRACT, f"calculate_reward returned {reprlib.repr(value)}; it must return a finite number")
+    return number

@@ -1,0 +1,1 @@
+"""What runs in the solution's process. The referee imports none of it."""

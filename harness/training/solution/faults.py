@@ -1,0 +1,65 @@
+"""From an exception in the solution's process to one clear failure."""
+
+import errno
+import linecache
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from harness.game.env import ATTRIBUTES, BaseEnv
+from harness.isolation.channel import TooLarge
+from harness.isolation.entry import AskedForInput
+from harness.solutions.failure import Failure, Kind, RunFailed, shorten
+
+
+def describe(error: BaseException, doing: str, function: Any, file_names: Mapping[str, str]) -> Failure:
+    """Points at the solution's deepest line in the traceback, or else at the start of `function`."""
+    failure = error.failure if isinstance(error, RunFailed) else _cause(error, doing)
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno or 1))
+    if code := getattr(function, "__code__", None):
+        places.insert(0, (code.co_filename, code.co_firstlineno))
+    for path, line in reversed(places):
+        if path in file_names:
+            return failure.at_line(file_names[path], line, linecache.getline(path, line))
+    return failure
+
+
+def _cause(error: BaseException, doing: str) -> Failure:
+    raised = f"{doing} raised {type(error).__name__}: {_text_of(error)}".removesuffix(": ")
+    match error:
+        case SystemExit():
+            return Failure(Kind.EXIT, f"it exited in {doing}, with sys.exit({shorten(repr(error.code), 100)})")
+        case AskedForInput():
+            return Failure(Kind.INPUT, f"it asked for input in {doing}, and a solution has no one to answer it")
+        case ModuleNotFoundError(name=str(name)):
+            return Failure(Kind.IMPORT, f"it imports the module {name!r}, which is missing")
+        case ImportError():
+            return Failure(Kind.IMPORT, raised)
+        case SyntaxError():
+            return Failure(Kind.SOURCE, f"syntax error: {error.msg}")
+        case MemoryError():
+            return Failure(
+                Kind.MEMORY_LIMIT, f"{raised}; it needs more memory than --memory-limit or the machine allows"
+            )
+        case TooLarge():
+            return Failure(Kind.SIZE_LIMIT, f"{doing} gave {error}")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return Failure(Kind.MACHINE, f"the disk is full: {raised}")
+        case PermissionError():
+            return Failure(
+                Kind.EXCEPTION, f"{raised}; a confined solution has only its scratch folder (see --no-sandbox)"
+            )
+        case AttributeError(obj=BaseEnv(), name=str(name)):
+            return Failure(
+                Kind.EXCEPTION, f"{doing} reads env.{name}, which does not exist; env has {', '.join(ATTRIBUTES)}"
+            )
+    return Failure(Kind.EXCEPTION, raised)
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return shorten(str(error), 500)
+    except Exception:  # the solution's own __str__
+        return ""

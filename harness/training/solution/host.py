@@ -1,0 +1,76 @@
+"""Answers the referee's requests, one at a time, until the channel closes."""
+
+import os
+import sys
+import traceback
+from dataclasses import asdict
+from typing import Any
+
+from harness.isolation.channel import Channel, Message
+from harness.solutions import caps
+from harness.solutions.contracts import Track
+from harness.solutions.failure import RunFailed, shorten
+from harness.training.solution.faults import describe
+from harness.training.solution.ga import GaRequests
+from harness.training.solution.loaded import LoadedSolution, as_plain_data
+from harness.training.solution.state import Bytes
+
+_TRACKS: dict[Track, Any] = {Track.GA: GaRequests}
+
+
+class _Requests:
+    """The requests that both tracks share. Any other goes to the track's own."""
+
+    def __init__(self, solution: LoadedSolution) -> None:
+        self._solution = solution
+
+    def __getattr__(self, request: str) -> Any:
+        return getattr(self._track, request)
+
+    def load(self, expected_track: str, **where: Any) -> Message:
+        self._solution.load(**where)
+        track = self._solution.track(Track(expected_track))
+        self._track = _TRACKS[track](self._solution)
+        return Message({"track": track}, [])
+
+    def configure(self) -> Message:
+        self._solution.function("calculate_reward")  # a missing one should not wait for the first games
+        return Message({"config": as_plain_data(self._solution.read_config())}, [])
+
+    def save(self) -> Message:
+        try:
+            parts = self._solution.memory.save((self._track.state, self._solution.randomness.get_state()))
+        except Exception as error:
+            return Message({"problem": shorten(f"{type(error).__name__}: {error}", 200)}, [])
+        if sum(part.nbytes for part in parts) > caps.MESSAGE_BYTES:
+            return Message({"problem": f"it is over {caps.MESSAGE_BYTES // caps.MB} MB"}, [])
+        return Message({}, parts)
+
+    def restore(self, saved: Bytes) -> None:
+        self._track.state, generators = self._solution.memory.restore(saved)
+        self._solution.randomness.set_state(generators)
+
+
+def serve(channel: Channel) -> None:
+    solution = LoadedSolution()
+    requests, pid = _Requests(solution), os.getpid()
+
+    def reply(answer: Message) -> None:
+        if os.getpid() != pid:  # a fork that the solution let run on
+            os._exit(0)
+        channel.send(answer.fields | {"seconds": solution.seconds, "warnings": list(solution.warnings)}, answer.arrays)
+        solution.seconds, solution.warnings, solution.running = 0.0, {}, None
+
+    channel.send({})
+    while True:
+        try:
+            fields, arrays = channel.receive()
+        except EOFError:
+            os._exit(0)
+        request, doing = fields.pop("request"), fields.pop("doing")
+        try:
+            reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
+        except BaseException as error:
+            if not isinstance(error, RunFailed) and sys.__stderr__ and not sys.__stderr__.closed:
+                traceback.print_exception(error, file=sys.__stderr__)
+            reply(Message({"failure": asdict(describe(error, doing, solution.running, solution.file_names))}, []))

@@ -1,0 +1,50 @@
+"""Makes a solution's randomness follow the run's seed, even where it asks for none."""
+
+import random
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import numpy.random.bit_generator
+
+_standard_seed = random.Random.seed
+
+
+class Randomness:
+    """Takes over the process's sources of entropy. Make one, before the solution is imported."""
+
+    def __init__(self, seed: int, solution_files: Collection[str]) -> None:
+        self._solution_files = solution_files
+        self._seed = seed
+        self._entropy = random.Random(f"entropy {seed}")
+        # Every unseeded NumPy generator, old style or new, gets its entropy through this name.
+        numpy.random.bit_generator.randbits = self._entropy.getrandbits  # type: ignore[attr-defined]
+
+        def seed_generator(generator: random.Random, a: Any = None, version: int = 2) -> None:
+            if a is None and self._is_called_by_solution():
+                a = self._entropy.getrandbits(128)
+            _standard_seed(generator, a, version)
+
+        random.Random.seed = seed_generator  # type: ignore[method-assign, assignment]
+        random.seed = seed_generator.__get__(random._inst)
+
+    def seed_global_generators(self) -> None:
+        random.seed(self._seed)
+        np.random.seed(self._seed)
+
+    def get_state(self) -> tuple[Any, ...]:
+        return random.getstate(), np.random.get_state(), self._entropy.getstate()
+
+    def set_state(self, state: tuple[Any, ...]) -> None:
+        python_state, numpy_state, entropy_state = state
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        self._entropy.setstate(entropy_state)
+
+    def _is_called_by_solution(self) -> bool:
+        # Libraries such as tempfile make a generator on first use, which a resumed run would do a second time.
+        frame: Any = sys._getframe(2)
+        while frame.f_back and frame.f_globals.get("__name__") == "random":
+            frame = frame.f_back
+        return frame.f_code.co_filename in self._solution_files
