@@ -1,0 +1,26 @@
+"""Plain text for the terminal."""
+
+from collections.abc import Sequence
+
+from harness.solutions.failure import shorten
+
+
+def text_table(headings: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
+    """`align` has a `<` or a `>` for each column."""
+    lines = [list(headings), *([shorten(cell, 80) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, align, widths, strict=True)).rstrip()
+        for line in lines
+    )
+
+
+def number(value: float | None, places: int = 2) -> str:
+    return "-" if value is None else f"{value:,.{places}f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 100 * 60 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""A study's runs, on local processes or on a cluster."""

@@ -1,0 +1,52 @@
+"""A brief trial of solutions, in the same isolation as training, that keeps nothing."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.game.tasks import get_task
+from harness.isolation.limits import Limits
+from harness.scheduling.pool import Pool
+from harness.scheduling.study import Study
+from harness.solutions.contracts import Track
+from harness.solutions.source import Source
+from harness.store.folder import RunFolder
+from harness.store.protocol import Protocol
+from harness.store.record import HistoryRow, Record
+from harness.training.job import Job
+
+# A GA's first generation pays for start-up and its last for a checkpoint, so the one between is timed.
+_GENERATIONS = {Track.GA: 3, Track.XGBOOST: 2}
+_TRAINED_GAME_STEPS = 2  # for each cell of the board
+
+
+@dataclass(frozen=True)
+class Check:
+    record: Record
+    full_run_seconds: float | None  # a rough figure, for the default protocol
+
+
+def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: Pool) -> list[Check]:
+    """The population is never shrunk: some solutions break with any but their own."""
+    jobs = [Job(source, Protocol(task, _GENERATIONS[source.expected_track]), 0, limits) for source in sources]
+    with tempfile.TemporaryDirectory(prefix="snakeoff-check-") as folder:
+        records = Study(jobs, Path(folder), report=lambda event: None).run(pool)
+        histories = [RunFolder(job.path_in(Path(folder))).read_history() for job in jobs]
+    return [Check(record, _full_run_seconds(record, rows)) for record, rows in zip(records, histories, strict=True)]
+
+
+def _full_run_seconds(record: Record, history: list[HistoryRow]) -> float | None:
+    if record.error:
+        return None
+    if record.track is Track.XGBOOST or len(history) < 2:
+        return record.seconds + record.solution_seconds / record.generations * record.settings.get("iterations", 0)
+    first, second = history[:2]
+    task = get_task(record.task)
+    # Games get longer as the snakes learn to stay alive.
+    steps = (second.games - first.games) * _TRAINED_GAME_STEPS * task.width * task.height
+    growth = min(5, steps / (second.steps - first.steps))
+    a_generation = (
+        second.solution_seconds - first.solution_seconds + (second.harness_seconds - first.harness_seconds) * growth
+    )
+    return record.seconds + a_generation * task.default_generations

@@ -1,0 +1,145 @@
+"""A pool of worker processes on this machine."""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import psutil
+
+from harness.isolation.children import child_environment, python_command
+from harness.scheduling.events import Ended, Event, Lost
+from harness.training.job import Job
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits the mask, so Ctrl-C reaches the study alone, which then stops its workers in order."""
+    if sys.platform == "win32":
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+class _Worker:
+    def __init__(self, events: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+        with _interrupts_held():
+            self.process = subprocess.Popen(
+                python_command("harness.scheduling.worker"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=child_environment(),
+            )
+        self.run: int | None = None
+        self.cores = self.threads = 0
+        threading.Thread(target=self._listen, args=[events], daemon=True).start()
+
+    def order(self, order: object) -> None:
+        orders = cast(BinaryIO, self.process.stdin)
+        with contextlib.suppress(OSError):  # `_listen` reports a dead worker
+            pickle.dump(order, orders)
+            orders.flush()
+
+    def _listen(self, events: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+        with (
+            cast(BinaryIO, self.process.stdout) as pipe,
+            contextlib.suppress(EOFError, OSError, pickle.UnpicklingError),
+        ):
+            while True:
+                events.put((self, pickle.load(pipe)))
+        events.put((self, None))
+
+    def stop(self) -> list[psutil.Process]:
+        """Returns the processes under it, which their warden is now ending."""
+        try:
+            descendants = (
+                psutil.Process(self.process.pid).children(recursive=True) if self.process.poll() is None else []
+            )
+        except psutil.Error:
+            descendants = []
+        self.process.kill()
+        self.process.wait()
+        with contextlib.suppress(OSError):
+            cast(BinaryIO, self.process.stdin).close()
+        return descendants
+
+
+class LocalPool:
+    """Shares `cores` among the runs. Cores that no run needs help the others to play their games."""
+
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
+        self._workers: list[_Worker] = []
+        self._events: queue.SimpleQueue[tuple[_Worker, Event | None]] = queue.SimpleQueue()
+
+    def has_room_for(self, job: Job) -> bool:
+        return self._cores_for(job) <= self._spare_cores()
+
+    def start(self, run: int, job: Job, folder: Path) -> None:
+        worker = next((worker for worker in self._workers if worker.run is None), None)
+        if worker is None:
+            self._workers.append(worker := _Worker(self._events))
+        worker.run, worker.cores, worker.threads = run, self._cores_for(job), 1
+        worker.order((run, job, folder.absolute()))
+
+    def next_event(self, timeout: float) -> Event | None:
+        self._share_spare_cores()
+        try:
+            worker, event = self._events.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        if event is None:
+            self._workers.remove(worker)
+            worker.stop()
+            status = worker.process.returncode
+            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+            return None if worker.run is None else Lost(worker.run, f"its worker {how}")
+        if isinstance(event, Ended):
+            worker.run, worker.cores = None, 0
+        return event
+
+    def close(self) -> None:
+        leftovers = [process for worker in self._workers for process in worker.stop()]
+        self._workers.clear()
+        for _ in range(100):
+            leftovers = [process for process in leftovers if _is_alive(process)]
+            if not psutil.wait_procs(leftovers, timeout=0.05)[1]:
+                return
+
+    def _cores_for(self, job: Job) -> int:
+        return min(job.protocol.trainer_threads, self._cores)
+
+    def _spare_cores(self) -> int:
+        return self._cores - sum(worker.cores for worker in self._workers)
+
+    def _share_spare_cores(self) -> None:
+        busy = [worker for worker in self._workers if worker.run is not None]
+        for place, worker in enumerate(busy):
+            threads = worker.cores + len(range(place, self._spare_cores(), len(busy)))
+            if threads != worker.threads:
+                worker.threads = threads
+                worker.order(threads)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,58 @@
+"""A local worker: it referees one run after another, and dies with the study that feeds its stdin.
+
+An order is `(run, job, folder)`, or the number of cores that the current run may use. Both ends of the pipes are
+ours, so they carry pickle. Nothing in it is an object that a solution made.
+"""
+
+import os
+import pickle
+import queue
+import threading
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.scheduling.events import Ended, Event, EventSender
+from harness.store.folder import RunFolder
+from harness.training.job import Job
+from harness.training.referee import referee
+
+
+class _Worker:
+    def __init__(self, orders: BinaryIO, events: BinaryIO) -> None:
+        self._orders, self._events = orders, events
+        self._sending = threading.Lock()
+        self._runs: queue.SimpleQueue[tuple[int, Job, Path, EventSender]] = queue.SimpleQueue()
+
+    def serve(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        while True:
+            run, job, folder, observer = self._runs.get()
+            self._send(Ended(run, referee(job, RunFolder(folder), observer)))
+
+    def _listen(self) -> None:
+        observer = None
+        while True:
+            try:
+                order = pickle.load(self._orders)
+            except (EOFError, OSError, pickle.UnpicklingError):
+                os._exit(0)  # the store is safe at any instant, and the warden clears the solution away
+            if isinstance(order, tuple):
+                run, job, folder = order
+                observer = EventSender(run, self._send)
+                self._runs.put((run, job, folder, observer))
+            elif observer:
+                observer.threads = order
+
+    def _send(self, event: Event) -> None:
+        with self._sending:
+            try:
+                pickle.dump(event, self._events)
+                self._events.flush()
+            except OSError:
+                os._exit(0)
+
+
+if __name__ == "__main__":
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    _Worker(os.fdopen(os.dup(0), "rb"), pipe).serve()

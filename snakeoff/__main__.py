@@ -1,0 +1,3 @@
+from snakeoff.cli import main
+
+main(prog_name="snakeoff")

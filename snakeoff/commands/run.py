@@ -1,0 +1,31 @@
+"""`snakeoff run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from snakeoff import options
+from snakeoff.command import Command
+
+RUNS = 3
+QUICK_GENERATIONS = 20
+
+
+@click.command(cls=Command, epilog="Example: snakeoff run --quick")
+@click.option("--quick", is_flag=True, help=f"One run of {QUICK_GENERATIONS} generations a solution.")
+@options.study
+@options.out
+def run(quick: bool, out: Path, **flags: Any) -> None:
+    """Train every solution (3 runs each), grade them, and write the report."""
+    from analysis.curves import plot_learning_curves
+    from analysis.ranking import describe_ranking
+    from snakeoff.studies import StudyFlags, exit_status, run_study
+
+    flags["runs"] = flags["runs"] or (1 if quick else RUNS)
+    flags["generations"] = flags["generations"] or (QUICK_GENERATIONS if quick else None)
+    study = StudyFlags(**flags)
+    runs = run_study(study.find(["all"]), study)
+    click.echo(f"\n{describe_ranking(runs)}")
+    click.echo(f"\nLearning curves: {plot_learning_curves(runs, out)}")
+    raise SystemExit(exit_status(runs))

@@ -1,0 +1,17 @@
+"""snake-ai's training commands. Each covers its own track's folder, and takes every flag of `snakeoff train`."""
+
+from typing import Any
+
+import click
+
+from snakeoff import options
+from snakeoff.command import Command
+from snakeoff.commands.train import solution_option, train_and_rank
+
+
+@click.command(cls=Command, epilog="Example: eval_harness.py --solution snes --log")
+@solution_option
+@options.study
+def eval_harness(wanted: tuple[str, ...], **flags: Any) -> None:
+    """Train and grade GA solutions from llm_solutions/."""
+    train_and_rank(wanted, "ga", flags)
