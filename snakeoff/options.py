@@ -97,6 +97,17 @@ study = together(
         metavar="N",
         help="An equal budget of games a run, in place of the default generations.",
     ),
+    click.option(
+        "--trainer-threads",
+        type=COUNT,
+        default=1,
+        show_default=True,
+        metavar="N",
+        help="Cores for each XGBoost trainer; part of the protocol.",
+    ),
+    click.option(
+        "--exact-rewards", is_flag=True, help="Call the reward, and XGBoost's predictions, with no shortcut. Slower."
+    ),
     click.option("--runs", type=COUNT, metavar="N", help="Runs a solution, with the seeds S to S+N-1."),
     seed,
     workers,

@@ -33,6 +33,8 @@ class StudyFlags:
     task: str = "classic"
     generations: int | None = None
     max_games: int | None = None
+    trainer_threads: int = 1
+    exact_rewards: bool = False
     runs: int | None = None
     seed: int = 0
     workers: int | None = None
@@ -46,7 +48,7 @@ class StudyFlags:
 
     @property
     def protocol(self) -> Protocol:
-        return Protocol(self.task, self.generations, self.max_games)
+        return Protocol(self.task, self.generations, self.max_games, self.trainer_threads)
 
     @property
     def limits(self) -> Limits:
@@ -72,7 +74,7 @@ class StudyFlags:
 
 def run_study(sources: Sequence[Source], flags: StudyFlags) -> list[StoredRun]:
     """Trains with progress on stderr, and prints what finished, what failed and why."""
-    jobs = plan_jobs(sources, flags.protocol, flags.seeds, flags.limits)
+    jobs = plan_jobs(sources, flags.protocol, flags.seeds, flags.limits, flags.exact_rewards)
     flags.checkpoints.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, flags.checkpoints)) if flags.log else None

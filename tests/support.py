@@ -84,7 +84,7 @@ class Watcher:
         self.notes.append(text)
 
 
-def train(tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None, **protocol):
+def train(tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None, exact_rewards=False, **protocol):
     """One run of a solution's text or path, refereed in this process, which saves a worker's start-up.
 
     The solution has its own confined process as usual. The run goes under `tmp_path / "checkpoints"`.
@@ -92,7 +92,11 @@ def train(tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None,
     path = solution if isinstance(solution, Path) else write_solution(tmp_path / "solutions", solution, name)
     source = read_source(path)
     job = Job(
-        source, Protocol(**{"generations": 2} | protocol).on_track(source.expected_track), seed, limits or Limits()
+        source,
+        Protocol(**{"generations": 2} | protocol).on_track(source.expected_track),
+        seed,
+        limits or Limits(),
+        exact_rewards,
     )
     folder = RunFolder(job.path_in(tmp_path / "checkpoints"))
     return StoredRun(folder, referee(job, folder, watcher or Watcher()))

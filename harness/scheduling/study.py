@@ -25,11 +25,15 @@ RETRY_DELAYS = (0.5, 2.0, 8.0)  # seconds, for faults of the machine with no pro
 _POLL_SECONDS = 0.25
 
 
-def plan_jobs(sources: Iterable[Source], protocol: Protocol, seeds: Iterable[int], limits: Limits) -> list[Job]:
+def plan_jobs(
+    sources: Iterable[Source], protocol: Protocol, seeds: Iterable[int], limits: Limits, exact_rewards: bool = False
+) -> list[Job]:
     """Seed by seed, so that a study cut short still covers every solution. Trainers take longest, so they go first."""
     in_order = sorted(sources, key=lambda source: source.expected_track is not Track.XGBOOST)
     return [
-        Job(source, protocol.on_track(source.expected_track), seed, limits) for seed in seeds for source in in_order
+        Job(source, protocol.on_track(source.expected_track), seed, limits, exact_rewards)
+        for seed in seeds
+        for source in in_order
     ]
 
 

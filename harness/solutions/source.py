@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.solutions import caps
 from harness.solutions.contracts import Track
@@ -20,6 +21,7 @@ class Source:
     folder_name: str
     expected_track: Track  # a guess from the text; the real track is known once the file is imported
     problem: Failure | None = None  # why the files could not be read
+    provenance: dict[str, Any] | None = None
 
     @property
     def digest(self) -> str:

@@ -34,6 +34,15 @@ class GameSummary:
         return cls(tuple(np.bincount(outcomes.food).tolist()), endings, float(outcomes.steps.mean()))
 
 
+@dataclass(frozen=True)
+class RewardTier:
+    """How a GA run's rewards were worked out."""
+
+    name: str
+    reason: str | None = None  # what kept the reward from a faster tier
+    line: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
     format: int = RUN_FORMAT
@@ -59,6 +68,9 @@ class Record:
     harness_seconds: float = 0.0
     config: dict[str, Any] = field(default_factory=dict)  # as get_config() gave it
     settings: dict[str, int] = field(default_factory=dict)  # what the harness read from that
+    reward_tier: RewardTier | None = None
+    replayable: bool = True  # False if the champion's model could not leave the solution's process
+    provenance: dict[str, Any] | None = None  # which model wrote the solution, and how
     source_file: str
     source_hash: str
     started: str  # ISO 8601, in UTC

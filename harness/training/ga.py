@@ -15,7 +15,8 @@ from harness.policies.population import play_population, trace_bytes_per_game
 from harness.policies.shape import Shape
 from harness.solutions import caps
 from harness.solutions.config import read_ga_settings
-from harness.solutions.failure import Kind, fail
+from harness.solutions.failure import Kind, fail, shorten
+from harness.store.record import RewardTier
 from harness.training.run import CHECKPOINT_EVERY, Run
 
 # A generation is played in slices, which bounds the trace's memory and the time between two looks at the limits.
@@ -119,13 +120,20 @@ class GaLoop:
             players = genomes[first : first + slice_size] if len(finite) == len(genomes) else genomes[rows]
             seeds = training_seeds(run.job.seed, generation, rows, episodes)
             trace = play_population(run.task, self._shape, players, seeds, threads=run.observer.threads)
-            answer = _only_array(run.call("fitness", "calculate_reward", trace, episodes=episodes), np.float64)
+            reply = run.call("fitness", "calculate_reward", trace, episodes=episodes)
+            self._record_tier(reply.fields.get("tier"))
+            answer = _only_array(reply, np.float64)
             if answer.shape != rows.shape or not np.isfinite(answer).all():
                 raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
             fitness[rows], food[rows] = answer, trace.food.reshape(-1, episodes).mean(axis=1)
             steps += int(trace.steps.sum())
         fitness[np.setdiff1d(np.arange(len(genomes)), finite, assume_unique=True)] = fitness[finite].min()
         return _Evaluation(fitness, food, int(finite[fitness[finite].argmax()]), len(finite) * episodes, steps)
+
+    def _record_tier(self, tier: object) -> None:
+        match tier:
+            case {"name": str(name), "reason": str() | None as reason, "line": int() | None as line}:
+                self._run.update(reward_tier=RewardTier(shorten(name, 20), reason and shorten(reason, 300), line))
 
 
 def _only_array(reply: Message, dtype: type) -> NDArray[Any]:

@@ -24,6 +24,7 @@ class Job:
     protocol: Protocol
     seed: int
     limits: Limits = field(default_factory=Limits)
+    exact_rewards: bool = False  # no shortcut stands in for the reward, or for XGBoost's own predictions
 
     @property
     def label(self) -> str:
@@ -40,6 +41,7 @@ class Job:
             task_version=get_task(self.protocol.task).version,
             protocol=self.protocol,
             seed=self.seed,
+            provenance=self.source.provenance,
             source_file=self.source.file,
             source_hash=self.source.digest,
             started=now(),

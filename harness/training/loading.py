@@ -28,6 +28,7 @@ def import_solution(process: IsolatedProcess, job: Job, warn: Callable[[str], No
         file_names=unpacked.names,
         task=job.protocol.task,
         seed=job.seed,
+        exact=job.exact_rewards,
     )
     if reply.fields.get("track") not in list(Track):
         raise fail(Kind.CRASH, "its process garbled its answer to its import")

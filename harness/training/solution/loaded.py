@@ -26,7 +26,8 @@ class LoadedSolution:
         self.seconds = 0.0  # in `ask`, `tell` or `train_iteration`, since the last reply
         self.warnings: dict[str, None] = {}  # since the last reply, in order
 
-    def load(self, module: str, folder: str, file_names: dict[str, str], task: str, seed: int) -> None:
+    def load(self, module: str, folder: str, file_names: dict[str, str], task: str, seed: int, exact: bool) -> None:
+        self.exact = exact  # --exact-rewards
         self.file_names, self.task, self.seed = file_names, get_task(task), seed
         if len(file_names) > 1:
             sys.path.append(folder)  # for `import helpers`; last, so that it hides no library
