@@ -16,7 +16,7 @@ def main() -> None:
 
 
 # A file in `commands/` is a subcommand if it has a command of its own name.
-for _, name, _ in pkgutil.iter_modules(commands.__path__):
+for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
     command = getattr(importlib.import_module(f"{commands.__name__}.{name}"), name, None)
     if isinstance(command, click.Command):
         main.add_command(command)
