@@ -28,7 +28,8 @@ def python_command(module: str, *arguments: str) -> list[str]:
 def child_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Finds our packages first, and gives BLAS one thread: with more, its sums differ in their last bits."""
     path = os.pathsep.join(filter(None, [str(PACKAGES_FOLDER), inherited.get("PYTHONPATH")]))
-    return {**inherited, **dict.fromkeys(_THREAD_COUNTS, "1"), "PYTHONPATH": path}
+    # A confined solution cannot write bytecode, so it counts on its worker to write that of the libraries they share.
+    return {**inherited, **dict.fromkeys(_THREAD_COUNTS, "1"), "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def clean_environment(scratch: Path, threads: int) -> dict[str, str]:
