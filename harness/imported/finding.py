@@ -1,0 +1,66 @@
+"""What snake-ai left on the disk, as far as the names of its files tell."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.solutions.contracts import Track
+from harness.store.errors import Unreadable
+
+TASK = "classic"  # the only one that snake-ai has
+
+_SCORE = r"(-?\d{1,9}(?:\.\d+)?)"
+_GENOME = re.compile(rf"gen_(\d{{1,9}})_food_{_SCORE}\.npy")
+_MODEL = re.compile(rf"best_model_score_{_SCORE}\.joblib")
+
+
+@dataclass(frozen=True)
+class OldCheckpoint:
+    path: Path
+    generation: int  # a model's file does not tell its iteration, so models are numbered from 1, by rising score
+    training_score: float
+
+
+@dataclass(frozen=True)
+class OldRun:
+    solution: str
+    track: Track
+    checkpoints: tuple[OldCheckpoint, ...]  # in order; the last is the champion
+    superseded: int = 0  # files left out, because a later training wrote the same generation
+
+    @property
+    def path(self) -> Path:
+        return self.checkpoints[0].path.parent
+
+    def checkpoint(self, generation: int | None = None) -> OldCheckpoint:
+        """By default the champion. Raises `Unreadable`."""
+        by_generation = {each.generation: each for each in self.checkpoints}
+        if generation is not None and generation not in by_generation:
+            kept = ", ".join(map(str, by_generation))
+            raise Unreadable(f"{self.path} has no checkpoint of generation {generation}; it has {kept}")
+        return self.checkpoints[-1] if generation is None else by_generation[generation]
+
+
+def find_old_runs(checkpoints: Path) -> list[OldRun]:
+    """Those in the folder, and, if it has snake-ai's name `checkpoints`, those in `xgboost_checkpoints` beside it."""
+    roots = [checkpoints]
+    if checkpoints.absolute().name == "checkpoints":
+        roots.append(checkpoints.absolute().parent / "xgboost_checkpoints")
+    runs = {(run.track, run.solution): run for root in roots for folder in root.glob("*/") for run in _runs_in(folder)}
+    return [runs[key] for key in sorted(runs)]
+
+
+def _runs_in(folder: Path) -> Iterator[OldRun]:
+    if genomes := _matches(folder, "gen_*.npy", _GENOME):
+        newest = {int(name[1]): OldCheckpoint(path, int(name[1]), float(name[2])) for path, name in genomes}
+        yield OldRun(folder.name, Track.GA, tuple(newest[key] for key in sorted(newest)), len(genomes) - len(newest))
+    if models := _matches(folder, "best_model_*.joblib", _MODEL):
+        rising = enumerate(sorted((float(name[1]), path) for path, name in models), 1)
+        yield OldRun(folder.name, Track.XGBOOST, tuple(OldCheckpoint(path, n, score) for n, (score, path) in rising))
+
+
+def _matches(folder: Path, glob: str, pattern: re.Pattern[str]) -> list[tuple[Path, re.Match[str]]]:
+    """Oldest first."""
+    paths = sorted(filter(Path.is_file, folder.glob(glob)), key=lambda path: (path.stat().st_mtime, path.name))
+    return [(path, name) for path in paths if (name := pattern.fullmatch(path.name))]
