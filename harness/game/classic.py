@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.engine import FREE, STEP_X, STEP_Y, WALL, Games, neighbour
+from harness.game.engine import FREE, WALL, Games, around, surroundings
 from harness.game.env import BaseEnv, Observation
 from harness.game.jit import inline
 from harness.game.rules import DX, DY, Rules
@@ -15,6 +15,8 @@ COMPASS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))
 
 # Where each part of the observation starts.
 WALLS, FOOD, NECK, DANGER, NUM_INPUTS = 0, 8, 10, 14, 17
+
+_AHEAD_X, _AHEAD_Y = np.array(DX, np.float32), np.array(DY, np.float32)
 
 
 class SnakeEnv(BaseEnv):
@@ -48,38 +50,41 @@ class SnakeEnv(BaseEnv):
 
 
 @inline
-def _observe_walls(games: Games, lane: int, out: NDArray[np.float32]) -> None:
-    width, height, direction = games.rules.width, games.rules.height, games.state[lane].direction
-    diagonal = np.float32(1 / math.sqrt(width * width + height * height))
+def _observe_walls(rules: Rules, direction: int, neighbours: int, out: NDArray[np.float32]) -> None:
+    across, down = np.float32(1 / rules.width), np.float32(1 / rules.height)
+    diagonal = np.float32(1 / math.sqrt(rules.width**2 + rules.height**2))
+    ahead, aside = (across, down) if direction & 1 else (down, across)
     for side in range(4):
-        heading = direction + side
-        straight = np.float32(1 / width) if heading & 1 else np.float32(1 / height)
-        wall, next_wall = neighbour(games, lane, heading) == WALL, neighbour(games, lane, heading + 1) == WALL
-        # Both constants are at most 1, so `max` chooses without a branch.
-        out[WALLS + 2 * side] = max(straight, np.float32(wall))
+        wall, next_wall = around(neighbours, side) == WALL, around(neighbours, side + 1) == WALL
+        # The constants are at most 1, so `max` chooses without a branch.
+        out[WALLS + 2 * side] = max(aside if side & 1 else ahead, np.float32(wall))
         out[WALLS + 2 * side + 1] = max(diagonal, np.float32(wall | next_wall))
 
 
 @inline
-def _observe_food(games: Games, lane: int, out: NDArray[np.float32]) -> None:
-    state = games.state[lane]
-    u, v = (state.food_x - state.x) / games.rules.width, (state.food_y - state.y) / games.rules.height
-    ahead_x, ahead_y = STEP_X[state.direction & 3], STEP_Y[state.direction & 3]
+def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    state, neighbours = games.state[lane], surroundings(games, lane)
+    direction, last_move, has_neck = state.direction & 3, state.last_move, state.length > 1
+    u = np.float32(state.food_x - state.x) / np.float32(games.rules.width)
+    v = np.float32(state.food_y - state.y) / np.float32(games.rules.height)
+    ahead_x, ahead_y = _AHEAD_X[direction], _AHEAD_Y[direction]
+    _observe_walls(games.rules, direction, neighbours, out)
     out[FOOD] = v * ahead_x - u * ahead_y
     out[FOOD + 1] = -u * ahead_x - v * ahead_y
+    for heading in range(4):
+        out[NECK + heading] = 0
+    out[np.uint64(NECK + last_move)] = has_neck
+    out[DANGER] = around(neighbours, 0) != FREE
+    out[DANGER + 1] = around(neighbours, 1) != FREE
+    out[DANGER + 2] = around(neighbours, -1) != FREE
 
 
 @inline
-def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+def _observation_key(games: Games, lane: int) -> int:
+    # The neck is among the neighbours: in a running game it is right behind the head, if there is one.
     state = games.state[lane]
-    _observe_walls(games, lane, out)
-    _observe_food(games, lane, out)
-    for heading in range(4):
-        out[NECK + heading] = 0
-    out[np.uint64(NECK + state.last_move)] = state.length > 1
-    out[DANGER] = neighbour(games, lane, state.direction) != FREE
-    out[DANGER + 1] = neighbour(games, lane, state.direction + 1) != FREE
-    out[DANGER + 2] = neighbour(games, lane, state.direction - 1) != FREE
+    food = (state.food_x - state.x) & 0xFF | ((state.food_y - state.y) & 0xFF) << 8
+    return (food << 2 | state.direction) << 8 | surroundings(games, lane)
 
 
 CLASSIC = Task(
@@ -92,4 +97,5 @@ CLASSIC = Task(
     env=SnakeEnv,
     observe=_observe,
     observes_time=False,
+    observation_key=_observation_key,
 )

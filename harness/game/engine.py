@@ -82,6 +82,21 @@ def neighbour(games: Games, lane: int, heading: int) -> int:
 
 
 @inline
+def surroundings(games: Games, lane: int) -> int:
+    """The head's four neighbours at two bits each, clockwise from straight ahead. `around` reads them."""
+    state, grid = games.state[lane], games.grid[lane]
+    head, row = cell_at(games.rules, state.x, state.y), np.uint64(games.rules.width + 2)
+    one = np.uint64(1)
+    compass = np.int64(grid[head - row] | grid[head + one] << 2 | grid[head + row] << 4 | grid[head - one] << 6)
+    return (compass | compass << 8) >> 2 * (state.direction & 3) & 0xFF
+
+
+@inline
+def around(neighbours: int, right_turns: int) -> int:
+    return neighbours >> 2 * (right_turns & 3) & 3
+
+
+@inline
 def random_below(games: Games, lane: int, bound: int) -> np.int64:
     state = games.state[lane]
     state.random += GOLDEN_GAMMA

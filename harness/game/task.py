@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from harness.game.engine import Games
 from harness.game.env import BaseEnv
-from harness.game.jit import Jitted
+from harness.game.jit import Jitted, inline
 from harness.game.rules import Rules
 
 
@@ -23,6 +23,7 @@ class Task:
     env: type[BaseEnv]  # the readable game, which holds the limits and the observation's definition
     observe: Jitted  # the jitted twin of `env._get_observation`, with the signature of `observe` below
     observes_time: bool  # whether steps or hunger are inputs; if not, a snake that repeats a position is in a loop
+    observation_key: Jitted | None = None  # for a task with few observations; see `observation_key` below
 
     @property
     def rules(self) -> Rules:
@@ -37,7 +38,17 @@ def observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
     raise TypeError("call jitted code that observes through for_task()")
 
 
+def observation_key(games: Games, lane: int) -> int:
+    """A number below 2**29 that two running games share only if their observations are equal. Bound like `observe`."""
+    raise TypeError("call jitted code that observes through for_task()")
+
+
+@inline
+def _no_key(games: Games, lane: int) -> int:
+    return 0
+
+
 @functools.cache
 def for_task(function: Jitted, task: Task) -> Jitted:
-    """`function`, compiled with the task's own `observe`."""
-    return function.specialise(task.name, observe=task.observe)
+    """`function`, compiled with the task's own `observe` and `observation_key`."""
+    return function.specialise(task.name, observe=task.observe, observation_key=task.observation_key or _no_key)

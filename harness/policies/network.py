@@ -29,6 +29,6 @@ class Network:
         rows = np.ascontiguousarray(observations, np.float32)
         if rows.shape[1:] != (self.num_inputs,):
             raise ValueError(f"this network takes rows of {self.num_inputs} inputs, not an array of shape {rows.shape}")
-        outputs, lanes = np.empty((len(rows), NUM_ACTIONS), np.float32), np.arange(4, dtype=np.int64)
-        forward_rows(new_networks(self.shape, len(lanes)), lanes, self.genome, rows, outputs)
+        outputs = np.empty((len(rows), NUM_ACTIONS), np.float32)
+        forward_rows(new_networks(self.shape), self.genome, rows, outputs)
         return outputs

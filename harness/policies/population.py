@@ -11,14 +11,26 @@ from harness.game.engine import Games, new_games, start, step
 from harness.game.jit import inline, jit
 from harness.game.rules import Ending, Rules
 from harness.game.seeds import Seeds
-from harness.game.task import Task, for_task, observe
+from harness.game.task import Task, for_task, observation_key, observe
 from harness.game.trace import Trace
-from harness.policies.forward import Float32s, Networks, best_action, new_networks, pack, run_hidden_layers
+from harness.policies.forward import LANES, Float32s, Networks, best_action, forward, new_networks, pack
 from harness.policies.shape import Shape
+from harness.policies.shortcuts import (
+    UNKNOWN,
+    Shortcuts,
+    forget_actions,
+    new_shortcuts,
+    recall_action,
+    remember_action,
+    skip_loop,
+)
 
-LANES = 4  # games in flight: enough to hide latency, few enough for their weights to stay in the first-level cache
+_STINT = 32  # the most games of one genome that a lane takes at a time
+_IDLE = -1
 
-_LANE = np.dtype([("game", np.int64), ("genome", np.int64), ("action", np.int64)])
+_LANE = np.dtype(
+    [("game", np.int64), ("end_game", np.int64), ("genome", np.int64), ("key", np.int64), ("action", np.int64)]
+)
 
 
 class _Recording(NamedTuple):
@@ -32,15 +44,32 @@ class _Recording(NamedTuple):
     food_cells: NDArray[np.uint8]
 
 
+class _Work(NamedTuple):
+    genomes: Float32s
+    seeds: Seeds
+    unclaimed: NDArray[np.int64]  # the first game that no lane has taken, and the end of this call's share
+    lanes: NDArray[np.void]  # of _LANE
+
+
 def trace_bytes_per_game(rules: Rules) -> int:
     """The most that one game can add to a trace."""
     return rules.longest_game + 2 * rules.width * rules.height
 
 
 def play_population(
-    task: Task, shape: Shape, genomes: Float32s, seeds: Seeds, *, threads: int = 1, rules: Rules | None = None
+    task: Task,
+    shape: Shape,
+    genomes: Float32s,
+    seeds: Seeds,
+    *,
+    threads: int = 1,
+    rules: Rules | None = None,
+    shortcuts: bool = True,
 ) -> Trace:
-    """Plays one game for each seed. The first genome gets the first `len(seeds) / len(genomes)` seeds, and so on."""
+    """Plays one game for each seed. The first genome gets the first `len(seeds) / len(genomes)` seeds, and so on.
+
+    Neither `threads` nor `shortcuts` changes the trace.
+    """
     board, count = rules or task.rules, len(seeds)
     if shape.inputs != task.num_inputs or genomes.shape[1:] != (shape.num_weights,) or count % len(genomes):
         raise ValueError(f"{genomes.shape} genomes of {shape} cannot share {count} games of {task.name}")
@@ -56,8 +85,11 @@ def play_population(
     kernel = for_task(_play, task)
 
     def play_share(share: tuple[int, int]) -> None:
-        lanes, running = np.full(LANES, -1).astype(_LANE), np.arange(LANES, dtype=np.int64)
-        kernel(new_games(board, LANES), new_networks(shape, LANES), lanes, running, genomes, seeds, *share, recording)
+        lanes = np.zeros(LANES, _LANE)
+        lanes["end_game"], lanes["genome"], lanes["action"] = 1, -1, UNKNOWN  # each has just ended a stint
+        work = _Work(genomes, seeds, np.array(share, np.int64), lanes)
+        memory = new_shortcuts(task, LANES, count // len(genomes), shortcuts)
+        kernel(new_games(board, LANES), new_networks(shape), memory, work, recording)
 
     if threads > 1:
         with ThreadPoolExecutor(threads) as pool:
@@ -85,49 +117,64 @@ def _record_ending(games: Games, lane: int, game: int, recording: _Recording) ->
     recording.endings[game] = state.ending
 
 
-@jit
-def _play(
-    games: Games,
-    networks: Networks,
-    lanes: NDArray[np.void],
-    running: NDArray[np.int64],
-    genomes: Float32s,
-    seeds: Seeds,
-    first_game: int,
-    end_game: int,
-    recording: _Recording,
+@inline
+def _start_next_game(
+    games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, lane: int, recording: _Recording
 ) -> None:
-    episodes = len(seeds) // len(genomes)
-    next_game, busy = first_game, 0
-    while busy or next_game < end_game:
-        while busy < len(running) and next_game < end_game:
-            lane = running[busy]
-            if lanes[lane].genome != next_game // episodes:
-                lanes[lane].genome = next_game // episodes
-                pack(networks, lane, genomes[lanes[lane].genome])
-            lanes[lane].game = next_game
-            start(games, lane, seeds[next_game])
-            recording.start_directions[next_game] = games.state[lane].direction
-            _record_food(games, lane, next_game, recording)
-            next_game += 1
-            busy += 1
+    """Leaves the lane idle if there is none. A lane stays with a genome, to pack it once and remember its moves."""
+    place, episodes = work.lanes[lane], len(work.seeds) // len(work.genomes)
+    place.game += 1
+    if place.game == place.end_game:
+        first, end = work.unclaimed[0], work.unclaimed[1]
+        if first == end:
+            place.game = _IDLE
+            return
+        genome = first // episodes
+        place.game = first
+        place.end_game = work.unclaimed[0] = min(end, (genome + 1) * episodes, first + _STINT)
+        if place.genome != genome:
+            place.genome = genome
+            pack(networks, lane, work.genomes[genome])
+            forget_actions(shortcuts, lane)
+    start(games, lane, work.seeds[place.game])
+    recording.start_directions[place.game] = games.state[lane].direction
+    _record_food(games, lane, place.game, recording)
 
-        for lane in running[:busy]:
-            observe(games, lane, networks.inputs[lane])
-        run_hidden_layers(networks, running[:busy])
-        for lane in running[:busy]:
-            lanes[lane].action = best_action(networks, lane)
 
-        for place in range(busy - 1, -1, -1):
-            lane = running[place]
-            game, action = lanes[lane].game, lanes[lane].action
-            recording.actions[game, games.state[lane].steps] = action
-            if step(games, lane, action):
-                _record_food(games, lane, game, recording)
-            if games.state[lane].ending != Ending.RUNNING.value:
-                _record_ending(games, lane, game, recording)
-                busy -= 1
-                running[place], running[busy] = running[busy], lane
+@jit
+def _play(games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, recording: _Recording) -> None:
+    """Each lane plays on until it needs its network. Then the four networks run together."""
+    busy = True
+    while busy:
+        busy = False
+        for lane in range(LANES):
+            place, state = work.lanes[lane], games.state[lane]
+            action = place.action
+            while place.game != _IDLE:
+                if action == UNKNOWN:  # the lane has no game under way
+                    _start_next_game(games, networks, shortcuts, work, lane, recording)
+                else:
+                    actions = recording.actions[np.uint64(place.game)]
+                    actions[np.uint64(state.steps)] = action
+                    if step(games, lane, action):
+                        _record_food(games, lane, place.game, recording)
+                    elif shortcuts.skip_loops and state.ending == Ending.RUNNING.value:
+                        skip_loop(shortcuts, games, lane, actions)
+                    if state.ending != Ending.RUNNING.value:
+                        _record_ending(games, lane, place.game, recording)
+                        action = UNKNOWN
+                        continue
+                place.key = observation_key(games, lane)
+                action = recall_action(shortcuts, lane, place.key)
+                if action == UNKNOWN:
+                    observe(games, lane, networks.inputs[lane])
+                    busy = True
+                    break
+        forward(networks)
+        for lane in range(LANES):
+            place = work.lanes[lane]
+            place.action = best_action(networks, lane)
+            remember_action(shortcuts, lane, place.key, place.action)
 
 
 @jit

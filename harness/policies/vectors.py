@@ -1,7 +1,7 @@
 """A vector of float32 values for jitted code. LLVM maps it to whatever registers the CPU has.
 
 Loops that are left to the auto-vectoriser spend most of their time in set-up and remainders at these widths.
-Vectors take `+`, `*` and `/`. No function here checks bounds.
+Vectors take `*` and `/`. No function here checks bounds.
 """
 
 import operator
@@ -10,9 +10,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 32
+# Two registers with AVX-512. Without it, as much as lets a layer's sums stay in registers.
+WIDTH = 32 if "+avx512f" in get_host_cpu_features() else 16
 
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
@@ -43,6 +45,16 @@ def _shuffle(builder: Any, vector: Any, order: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), list(order)))
 
 
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined), value, _INDEX(0))
+    return _shuffle(builder, first, [0] * WIDTH)
+
+
+def _call(builder: Any, name: str, operands: Any) -> Any:
+    shape = ir.FunctionType(_LLVM_VECTOR, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), operands)
+
+
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """`array[start : start + WIDTH]` of a contiguous float32 array."""
@@ -51,6 +63,19 @@ def load(_: Any, array: Any, start: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
     return _VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def load_first(_: Any, array: Any, start: Any, count: Any) -> Any:
+    """Like `load`, but elements past the first `count` are zero, and their memory is not read."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = ir.Constant(ir.VectorType(_INDEX, WIDTH), list(range(WIDTH)))
+        wanted = builder.icmp_signed("<", places, _broadcast(builder, builder.trunc(arguments[2], _INDEX)))
+        operands = [_address(context, builder, signature, arguments), _INDEX(4), wanted, _LLVM_VECTOR(None)]
+        return _call(builder, f"llvm.masked.load.v{WIDTH}f32.p0", operands)
+
+    return _VECTOR(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -67,8 +92,7 @@ def splat(_: Any, number: Any) -> Any:
     """The number in every element."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_LLVM_VECTOR, ir.Undefined), arguments[0], _INDEX(0))
-        return _shuffle(builder, first, [0] * WIDTH)
+        return _broadcast(builder, arguments[0])
 
     return _VECTOR(types.float32), generate
 
@@ -78,10 +102,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, in one instruction where the CPU has one."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(_LLVM_VECTOR, [_LLVM_VECTOR] * 3)
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, shape, f"llvm.fmuladd.v{WIDTH}f32"), arguments
-        )
+        return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", arguments)
 
     return _VECTOR(_VECTOR, _VECTOR, _VECTOR), generate
 
@@ -122,6 +143,5 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
         return (lambda a, b: apply(a, b)) if a == b == _VECTOR else None
 
 
-_define_operator(operator.add, "fadd")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
