@@ -2,10 +2,11 @@
 
 import functools
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,20 @@ ATTRIBUTES = (
 )
 
 
+class Steward(Protocol):
+    """Watches the games that a trainer plays."""
+
+    def count(self, games: int, steps: int) -> None: ...
+
+    def undone(self, attribute: str) -> None:
+        """A reward changed this attribute."""
+        ...
+
+    def reward(self, function: Reward, value: Any) -> Any:
+        """What to hand on, of what a reward returned."""
+        ...
+
+
 class BaseEnv(ABC):
     """One snake on a walled board. A task's `SnakeEnv` adds its limits and its observation.
 
@@ -41,6 +56,9 @@ class BaseEnv(ABC):
     Offer no public attribute beyond `ATTRIBUTES`: rewards probe with `hasattr`, and change with what they find.
     They keep their own state here too, under names such as `_hunger`, so ours is name-mangled.
     """
+
+    _steward: ClassVar[Steward | None] = None
+    __is_under_way = False
 
     def __init__(self, width: int, height: int) -> None:
         self._set_board(int(width), int(height))
@@ -61,11 +79,15 @@ class BaseEnv(ABC):
         """Plays one move, and returns (observation, reward, done, score)."""
         if action not in (LEFT, STRAIGHT, RIGHT):
             raise ValueError(f"an action is 0 (left), 1 (straight) or 2 (right), not {action!r}")
-        self._move(int(np.asarray(action).item()) if type(action) is not int else action)
+        if self._steward:
+            self._steward.count(not (self.__is_under_way and self.steps), 1)
+        if self._move(action if type(action) is int else int(np.asarray(action).item())) and not self._is_full():
+            self.food = self._random_free_cell()
         reward = 0.0 if reward_func is None else self._reward(reward_func)
         done = (
             not self.is_alive or self.steps >= self.max_steps or self.__hunger >= self.__max_hunger or self._is_full()
         )
+        self.__is_under_way = not done
         return self._get_observation(), reward, done, len(self.snake) - 1
 
     def _set_board(self, width: int, height: int) -> None:
@@ -76,16 +98,21 @@ class BaseEnv(ABC):
         self.__max_hunger = rules.max_hunger
 
     def _start(self) -> None:
+        self._start_from(int(np.random.randint(4)), (0, 0))
+        self.food = self._random_free_cell()
+
+    def _start_from(self, direction: int, food: Cell) -> None:
         self.head: Cell = (self.width // 2, self.height // 2)
         self.snake: deque[Cell] = deque([self.head])
-        self.direction = int(np.random.randint(4))
-        self.food: Cell = self._random_free_cell()
-        self.steps = 0
-        self.is_alive = True
+        self.direction, self.food = direction, food
+        self.steps: int = 0
+        self.is_alive: bool = True
         self.ate_food_in_step = False
-        self.__hunger = 0
+        self.__hunger: int = 0
+        self.__is_under_way = False
 
-    def _move(self, action: int) -> None:
+    def _move(self, action: int) -> bool:
+        """Tells whether the snake ate. New food is for the caller to place."""
         if type(self.snake) is not deque:  # trainers assign lists
             self.snake = deque((int(x), int(y)) for x, y in self.snake)
         self.steps += 1
@@ -96,30 +123,37 @@ class BaseEnv(ABC):
         target = self._neighbour(self.direction)
         if self._is_deadly(target):
             self.is_alive = False
-            return
+            return False
         self.head = target
         self.snake.appendleft(target)
         if target != tuple(self.food):
             self.snake.pop()
-            return
+            return False
         self.ate_food_in_step = True
         self.__hunger = 0
-        if not self._is_full():
-            self.food = self._random_free_cell()
+        return True
 
     def _reward(self, reward_func: Reward) -> Any:
         """Calls the reward, and undoes whatever it did to the game."""
         state, snake, cells = vars(self), self.snake, self.snake.copy()
-        truth = {name: state[name] for name in ATTRIBUTES}
+        truth = _read_attributes(state)
         try:
             if takes_flags_by_name(reward_func):
-                return reward_func(self, ate_food=self.ate_food_in_step, is_alive=self.is_alive)
-            return reward_func(self, self.ate_food_in_step, self.is_alive)
+                value = reward_func(self, ate_food=self.ate_food_in_step, is_alive=self.is_alive)
+            else:
+                value = reward_func(self, self.ate_food_in_step, self.is_alive)
         finally:
-            state.update(truth)
-            if snake != cells:
-                snake.clear()
-                snake.extend(cells)
+            if not _are_equal(state, truth) or snake != cells:
+                self._undo(dict(zip(ATTRIBUTES, truth, strict=True)), cells)
+        return self._steward.reward(reward_func, value) if self._steward else value
+
+    def _undo(self, truth: dict[str, Any], cells: deque[Cell]) -> None:
+        for name, value in truth.items():
+            if self._steward and (vars(self).get(name) is not value or (name == "snake" and value != cells)):
+                self._steward.undone(name)
+        vars(self).update(truth)
+        self.snake.clear()
+        self.snake.extend(cells)
 
     def _neighbour(self, heading: int) -> Cell:
         x, y = self.snake[0]
@@ -139,6 +173,16 @@ class BaseEnv(ABC):
             y, x = divmod(int(np.random.randint(self.width * self.height)), self.width)
             if (x, y) not in self.snake:
                 return x, y
+
+
+_read_attributes = operator.itemgetter(*ATTRIBUTES)
+
+
+def _are_equal(state: dict[str, Any], truth: tuple[Any, ...]) -> bool:
+    try:
+        return all(map(operator.is_, _read_attributes(state), truth))
+    except KeyError:
+        return False
 
 
 # The mangled name of the steps since the last food, for observations that need it and for the replay.

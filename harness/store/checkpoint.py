@@ -5,16 +5,20 @@ import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from harness.policies.forest import Forest
+from harness.policies.forest_ubjson import split_attributes, with_attribute
 from harness.policies.network import Network
 from harness.policies.policy import Policy
 from harness.policies.shape import Shape
 from harness.store.errors import Damaged, check_format
 
 CHECKPOINT_FORMAT = 1
-SUFFIXES = (".npz",)
+_NETWORK, _FOREST = SUFFIXES = (".npz", ".ubj")
+_FACTS = "snakeoff"  # the attribute of an XGBoost model that holds them
 
 
 @dataclass(frozen=True)
@@ -31,23 +35,40 @@ def encode_checkpoint(checkpoint: Checkpoint) -> tuple[str, bytes]:
     facts = {"format": CHECKPOINT_FORMAT} | {
         name: value for name, value in vars(checkpoint).items() if name != "policy"
     }
-    network = checkpoint.policy
-    if not isinstance(network, Network):
-        raise TypeError(f"a {type(network).__name__} cannot be stored")
+    policy = checkpoint.policy
+    if isinstance(policy, Forest):
+        return _FOREST, with_attribute(policy.predictor.content, _FACTS, json.dumps(facts | policy.reading))
+    if not isinstance(policy, Network):
+        raise TypeError(f"a {type(policy).__name__} cannot be stored")
     content = io.BytesIO()
-    np.savez(content, facts=json.dumps(facts), layers=network.shape, genome=network.genome)
-    return ".npz", content.getvalue()
+    np.savez(content, facts=json.dumps(facts), layers=policy.shape, genome=policy.genome)
+    return _NETWORK, content.getvalue()
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
     """Raises `Unreadable`."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            facts = json.loads(str(arrays["facts"]))
-            check_format(path, facts["format"], CHECKPOINT_FORMAT)
-            policy = Network(Shape(*map(int, arrays["layers"])), arrays["genome"])
+        policy, facts = _read_forest(path) if path.suffix == _FOREST else _read_network(path)
         return Checkpoint(
             policy, facts["task"], facts["generation"], facts["training_score"], facts["validation_score"]
         )
-    except (OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
         raise Damaged(path, error) from None
+
+
+def _read_network(path: Path) -> tuple[Policy, dict[str, Any]]:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        facts = _read_facts(path, str(arrays["facts"]))
+        return Network(Shape(*map(int, arrays["layers"])), arrays["genome"]), facts
+
+
+def _read_forest(path: Path) -> tuple[Policy, dict[str, Any]]:
+    content = path.read_bytes()
+    facts = _read_facts(path, split_attributes(content)[0][_FACTS])
+    return Forest.from_bytes(content, facts["actions"], facts["missing"]), facts
+
+
+def _read_facts(path: Path, text: str) -> dict[str, Any]:
+    facts = json.loads(text)
+    check_format(path, facts["format"], CHECKPOINT_FORMAT)
+    return facts

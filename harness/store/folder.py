@@ -19,6 +19,7 @@ from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
 
 RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
 
+_CHECKPOINT, _BEST_CLAIMED = "gen_", "best_"
 _RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), TypeAdapter(ResumePoint)
 _T = TypeVar("_T")
 
@@ -67,7 +68,10 @@ class RunFolder:
 
     def checkpoint_paths(self) -> dict[int, Path]:
         """By generation, in order."""
-        named = ((re.fullmatch(r"gen_(\d+)", path.stem), path) for path in self.path.glob("gen_*"))
+        return self._numbered(_CHECKPOINT)
+
+    def _numbered(self, prefix: str) -> dict[int, Path]:
+        named = ((re.fullmatch(rf"{prefix}(\d+)", path.stem), path) for path in self.path.glob(f"{prefix}*"))
         return dict(sorted((int(match[1]), path) for match, path in named if match and path.suffix in SUFFIXES))
 
     def read_checkpoint(self, generation: int | None = None) -> Checkpoint:
@@ -75,14 +79,28 @@ class RunFolder:
         paths = self.checkpoint_paths()
         if not paths:
             raise Unreadable(f"{self.path} has no checkpoint")
-        if generation is not None and generation not in paths:
-            kept = ", ".join(map(str, paths))
+        if generation is not None and generation not in (paths := self._numbered(_BEST_CLAIMED) | paths):
+            kept = ", ".join(map(str, sorted(paths)))
             raise Unreadable(f"{self.path} has no checkpoint of generation {generation}; it has {kept}")
         return read_checkpoint(paths[max(paths) if generation is None else generation])
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._write_numbered(_CHECKPOINT, checkpoint)
+
+    def read_best_claimed(self) -> Checkpoint | None:
+        """The model for which a trainer reported its highest score."""
+        paths = self._numbered(_BEST_CLAIMED)
+        return read_checkpoint(paths[max(paths)]) if paths else None
+
+    def write_best_claimed(self, checkpoint: Checkpoint) -> None:
+        self._write_numbered(_BEST_CLAIMED, checkpoint)
+        for generation, path in self._numbered(_BEST_CLAIMED).items():
+            if generation != checkpoint.generation:
+                self._files.remove(path.name)
+
+    def _write_numbered(self, prefix: str, checkpoint: Checkpoint) -> None:
         suffix, content = encode_checkpoint(checkpoint)
-        self._files.replace(f"gen_{checkpoint.generation:04d}{suffix}", [content])
+        self._files.replace(f"{prefix}{checkpoint.generation:04d}{suffix}", [content])
 
     def source_path(self, record: Record) -> Path:
         return self.path / SOURCE / Path(record.source_file).name
@@ -122,7 +140,8 @@ class RunFolder:
         if generation == 0:
             self.remove_resume_point()
         self.write_history(rows)
-        later = [path for number, path in self.checkpoint_paths().items() if number > generation]
+        stored = [*self.checkpoint_paths().items(), *self._numbered(_BEST_CLAIMED).items()]
+        later = [path for number, path in stored if number > generation]
         for path in (*reversed(later), *self.path.rglob(f".*{PARTIAL}")):
             self._files.remove(path.relative_to(self.path).as_posix())
 

@@ -17,6 +17,7 @@ from harness.training.ga import GaLoop
 from harness.training.job import Job, Observer
 from harness.training.loading import import_solution, read_config
 from harness.training.run import CannotResume, Run
+from harness.training.xgb import XgboostLoop, compile_for_trainers
 
 
 class Loop(Protocol):
@@ -27,7 +28,7 @@ class Loop(Protocol):
         ...
 
 
-_LOOPS: dict[Track, Callable[[Run, dict[str, Any]], Loop]] = {Track.GA: GaLoop}
+_LOOPS: dict[Track, Callable[[Run, dict[str, Any]], Loop]] = {Track.GA: GaLoop, Track.XGBOOST: XgboostLoop}
 
 _Saved = tuple[ResumePoint, bytes]
 
@@ -88,6 +89,7 @@ def _prepare_folder(run: Run) -> None:
         run.folder.rewind(generations)
         if generations and run.folder.checkpoint_paths():
             run.folder.read_checkpoint()  # it may be the champion
+        run.folder.read_best_claimed()
     except Unreadable as error:
         raise CannotResume(str(error)) from None
     run.folder.write_source(run.job.source)
@@ -97,6 +99,8 @@ def _prepare_folder(run: Run) -> None:
 
 def _train_and_grade(run: Run, saved: _Saved | None) -> None:
     run.update(confinement=run.process.guards)
+    if run.job.source.expected_track is Track.XGBOOST:
+        compile_for_trainers(run.task)
     track = import_solution(run.process, run.job, run.warn, run.record.seconds)
     run.update(track=track)
     config = read_config(run.process)

@@ -94,9 +94,12 @@ class Run:
         self.folder.append_history(row)
         self.observer.progress(record, checkpointed)
 
+    def validate(self, policy: Policy) -> Outcomes:
+        return play_policy(policy, self.task, validation_seeds(), self.observer.threads)
+
     def checkpoint(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
         """Stores the policy with its validation score, and returns its validation games."""
-        outcomes = play_policy(policy, self.task, validation_seeds(), self.observer.threads)
+        outcomes = self.validate(policy)
         self.folder.write_checkpoint(Checkpoint(policy, self.task.name, generation, training_score, outcomes.score))
         self.update(training_score=training_score, validation_score=outcomes.score)
         return outcomes
@@ -104,10 +107,13 @@ class Run:
     def checkpoint_ended_generation(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
         """For a generation that proved to be the last only after it had ended."""
         outcomes = self.checkpoint(policy, generation, training_score)
-        rows = self.folder.read_history()
-        rows[generation - 1] = replace(rows[generation - 1], validation_score=outcomes.score)
-        self.folder.write_history(rows)
+        self.add_to_history(generation, outcomes.score)
         return outcomes
+
+    def add_to_history(self, generation: int, validation_score: float) -> None:
+        rows = self.folder.read_history()
+        rows[generation - 1] = replace(rows[generation - 1], validation_score=validation_score)
+        self.folder.write_history(rows)
 
     def save(self, **notes: Any) -> None:
         """Makes the generation that just ended the one to go on from. The loop gets `notes` back if it does."""

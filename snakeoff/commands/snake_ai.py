@@ -15,3 +15,11 @@ from snakeoff.commands.train import solution_option, train_and_rank
 def eval_harness(wanted: tuple[str, ...], **flags: Any) -> None:
     """Train and grade GA solutions from llm_solutions/."""
     train_and_rank(wanted, "ga", flags)
+
+
+@click.command(cls=Command, epilog="Example: xgboost_eval_harness.py --solution all --log")
+@solution_option
+@options.study
+def xgboost_eval_harness(wanted: tuple[str, ...], **flags: Any) -> None:
+    """Train and grade XGBoost trainers from xgboost_solutions/."""
+    train_and_rank(wanted, "xgboost", flags)

@@ -1,5 +1,6 @@
 """What a solution gets from `import eval_harness`."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from harness.game.tasks import get_task
 from harness.policies.shape import Shape
+from harness.training.solution.batch_play import play_games
+from harness.training.solution.workshop import find_workshop
 
 
 class MLP:
@@ -29,10 +32,12 @@ def get_config_value(config: Mapping[str, Any], *keys: str, default: Any = None)
 
 def exports(task_name: str) -> dict[str, Any]:
     task = get_task(task_name)
+    find_workshop()  # in a trainer's spawned worker, this is the first of our code to run
     return {
         "SnakeEnv": task.env,
         "BOARD_WIDTH": task.width,
         "BOARD_HEIGHT": task.height,
         "MLP": MLP,
         "get_config_value": get_config_value,
+        "play_games": functools.partial(play_games, task_name),
     }

@@ -2,6 +2,7 @@
 
 import errno
 import linecache
+import re
 import traceback
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from harness.game.env import ATTRIBUTES, BaseEnv
 from harness.isolation.channel import TooLarge
 from harness.isolation.entry import AskedForInput
+from harness.policies.forest_models import UnfitModel
 from harness.solutions.failure import Failure, Kind, RunFailed, shorten
 
 
@@ -16,6 +18,8 @@ def describe(error: BaseException, doing: str, function: Any, file_names: Mappin
     """Points at the solution's deepest line in the traceback, or else at the start of `function`."""
     failure = error.failure if isinstance(error, RunFailed) else _cause(error, doing)
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if "RemoteTraceback" in type(error.__cause__).__name__:  # from a pool's worker, as text
+        places += [(path, int(line)) for path, line in re.findall(r'File "(.*)", line (\d+)', str(error.__cause__))]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno or 1))
     if code := getattr(function, "__code__", None):
@@ -43,6 +47,8 @@ def _cause(error: BaseException, doing: str) -> Failure:
             return Failure(
                 Kind.MEMORY_LIMIT, f"{raised}; it needs more memory than --memory-limit or the machine allows"
             )
+        case UnfitModel():
+            return Failure(Kind.CONTRACT, _text_of(error))
         case TooLarge():
             return Failure(Kind.SIZE_LIMIT, f"{doing} gave {error}")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):

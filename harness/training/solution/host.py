@@ -14,8 +14,9 @@ from harness.training.solution.faults import describe
 from harness.training.solution.ga import GaRequests
 from harness.training.solution.loaded import LoadedSolution, as_plain_data
 from harness.training.solution.state import Bytes
+from harness.training.solution.xgb import XgboostRequests
 
-_TRACKS: dict[Track, Any] = {Track.GA: GaRequests}
+_TRACKS: dict[Track, Any] = {Track.GA: GaRequests, Track.XGBOOST: XgboostRequests}
 
 
 class _Requests:

@@ -62,6 +62,7 @@ class LoadedSolution:
         config = self.call(self.function("get_config"))
         if not isinstance(config, Mapping):
             raise fail(Kind.CONTRACT, f"get_config() must return a dict, and returned {reprlib.repr(config)}")
+        self.config = config
         return config
 
     def warn(self, text: str) -> None:
