@@ -58,6 +58,7 @@ seed = click.option(
 workers = click.option(
     "--workers", type=COUNT, metavar="N", help="Cores to use.  [default: all that this process may use]"
 )
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster in place of local processes.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 solutions_dir = click.option(
     "--solutions-dir",
@@ -111,6 +112,7 @@ study = together(
     click.option("--runs", type=COUNT, metavar="N", help="Runs a solution, with the seeds S to S+N-1."),
     seed,
     workers,
+    scheduler,
     checkpoints,
     click.option("--log", is_flag=True, help="Also write what happens, with times, to a log file in this folder."),
     click.option("--retry-failed", is_flag=True, help="Try again the runs that failed by their own fault."),

@@ -17,6 +17,11 @@ _SECONDS_BETWEEN_LINES = 15
 _MOST_BARS = 12
 
 
+def say(text: str) -> None:
+    """A line on stderr that leaves the bars whole."""
+    tqdm.write(text, sys.stderr)
+
+
 def describe_event(event: Event) -> str:
     match event:
         case Progress(_, record):
@@ -47,9 +52,6 @@ class Lines:
         self._next_line: dict[int, float] = {}
         self._ended = 0
 
-    def say(self, text: str) -> None:
-        tqdm.write(text, sys.stderr)
-
     def show(self, event: Event) -> None:
         match event:
             case Started(run):
@@ -61,9 +63,9 @@ class Lines:
                 self._next_line.pop(run, None)
                 # The closing table gives the cause, once.
                 text = f"failed ({record.error.kind})" if record.error else describe_event(event)
-                self.say(f"[{self._ended}/{len(self._jobs)}] {self._label(run)}: {text}")
+                say(f"[{self._ended}/{len(self._jobs)}] {self._label(run)}: {text}")
             case _:
-                self.say(f"{self._label(event.run)}: {shorten(describe_event(event), 600)}")
+                say(f"{self._label(event.run)}: {shorten(describe_event(event), 600)}")
 
     def close(self) -> None:
         sys.stderr.flush()
@@ -76,7 +78,7 @@ class Lines:
         if record.generations and time.monotonic() >= self._next_line[event.run]:
             self._next_line[event.run] = time.monotonic() + _SECONDS_BETWEEN_LINES
             left = record.seconds * max(0, (record.planned_generations or 0) / record.generations - 1)
-            self.say(f"{self._label(event.run)}: {describe_event(event)}, {duration(left)} left")
+            say(f"{self._label(event.run)}: {describe_event(event)}, {duration(left)} left")
 
 
 class Bars(Lines):

@@ -1,6 +1,8 @@
 """From the flags of `train`, `run` and `check` to a study, and from its records to the terminal."""
 
 import contextlib
+import functools
+import importlib.util
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +10,9 @@ from pathlib import Path
 import click
 
 from analysis.outcome import describe_outcome
-from harness.isolation.confinement import ALL_GUARDS, available_guards
+from harness.isolation.confinement import ALL_GUARDS
 from harness.isolation.limits import Limits
-from harness.scheduling.events import Event
+from harness.scheduling.events import Event, Progress
 from harness.scheduling.local import LocalPool, usable_cores
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study, plan_jobs
@@ -23,7 +25,7 @@ from harness.store.protocol import Protocol
 from harness.store.record import Status
 from snakeoff.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.options import LARGEST_SEED
-from snakeoff.progress import open_progress
+from snakeoff.progress import open_progress, say
 from snakeoff.study_log import StudyLog
 
 
@@ -38,6 +40,7 @@ class StudyFlags:
     runs: int | None = None
     seed: int = 0
     workers: int | None = None
+    scheduler: str | None = None
     checkpoints: Path = Path("checkpoints")
     log: bool = False
     retry_failed: bool = False
@@ -68,8 +71,15 @@ class StudyFlags:
             raise WrongUsage(str(error)) from None
 
     def open_pool(self) -> Pool:
-        _mention_missing_guards(self.limits)
-        return LocalPool(self.workers or usable_cores())
+        if not self.scheduler:
+            return LocalPool(self.workers or usable_cores())
+        if not importlib.util.find_spec("distributed"):
+            raise WrongUsage(
+                "--scheduler needs Dask, which is the `cluster` extra: uv run --extra cluster snakeoff ..."
+            )
+        from harness.scheduling.cluster import ClusterPool
+
+        return ClusterPool(self.scheduler, say)
 
 
 def run_study(sources: Sequence[Source], flags: StudyFlags) -> list[StoredRun]:
@@ -82,6 +92,8 @@ def run_study(sources: Sequence[Source], flags: StudyFlags) -> list[StoredRun]:
         with contextlib.closing(open_progress(jobs)) as progress:
 
             def report(event: Event) -> None:
+                if isinstance(event, Progress) and flags.limits.sandbox:
+                    mention_missing_guards(event.record.confinement)
                 progress.show(event)
                 if log:
                     log.show(event)
@@ -89,7 +101,7 @@ def run_study(sources: Sequence[Source], flags: StudyFlags) -> list[StoredRun]:
             try:
                 records = Study(jobs, flags.checkpoints, report, flags.retry_failed).run(pool)
             except KeyboardInterrupt:
-                progress.say("Stopping. The same command goes on from the last checkpoints.")
+                say("Stopping. The same command goes on from the last checkpoints.")
                 raise
         outcome = describe_outcome(records)
         click.echo(outcome)
@@ -104,10 +116,7 @@ def exit_status(runs: Iterable[StoredRun]) -> int:
     return 0 if all(run.record.status is Status.FINISHED for run in runs) else SOME_RUN_FAILED
 
 
-def _mention_missing_guards(limits: Limits) -> None:
-    missing = [guard for guard in ALL_GUARDS if guard not in available_guards()]
-    if limits.sandbox and missing:
-        click.echo(
-            f"This system cannot confine solutions ({', '.join(missing)}): that takes Landlock, in a recent Linux.",
-            err=True,
-        )
+@functools.cache  # so that it is said once
+def mention_missing_guards(in_force: tuple[str, ...]) -> None:
+    if missing := [guard for guard in ALL_GUARDS if guard not in in_force]:
+        say(f"Solutions run without these guards, which take Landlock in a recent Linux: {', '.join(missing)}.")

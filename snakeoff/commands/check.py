@@ -21,10 +21,13 @@ def check(wanted: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Nothing is kept.
     """
     from analysis.check_report import checks_as_json, describe_check
+    from harness.isolation.confinement import available_guards
     from harness.scheduling.checking import check_solutions
-    from snakeoff.studies import StudyFlags
+    from snakeoff.studies import StudyFlags, mention_missing_guards
 
     study = StudyFlags(**flags)
+    if study.limits.sandbox:
+        mention_missing_guards(available_guards())
     checks = check_solutions(study.find(wanted), study.task, study.limits, study.open_pool())
     click.echo(checks_as_json(checks) if as_json else "\n\n".join(map(describe_check, checks)))
     raise SystemExit(SOME_RUN_FAILED if any(each.record.error for each in checks) else 0)

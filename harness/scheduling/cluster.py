@@ -1,0 +1,175 @@
+"""A pool on a Dask cluster. It assumes no shared disk: a run's folder goes out with it, and comes back as it grows."""
+
+import contextlib
+import importlib.metadata
+import logging
+import queue
+import threading
+import time
+import uuid
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import distributed
+import distributed.comm
+
+from harness.scheduling import cluster_worker
+from harness.scheduling.events import Ended, Event, Lost
+from harness.solutions.failure import shorten
+from harness.store.mirror import Changes, Mirror
+from harness.training.job import Job
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.5
+
+
+class _RemoteRun:
+    """Pinned to its worker: Dask would restart it elsewhere from its first state, and not from its last checkpoint."""
+
+    def __init__(
+        self, client: Any, worker: str, cores: int, run: int, folder: Path, send: Callable[[Event], None]
+    ) -> None:
+        self.worker, self.cores = worker, cores
+        self._client, self._run, self._folder, self._send = client, run, folder, send
+        self._ticket = f"snakeoff-{uuid.uuid4().hex}"
+        self._writing = threading.RLock()
+        self._over = threading.Event()
+
+    def start(self, job: Job) -> None:
+        arguments = self._ticket, self._run, job, Mirror(self._folder).changes()
+        with warnings.catch_warnings(action="ignore"):  # saved state can pass the size that Dask warns of
+            self._future = self._client.submit(
+                cluster_worker.host_run, *arguments, key=self._ticket, workers=[self.worker]
+            )
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def lose(self, cause: str) -> None:
+        self._deliver([Lost(self._run, cause)], Changes())
+
+    def stop(self) -> None:
+        with self._writing:
+            self._over.set()
+        self._future.release()
+
+    def wait_for_worker(self) -> None:
+        with contextlib.suppress(Exception):  # it is gone, and so is the run
+            self._client.run(cluster_worker.release, self._ticket, workers=[self.worker], callback_timeout=6)
+
+    def _follow(self) -> None:
+        has_started = False
+        try:
+            while not self._over.wait(_POLL_SECONDS):
+                news = self._client.run(cluster_worker.collect, self._ticket, workers=[self.worker]).get(self.worker)
+                if news:
+                    has_started = True
+                    self._deliver(*news)
+                elif has_started or self._future.done():
+                    self.lose(
+                        f"its worker {self.worker} dropped it: {self._future.done() and self._future.exception()!r}"
+                    )
+        except BaseException as error:  # Dask raises many kinds, cancellations among them
+            self.lose(f"following it on {self.worker} failed: {shorten(repr(error), 300)}")
+
+    def _deliver(self, events: list[Event], changes: Changes) -> None:
+        with self._writing:
+            if self._over.is_set():
+                return
+            changes.apply(self._folder)
+            if any(isinstance(event, Ended | Lost) for event in events):
+                self.stop()
+            for event in events:
+                self._send(event)
+
+
+class ClusterPool:
+    """A worker takes as many runs as it has threads. Raises `ConnectionError` when the cluster cannot be used."""
+
+    def __init__(self, address: str, say: Callable[[str], None]) -> None:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported once, by us
+        try:
+            distributed.comm.get_address_host_port(address)  # a client that is given nonsense is slow to give up
+            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ConnectionError(f"No Dask scheduler answers at {address}: {shorten(str(error), 200)}") from None
+        self._address, self._say = address, say
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._runs: dict[int, _RemoteRun] = {}
+        self._threads: dict[str, int] = {}  # of the workers that can be used
+        self._unusable: set[str] = set()
+        self._next_survey = 0.0
+        self._said_waiting = False
+
+    def has_room_for(self, job: Job) -> bool:
+        self._survey()
+        return self._worker_for(job) is not None
+
+    def start(self, run: int, job: Job, folder: Path) -> None:
+        worker = self._worker_for(job)
+        assert worker, "has_room_for() comes first"
+        remote = _RemoteRun(self._client, worker, self._cores_for(job, worker), run, folder, self._events.put)
+        remote.start(job)
+        self._runs[run] = remote
+
+    def next_event(self, timeout: float) -> Event | None:
+        self._survey()
+        try:
+            event = self._events.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        if isinstance(event, Ended | Lost):
+            del self._runs[event.run]
+            self._next_survey = 0  # so that no run is sent to a worker that has just gone
+        return event
+
+    def close(self) -> None:
+        for remote in self._runs.values():
+            remote.stop()
+        for remote in self._runs.values():
+            remote.wait_for_worker()
+        with contextlib.suppress(OSError):
+            self._client.close(timeout=5)
+
+    def _cores_for(self, job: Job, worker: str) -> int:
+        return min(job.protocol.trainer_threads, self._threads[worker])
+
+    def _worker_for(self, job: Job) -> str | None:
+        spare = dict(self._threads)
+        for remote in self._runs.values():
+            if remote.worker in spare:
+                spare[remote.worker] -= remote.cores
+        able = [worker for worker in spare if spare[worker] >= self._cores_for(job, worker)]
+        return max(able, key=spare.__getitem__, default=None)
+
+    def _survey(self) -> None:
+        if time.monotonic() < self._next_survey:
+            return
+        try:
+            present = self._client.nthreads()
+        except Exception:
+            raise ConnectionError(
+                f"The scheduler at {self._address} is gone. The same command resumes the study."
+            ) from None
+        for worker in present.keys() - self._threads.keys() - self._unusable:
+            if problem := self._problem_with(worker):
+                self._unusable.add(worker)
+                self._say(f"The worker {worker} is left out: {problem}.")
+        self._threads = {worker: threads for worker, threads in present.items() if worker not in self._unusable}
+        for remote in self._runs.values():
+            if remote.worker not in self._threads:
+                remote.lose(f"its worker {remote.worker} is gone")
+        if not self._threads and not self._said_waiting:
+            self._say(f"Waiting for a worker to join {self._address}.")
+        self._said_waiting = not self._threads
+        self._next_survey = time.monotonic() + _POLL_SECONDS
+
+    def _problem_with(self, worker: str) -> str | None:
+        try:
+            version = self._client.run(importlib.metadata.version, "snakeoff", workers=[worker])[worker]
+        except importlib.metadata.PackageNotFoundError:
+            return "snakeoff is not installed there"
+        except Exception as error:
+            return shorten(repr(error), 200)
+        ours = importlib.metadata.version("snakeoff")
+        return None if version == ours else f"it has snakeoff {version}, and this is {ours}"

@@ -1,0 +1,74 @@
+"""Studies on a real Dask cluster, on loopback."""
+
+import json
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from tests.study_support import PACED, results, solution_processes
+from tests.support import command, run_command, wait_until, write_solution
+
+TRAIN = ("train", "--solution", "paced.py", "--generations", 60)
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        file = folder / "scheduler.json"
+        self.start("scheduler", "--port", 0, "--scheduler-file", file)
+        self.address = json.loads(wait_until(lambda: file.exists() and file.read_text()))["address"]
+
+    def start(self, *arguments):
+        dashboard = ("--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        line = command(*arguments, "--host", "127.0.0.1", *dashboard, program="dask")
+        self.processes.append(subprocess.Popen(line, cwd=self.folder, stderr=subprocess.DEVNULL))
+        return self.processes[-1]
+
+    def add_worker(self):
+        return self.start("worker", self.address, "--nthreads", 2, "--no-nanny", "--local-directory", self.folder)
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield cluster
+    for process in cluster.processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_study_survives_a_killed_client_and_a_killed_worker_with_local_results(tmp_path, cluster):
+    worker = cluster.add_worker()
+    write_solution(tmp_path, PACED, "paced")
+    (tmp_path / "remote").mkdir()
+    line = command(*TRAIN, "--runs", 2, "--checkpoints", "remote", "--scheduler", cluster.address)
+
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL) as study:
+        wait_until(lambda: len(list(tmp_path.glob("remote/*/*/resume.state"))) == 2)
+        solutions = solution_processes(worker.pid)
+        study.kill()
+    assert solutions
+    assert not psutil.wait_procs(solutions, timeout=30)[1]
+
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as study:
+        wait_until(lambda: any("resumed" in log.read_text() for log in tmp_path.glob("remote/*/*/run.log")))
+        worker.kill()
+        cluster.add_worker()
+        said = study.communicate(timeout=200)[1]
+    assert study.returncode == 0, said
+    assert "tried again" in said
+    assert "starting again" not in said
+
+    run_command(*TRAIN, "--runs", 2, "--checkpoints", "local", cwd=tmp_path)
+    assert results(tmp_path / "remote") == results(tmp_path / "local")
+
+
+def test_an_address_that_is_no_scheduler_gets_one_message(tmp_path):
+    write_solution(tmp_path, PACED, "paced")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"nonsense://127.0.0.1:{unused.getsockname()[1]}"
+        said = run_command(*TRAIN, "--scheduler", address, cwd=tmp_path, status=1).stderr
+    assert f"No Dask scheduler answers at {address}" in said
