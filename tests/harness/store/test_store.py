@@ -1,0 +1,86 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness.policies.network import Network
+from harness.policies.shape import Shape
+from harness.solutions.contracts import Track
+from harness.solutions.source import read_source
+from harness.store.checkpoint import Checkpoint
+from harness.store.errors import Damaged, NewerFormat
+from harness.store.folder import RunFolder
+from harness.store.protocol import Protocol
+from harness.store.record import HistoryRow
+from harness.training.job import Job
+from tests.support import ga_solution, write_solution
+
+NETWORK = Network(Shape(17, 3, 2), np.arange(71) / 7)
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Job(read_source(write_solution(tmp_path, ga_solution())), Protocol(), seed=4)
+
+
+@pytest.fixture
+def folder(tmp_path, job):
+    folder = RunFolder(job.path_in(tmp_path / "checkpoints"))
+    folder.write_record(job.new_record())
+    folder.write_checkpoint(Checkpoint(NETWORK, "classic", 10, 3.5, 2.25))
+    return folder
+
+
+def test_a_checkpoint_holds_its_layer_sizes_and_scores(folder):
+    checkpoint = folder.read_checkpoint()
+    assert replace(checkpoint, policy=None) == Checkpoint(None, "classic", 10, 3.5, 2.25)
+    assert checkpoint.policy.shape == NETWORK.shape
+    np.testing.assert_array_equal(checkpoint.policy.genome, NETWORK.genome, strict=True)
+
+
+def test_the_record_has_the_promised_fields(folder):
+    promised = "format solution track task seed status score error warnings games steps"
+    promised += " solution_seconds harness_seconds config versions"
+    assert set(promised.split()) <= json.loads((folder.path / "run.json").read_text()).keys()
+
+
+def test_another_source_protocol_or_seed_gets_another_folder(tmp_path, job):
+    edited = read_source(write_solution(tmp_path, ga_solution(top="# edited")))
+    jobs = [job, replace(job, source=edited), replace(job, protocol=Protocol(generations=5)), replace(job, seed=5)]
+    assert len({each.path_in(tmp_path) for each in jobs}) == 4
+    assert job.path_in(tmp_path).name.startswith("classic-seed4-")
+
+
+def test_what_makes_no_difference_to_a_ga_is_not_in_its_protocol():
+    assert Protocol(generations=500, trainer_threads=4).on_track(Track.GA) == Protocol()
+
+
+def test_a_row_cut_short_is_not_history(folder):
+    row = HistoryRow(generation=1, games=2, steps=3, solution_seconds=0, harness_seconds=0)
+    folder.append_history(row)
+    with (folder.path / "history.jsonl").open("a") as file:
+        file.write('{"generation": 2, "ga')
+    assert folder.read_history() == [row]
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"format": 1}', b"\xff\xfe{", b'{"format": "1"}'])
+def test_a_damaged_record_is_named(folder, content):
+    (folder.path / "run.json").write_bytes(content)
+    with pytest.raises(Damaged, match=r"run\.json"):
+        folder.read_record()
+
+
+def test_a_newer_format_is_refused_by_name(folder):
+    (folder.path / "run.json").write_text('{"format": 99}')
+    with pytest.raises(NewerFormat, match="format 99"):
+        folder.read_record()
+
+
+def test_a_checkpoint_is_never_unpickled(folder):
+    content = io.BytesIO()
+    np.savez(content, facts=np.array([{"format": 1}], dtype=object))
+    (folder.path / "gen_0010.npz").write_bytes(content.getvalue())
+    with pytest.raises(Damaged, match="allow_pickle"):
+        folder.read_checkpoint()

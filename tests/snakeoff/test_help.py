@@ -1,0 +1,16 @@
+import re
+
+from snakeoff.cli import main
+from tests.support import run_command
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    done = run_command("--help", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert "click" in imported
+    assert not imported & {"numpy", "numba", "pandas", "xgboost", "pygame", "matplotlib", "openai"}
+
+
+def test_every_command_has_an_example():
+    assert {"run", "train", "new", "check"} <= main.commands.keys()
+    assert all("Example" in command.epilog for command in main.commands.values())
