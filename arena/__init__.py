@@ -1,0 +1,1 @@
+"""Several snakes on one board: rules, players, ratings and Battlesnake."""
