@@ -77,9 +77,10 @@ class LiveModel:
         """The contract only promises one row a call, and some models read no further."""
         singly = self.row_by_row(rows)
         try:
-            return _agree(self._ask(rows), singly)
+            together = self._ask(rows)
         except Exception:
             return False
+        return _agree(together, singly) or not _agree(self.row_by_row(rows), singly)  # it may answer at random
 
     def _ask(self, rows: Rows) -> NDArray[Any]:
         answer = self._predict(rows.copy())  # it may write to them

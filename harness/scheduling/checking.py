@@ -15,10 +15,13 @@ from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow, Record
 from harness.training.job import Job
+from harness.training.run import CHECKPOINT_EVERY
+from harness.training.trial import Trial
 
 # A GA's first generation pays for start-up and its last for a checkpoint, so the one between is timed.
-_GENERATIONS = {Track.GA: 3, Track.XGBOOST: 2}
+_GA_GENERATIONS = 3
 _TRAINED_GAME_STEPS = 2  # for each cell of the board
+_TRAINER_SLOWDOWN = 2
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ class Check:
 
 def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: Pool) -> list[Check]:
     """The population is never shrunk: some solutions break with any but their own."""
-    jobs = [Job(source, Protocol(task, _GENERATIONS[source.expected_track]), 0, limits) for source in sources]
+    jobs: list[Job] = [
+        Trial(source, Protocol(task, _GA_GENERATIONS if source.expected_track is Track.GA else None), 0, limits)
+        for source in sources
+    ]
     with tempfile.TemporaryDirectory(prefix="snakeoff-check-") as folder:
         records = Study(jobs, Path(folder), report=lambda event: None).run(pool)
         histories = [RunFolder(job.path_in(Path(folder))).read_history() for job in jobs]
@@ -39,8 +45,8 @@ def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: 
 def _full_run_seconds(record: Record, history: list[HistoryRow]) -> float | None:
     if record.error:
         return None
-    if record.track is Track.XGBOOST or len(history) < 2:
-        return record.seconds + record.solution_seconds / record.generations * record.settings.get("iterations", 0)
+    if record.track is Track.XGBOOST:
+        return _trainer_seconds(record, history)
     first, second = history[:2]
     task = get_task(record.task)
     # Games get longer as the snakes learn to stay alive.
@@ -50,3 +56,12 @@ def _full_run_seconds(record: Record, history: list[HistoryRow]) -> float | None
         second.solution_seconds - first.solution_seconds + (second.harness_seconds - first.harness_seconds) * growth
     )
     return record.seconds + a_generation * task.default_generations
+
+
+def _trainer_seconds(record: Record, history: list[HistoryRow]) -> float:
+    """By its last iteration. Early ones are quick, for their games are short and there is little to fit."""
+    last, before = history[-1], history[-2] if len(history) > 1 else None
+    an_iteration = last.solution_seconds - (before.solution_seconds if before else 0)
+    a_checkpoint = (record.harness_seconds - last.harness_seconds) / 2  # the validation games, then the held-out
+    to_go = record.settings["iterations"] - record.generations
+    return record.seconds + to_go * (an_iteration + a_checkpoint / CHECKPOINT_EVERY) * _TRAINER_SLOWDOWN

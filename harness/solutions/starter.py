@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
 
-_TO_COPY = {Track.GA: "tournament.py"}
+_TO_COPY = {Track.GA: "tournament.py", Track.XGBOOST: "good_moves.py"}
 
 
 def write_starter(name: str, track: Track) -> Path:
