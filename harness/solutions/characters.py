@@ -37,6 +37,7 @@ def straighten_quotes(text: str) -> str:
 
 def plain_blanks(text: str) -> str:
     text = text.removeprefix("\xef\xbb\xbf")  # a byte order mark that was itself misread
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
     return _in_code(text, r"[^\t\n\f -~]", _plain_blank)
 
 

@@ -18,7 +18,7 @@ LABEL = re.compile(
 _SHELL = re.compile(r"[$!%] ?\w|(?:pip3?|python3?|uv|conda|snakeoff) [\w-]")
 _STATEMENT = re.compile(
     r"""(?i:(?:async )?def \w+ ?\(|class \w+ ?(?:\(|:?$)|import [\w.]+(?: as \w+)?$|from [\w.]+ import\b)"""
-    r"""|@\w|#|[rRfFbB]{0,2}(?:\"\"\"|''')"""
+    r"""|import \w|@\w|#|[rRfFbB]{0,2}(?:\"\"\"|''')"""
 )
 _LIST_OR_TITLE = re.compile(r"[-*+>|=_`<~]|\d+[.)] |[^\0-~]|(?:[A-Z][a-z]+|I|A|OK)\b(?![(.\[]\w)[^=]*$")
 _TOKEN = re.compile(rf"{LITERAL}|\\\n|[][(){{}}\n]", re.DOTALL)

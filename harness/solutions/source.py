@@ -3,11 +3,11 @@
 import ast
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.solutions import caps
+from harness.solutions import caps, provenance
 from harness.solutions.contracts import Track
 from harness.solutions.failure import Failure, Kind, RunFailed
 from harness.solutions.text import read_code
@@ -17,16 +17,21 @@ from harness.solutions.text import read_code
 class Source:
     name: str
     file: str  # the solution's own entry in `files`
-    files: dict[str, bytes]  # by path within the solution's folder
+    files: dict[str, bytes]  # by path within the solution's folder; its provenance file goes along
     folder_name: str
     expected_track: Track  # a guess from the text; the real track is known once the file is imported
     problem: Failure | None = None  # why the files could not be read
     provenance: dict[str, Any] | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def code(self) -> dict[str, bytes]:
+        return {name: content for name, content in self.files.items() if name != self.name + provenance.SUFFIX}
 
     @property
     def digest(self) -> str:
         parts = (
-            name.encode(errors="replace") + hashlib.sha256(self.files[name]).digest() for name in sorted(self.files)
+            name.encode(errors="replace") + hashlib.sha256(self.files[name]).digest() for name in sorted(self.code)
         )
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
@@ -41,7 +46,19 @@ def read_source(path: Path) -> Source:
     except RunFailed as error:
         problem = error.failure
     track = _expected_track(path, files.get(path.name, b""))
-    return Source(path.stem, path.name, files, path.parent.name, track, problem)
+    return _with_provenance(Source(path.stem, path.name, files, path.parent.name, track, problem), path)
+
+
+def _with_provenance(source: Source, path: Path) -> Source:
+    code, name = source.files.get(source.file, b""), provenance.path_beside(path).name
+    try:
+        if (content := provenance.read_beside(path)) is not None:
+            found = provenance.parse_provenance(content)
+            summary = found.summary() | {"edited": found.code_hash != provenance.hash_code(code), "replies_in": name}
+            return replace(source, files=source.files | {name: content}, provenance=summary)
+    except ValueError as error:
+        source = replace(source, warnings=(f"{name} is left out, since it cannot be read: {error}",))
+    return replace(source, provenance=provenance.named_in(code))
 
 
 def _expected_track(path: Path, content: bytes) -> Track:

@@ -34,8 +34,8 @@ def unpack(source: Source, task: str, root: Path) -> Unpacked:
     (root / "eval_harness.py").write_text(_EVAL_HARNESS.format(task=task))
     (folder / "__init__.py").touch()
     names = {}
-    warnings: list[str] = []
-    for name, content in source.files.items():
+    warnings = list(source.warnings)
+    for name, content in source.code.items():
         path = folder / (f"{module}.py" if name == source.file else name)
         path.parent.mkdir(parents=True, exist_ok=True)
         names[str(path)] = name

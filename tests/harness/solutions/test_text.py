@@ -115,6 +115,7 @@ PASTES = {
     "carriage returns": lambda code: code.replace("\n", "\r"),
     "doubled carriage returns": lambda code: code.replace("\n", "\r\r\n"),
     "line separators": lambda code: f"# mine\n{code}".replace("\n", "\u2028"),
+    "terminal colours": lambda code: code.replace("def ", "\x1b[32mdef\x1b[0m "),
     "end-of-file mark": lambda code: code + "\x1a",
 }
 
@@ -218,6 +219,7 @@ def test_what_python_reads_by_itself_gets_no_warning(content):
         "improt numpy as np",
         "Import numpy as np",
         "import numpy as",
+        "import numpy as np for the arrays",
         "def helper()",
         "Def helper():",
         "class Helper",

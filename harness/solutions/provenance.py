@@ -1,0 +1,138 @@
+"""Which model wrote a solution: the file that `snakeoff author` keeps beside it, or a `# model: NAME` line."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.solutions import caps
+from harness.solutions.decoding import decode
+from harness.solutions.failure import shorten
+
+FORMAT = 1
+SUFFIX = ".provenance.json"
+_MOST_BYTES = 64 * caps.MB
+_MODEL_LINE = re.compile(r"^[^\w\n#]*#[^\S\n]*model[^\S\n]*:(.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(kw_only=True)
+class Attempt:
+    """One reply, and what became of it."""
+
+    date: str
+    sampling: dict[str, Any]  # as it was sent
+    request: str  # the prompt, or the message that asked for this repair
+    content: str
+    response: dict[str, Any]  # the endpoint's whole answer
+    cut_off: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    works: bool | None = None  # None until it is checked
+    error: str | None = None
+
+
+@dataclass(kw_only=True)
+class Provenance:
+    format: int = FORMAT
+    model: str  # the name that it is ranked under
+    model_id: str  # the name that the endpoint knows
+    endpoint: str
+    task: str
+    prompt_version: int
+    code_hash: str = ""  # of the file as it was written
+    attempts: list[Attempt] = field(default_factory=list)
+
+    @property
+    def works(self) -> bool:
+        return bool(self.attempts[-1].works)
+
+    @property
+    def repairs(self) -> int:
+        return len(self.attempts) - 1
+
+    def totals(self) -> dict[str, Any]:
+        """Each is None unless every reply gave it."""
+        names = ("input_tokens", "output_tokens", "cost")
+        amounts = {name: [getattr(attempt, name) for attempt in self.attempts] for name in names}
+        return {name: None if None in each else sum(each) for name, each in amounts.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """All but the long texts. A run's record holds this, and is written again at every checkpoint."""
+        first, last = self.attempts[0], self.attempts[-1]
+        return {
+            "format": self.format,
+            "model": self.model,
+            "model_id": self.model_id,
+            "endpoint": self.endpoint,
+            "date": first.date,
+            "sampling": {key: value for key, value in last.sampling.items() if len(json.dumps(value)) <= 500},
+            "task": self.task,
+            "prompt_version": self.prompt_version,
+            "repairs": self.repairs,
+            "works": self.works,
+            "cut_off": last.cut_off,
+            "error": last.error and shorten(last.error, 500),
+            **self.totals(),
+        }
+
+    def encode(self) -> bytes:
+        whole = self.summary() | {"code_hash": self.code_hash, "attempts": list(map(asdict, self.attempts))}
+        return json.dumps(whole, indent=2).encode() + b"\n"
+
+
+def parse_provenance(content: bytes) -> Provenance:
+    """Raises `ValueError`, saying what is wrong."""
+    try:
+        fields = json.loads(decode(content)[0])
+    except (ValueError, RecursionError):
+        raise ValueError("it is not JSON") from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError(f"it is not of format {FORMAT}, the one that this snakeoff reads")
+    try:
+        provenance = TypeAdapter(Provenance).validate_python(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if not provenance.attempts:
+        raise ValueError("it holds no reply")
+    return provenance
+
+
+def path_beside(solution: Path) -> Path:
+    return solution.with_name(solution.stem + SUFFIX)
+
+
+def read_beside(solution: Path) -> bytes | None:
+    """Raises `ValueError` if the file is there and cannot be read."""
+    try:
+        with path_beside(solution).open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) or len(path_beside(solution).name.encode(errors="replace")) > 255:
+            return None
+        raise ValueError(error.strerror) from None
+    if len(content) > _MOST_BYTES:
+        raise ValueError(f"it is over {_MOST_BYTES // caps.MB} MB")
+    return content
+
+
+def hash_code(content: bytes) -> str:
+    """The same after git or an editor has changed the line ends."""
+    return hashlib.sha256(decode(content)[0].encode(errors="replace")).hexdigest()
+
+
+def named_in(content: bytes) -> dict[str, Any] | None:
+    """From a `# model: NAME` line. Among the functions, one that is indented or wordy is about the code's own model."""
+    text = decode(content)[0]
+    first_definition = re.search(r"^\W*(?:def|class)\s+\w+[(:]", text, re.MULTILINE)
+    for line in _MODEL_LINE.finditer(text):
+        name = shorten(line[1], 200)
+        is_heading = not first_definition or line.start() < first_definition.start()
+        if name and (is_heading or (line[0].startswith("#") and " " not in name)):
+            return {"format": FORMAT, "model": name}
+    return None
