@@ -1,0 +1,1 @@
+"""The chat client, and asking a model for a solution."""

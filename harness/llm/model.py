@@ -1,0 +1,132 @@
+"""A model as the user names it: `NAME[,option=value...]`."""
+
+import hashlib
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+
+from harness.solutions.decoding import decode
+
+OPTIONS = ("base-url", "key-env", "extra-body", "price", "label")
+KEY_VARIABLE, URL_VARIABLE = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+_OPENAI = "https://api.openai.com/v1"
+_NOT_IN_EXTRA_BODY = ("model", "messages", "stream")
+
+
+class BadModel(ValueError):
+    """The message names the option, and never holds a key."""
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str  # as the endpoint knows it
+    label: str  # as it is shown and ranked
+    base_url: str = field(repr=False)
+    key: str | None = field(default=None, repr=False)
+    key_variable: str = KEY_VARIABLE
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+    price: tuple[float, float] | None = None  # for a million tokens in, and out
+
+    @property
+    def endpoint(self) -> str:
+        """The address without the parts that may be secret."""
+        url = urlsplit(self.base_url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    @property
+    def file_name(self) -> str:
+        """Safe on any system, and no other label's, even where letter case is ignored."""
+        if re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,59}", self.label):
+            return self.label
+        words = re.sub(r"[^a-z0-9.]+", "-", self.label.lower())[-60:].strip("-.") or "model"
+        return f"{words}_{hashlib.sha256(self.label.encode()).hexdigest()[:8]}"
+
+
+def parse_model(spec: str, base_url: str | None = None) -> Model:
+    name, *parts = (part.strip() for part in spec.split(","))
+    pairs = [part.partition("=") for part in parts if part]
+    return make_model(name, {option.strip(): value.strip() for option, _, value in pairs}, base_url)
+
+
+def make_model(name: str, options: Mapping[str, str], base_url: str | None = None) -> Model:
+    """The address is the model's own option, else `base_url`, else the environment's, else OpenAI's."""
+    options = {option.replace("_", "-"): value for option, value in options.items()}
+    label = options.get("label", name)
+    if not name or not (name + label).isprintable() or "=" in name:
+        raise BadModel("A model starts with its name, as in gpt-4o,price=2.5/10.")
+    for option, value in options.items():
+        if option not in OPTIONS:
+            shown = repr(option) if re.fullmatch(r"[a-z-]{1,16}", option) else "of that name"
+            raise BadModel(f"{name}: there is no option {shown}; the options are {', '.join(OPTIONS)}.")
+        if not value:
+            raise BadModel(f"{name}: {option} needs a value, as in {option}=...")
+    variables = _variables()
+    variable = options.get("key-env", KEY_VARIABLE)
+    url = options.get("base-url") or base_url or variables.get(URL_VARIABLE)
+    key = variables.get(variable)
+    if key is None and ("key-env" in options or not url):
+        raise BadModel(f"{name}: {_describe_missing_key(variable)}")
+    if key and not re.fullmatch(r"[!-~]+", key):
+        raise BadModel(f"{name}: the key in {variable} has a blank or a character that no key has.")
+    extra_body = _read_extra_body(Path(options["extra-body"]).expanduser()) if "extra-body" in options else {}
+    price = _parse_price(options["price"]) if "price" in options else None
+    return Model(name, label, _check_url(url or _OPENAI), key, variable, extra_body, price)
+
+
+def _variables() -> dict[str, str]:
+    """The `.env` file is not put into the environment, so that no child process inherits it."""
+    text = decode(Path(".env").read_bytes())[0] if Path(".env").is_file() else ""
+    both = (*dotenv_values(stream=io.StringIO(text)).items(), *os.environ.items())
+    return {name: value.strip() for name, value in both if value and value.strip()}
+
+
+def _describe_missing_key(variable: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):  # it may be the key itself
+        return "key-env takes the name of a variable that holds the key, and there is none of that name."
+    hint = " A server that needs no key needs its address: --base-url URL." if variable == KEY_VARIABLE else ""
+    return f"{variable} is set neither in the environment nor in this folder's .env file.{hint}"
+
+
+def _check_url(text: str) -> str:
+    try:
+        url = urlsplit(text.strip())
+        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and text.isprintable()
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise BadModel("A base URL starts with http:// or https:// and a host, as in http://localhost:11434/v1.")
+    return url._replace(path=url.path.rstrip("/").removesuffix("/chat/completions"), fragment="").geturl()
+
+
+def _read_extra_body(path: Path) -> dict[str, Any]:
+    try:
+        body = json.loads(decode(path.read_bytes())[0])
+        json.dumps(body, allow_nan=False)
+    except OSError as error:
+        raise BadModel(f"extra-body names a JSON file, and {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise BadModel(f"extra-body: {path} is not JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise BadModel(f'extra-body: {path} must hold one JSON object, such as {{"reasoning_effort": "high"}}.')
+    if taken := [name for name in _NOT_IN_EXTRA_BODY if body.pop(name, None)]:
+        raise BadModel(f"extra-body: {path} may not set {taken[0]}.")
+    return body
+
+
+def _parse_price(text: str) -> tuple[float, float]:
+    try:
+        tokens_in, tokens_out = (float(part.strip().removeprefix("$")) for part in text.split("/"))
+    except ValueError:
+        tokens_in = tokens_out = math.nan
+    if not (0 <= tokens_in < math.inf and 0 <= tokens_out < math.inf):
+        raise BadModel(f"price is IN/OUT, each for a million tokens, as in price=2.5/10; not {text!r}.")
+    return tokens_in, tokens_out

@@ -1,0 +1,84 @@
+"""A model's samples on disk. A sample is a solution file with its provenance; until then it is a hidden draft."""
+
+import contextlib
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.llm.model import Model
+from harness.llm.prompt import PROMPT_VERSION
+from harness.solutions.provenance import Provenance, hash_code, parse_provenance, path_beside
+from harness.store.files import write_atomically
+
+
+@dataclass
+class Sample:
+    model: Model
+    path: Path
+    provenance: Provenance
+    is_written: bool = False
+    was_there: bool = False  # before this command
+    trouble: Exception | None = None  # why it is not written, which is never the model's fault
+
+    @property
+    def draft_path(self) -> Path:
+        return _draft_path(self.path)
+
+    def save_draft(self) -> None:
+        """Replies cost money, so each is kept as it comes, for the same command to go on from."""
+        write_atomically(self.draft_path, self.provenance.encode())
+
+    def write(self, code: bytes) -> None:
+        """Raises `FileExistsError` if someone has taken the name meanwhile. The draft is then kept."""
+        if self.path.exists():
+            raise FileExistsError(f"{self.path} has appeared meanwhile, and is left as it is")
+        self.provenance.code_hash = hash_code(code)
+        # In this order, a kill leaves either a draft to go on from or a whole sample.
+        write_atomically(path_beside(self.path), self.provenance.encode())
+        write_atomically(self.path, code)
+        self.draft_path.unlink()
+        self.is_written = True
+
+
+def plan_samples(model: Model, folder: Path, task: str, count: int) -> list[Sample]:
+    """Those that are there, then drafts, then new ones under names that no file has."""
+    found = []
+    for path in _numbered_paths(model, folder):
+        is_written = path.exists()
+        provenance = _read(path_beside(path) if is_written else _draft_path(path))
+        if provenance and (provenance.model, provenance.task) == (model.label, task):
+            found.append(Sample(model, path, provenance, is_written, was_there=is_written))
+            if is_written:
+                _draft_path(path).unlink(missing_ok=True)
+    found.sort(key=lambda sample: not sample.is_written)
+    paths = (folder / f"{model.file_name}_{number}.py" for number in itertools.count(1))
+    free = (path for path in paths if not any(map(_is_taken, (path, path_beside(path), _draft_path(path)))))
+    new = (Sample(model, path, _new_provenance(model, task)) for path in free)
+    return list(itertools.islice(itertools.chain(found, new), count))
+
+
+def _new_provenance(model: Model, task: str) -> Provenance:
+    return Provenance(
+        model=model.label, model_id=model.name, endpoint=model.endpoint, task=task, prompt_version=PROMPT_VERSION
+    )
+
+
+def _numbered_paths(model: Model, folder: Path) -> list[Path]:
+    pattern = re.compile(rf"\.?{re.escape(model.file_name)}_([1-9]\d*)\.(?:py|draft\.json)")
+    numbers = {int(match[1]) for path in folder.glob("*") if (match := pattern.fullmatch(path.name))}
+    return [folder / f"{model.file_name}_{number}.py" for number in sorted(numbers)]
+
+
+def _draft_path(path: Path) -> Path:
+    return path.with_name(f".{path.stem}.draft.json")
+
+
+def _is_taken(path: Path) -> bool:
+    return path.exists() or path.is_symlink()
+
+
+def _read(path: Path) -> Provenance | None:
+    with contextlib.suppress(OSError, ValueError):
+        return parse_provenance(path.read_bytes())
+    return None

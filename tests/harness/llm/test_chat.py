@@ -1,0 +1,146 @@
+import contextlib
+import socket
+import time
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+from harness.llm.chat import Chat, EndpointError, Rejected, TooLong
+from harness.llm.model import parse_model
+from tests.chat_support import KEY, Answer, error, says, serving
+
+HELLO = [{"role": "user", "content": "Hello"}]
+
+
+def chat_with(url, options="", **sampling):
+    return contextlib.closing(Chat(parse_model(f"toy{options}", url), **sampling))
+
+
+def ask(url, options="", seconds=60, **sampling):
+    with chat_with(url, options, **sampling) as chat:
+        return chat.ask(HELLO, seconds).result()
+
+
+def test_a_plain_request(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    Path("more.json").write_text('{"top_k": 5, "temperature": null}')
+    with serving(says("Hi", reasoning_content="a draft")) as server:
+        reply = ask(f"{server.url}?version=2", ",extra-body=more.json,price=2/10", temperature=0.5, max_tokens=9)
+    (request,) = server.requests
+    assert (request.path, request.key) == ("/v1/chat/completions?version=2", KEY)
+    assert request.body == {"model": "toy", "messages": HELLO, "max_tokens": 9, "top_k": 5}
+    assert (reply.content, reply.input_tokens, reply.output_tokens, reply.cost) == ("Hi", 1000, 200, 0.004)
+    assert reply.response["choices"][0]["message"]["reasoning_content"] == "a draft"
+
+
+@pytest.mark.parametrize(
+    "answer, expected",
+    [
+        (says("Hi", usage={"cost": 0.25}), {"cost": 0.25}),
+        (Answer({"choices": [{"message": {"content": "Hi"}}]}), {"input_tokens": None, "cost": None}),
+        (says([{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}]), {"content": "Hi"}),
+        (says(None, "length"), {"content": "", "cut_off": True}),
+        (says(None, refusal="No."), {"refusal": "No."}),
+        (says("half \ud83d"), {"content": "half ?"}),
+    ],
+)
+def test_kinds_of_reply(answer, expected):
+    with serving(answer) as server:
+        assert vars(ask(server.url)).items() >= expected.items()
+
+
+PASSING = [
+    error(429, "Slow down"),
+    error(503, "Loading model"),
+    Answer("<html>Bad gateway</html>", 502),
+    Answer({"choices": None, "error": {"code": 429, "message": "Slow down"}}),
+    Answer({"choices": None, "error": {"code": "502", "message": "Upstream"}}),
+    Answer({"choices": None}),
+    Answer({"choices": [{"message": {"content": "Ha"}, "finish_reason": "error"}]}),
+    Answer('{"choices": [{"mess'),
+]
+
+
+@pytest.mark.parametrize("trouble", PASSING)
+def test_passing_trouble_is_tried_again_but_not_for_ever(trouble):
+    with serving(trouble, trouble, says("Hi"), trouble) as server:
+        assert ask(server.url).content == "Hi"
+        with pytest.raises(EndpointError, match="gave up after 4 tries") as raised:
+            ask(server.url)
+    assert not isinstance(raised.value, Rejected)
+    assert len(server.requests) == 3 + 4
+
+
+def test_retry_after_is_honoured():
+    with serving(error(429, "Slow down", {"Retry-After": "0.5"}), says("Hi")) as server:
+        ask(server.url)
+    assert server.requests[1].time - server.requests[0].time >= 0.5
+
+
+@pytest.mark.parametrize("wait", ["86400", formatdate(time.time() + 86400, usegmt=True)], ids=["seconds", "date"])
+def test_a_long_wait_is_not_sat_out(wait):
+    with (
+        serving(error(429, "Tomorrow", {"Retry-After": wait})) as server,
+        pytest.raises(EndpointError, match="wait of 8"),
+    ):
+        ask(server.url)
+
+
+@pytest.mark.parametrize(
+    "answer, cause",
+    [
+        (error(401, f"Incorrect key {KEY}"), r"Incorrect key \[key\].*came from OPENAI_API_KEY"),
+        (Answer({"error": "model 'toy' not found"}, 404), "model 'toy' not found"),
+        (Answer([{"error": {"message": "toy is not a valid model"}}], 400), "not a valid model"),
+        (Answer({"choices": None, "error": {"code": 401, "message": "No such user"}}), "No such user"),
+        (error(429, "Out of credit", code="insufficient_quota"), "Out of credit"),
+        (Answer("<!doctype html>"), "ends in /v1"),
+    ],
+)
+def test_a_wrong_key_or_model_stops_at_once(monkeypatch, answer, cause):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with serving(answer) as server, chat_with(server.url) as chat:
+        for _ in range(2):
+            with pytest.raises(Rejected, match=cause):
+                chat.ask(HELLO, 60).result()
+    assert len(server.requests) == 1
+
+
+def test_a_missing_key_is_named():
+    with serving(error(401, "No key")) as server, pytest.raises(Rejected, match="OPENAI_API_KEY is not set"):
+        ask(server.url)
+
+
+def test_refused_settings_are_changed_and_remembered():
+    def fussy(body):
+        if "max_tokens" in body:
+            return error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+        return error(400, "Unsupported value", param="temperature") if "temperature" in body else says("Hi")
+
+    with serving(fussy) as server, chat_with(server.url, temperature=0.2, max_tokens=9) as chat:
+        together = [chat.ask(HELLO, 60) for _ in range(3)]
+        assert [each.result().sampling for each in together] == [{"max_completion_tokens": 9}] * 3
+        asked = len(server.requests)
+        chat.ask(HELLO, 60).result()
+    assert len(server.requests) == asked + 1
+
+
+def test_a_token_limit_beyond_the_context_is_dropped_and_a_long_message_is_told_apart():
+    too_many = error(400, "The maximum context length is 8192 tokens, and you ask for 32768 in the completion")
+    with serving(too_many, says("Hi"), error(400, "The request exceeds the available context size")) as server:
+        assert ask(server.url, max_tokens=32768).sampling == {}
+        with pytest.raises(TooLong):
+            ask(server.url, max_tokens=32768)
+
+
+def test_the_deadline_holds_while_blanks_keep_the_line_open():
+    with serving(Answer(says("Hi").body, blanks=600)) as server, pytest.raises(EndpointError, match=r"within 0\.5 s"):
+        ask(server.url, seconds=0.5)
+
+
+def test_a_server_that_is_down():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        with pytest.raises(EndpointError, match="cannot be reached"):
+            ask(f"http://127.0.0.1:{unanswered.getsockname()[1]}/v1")

@@ -1,0 +1,58 @@
+import re
+import textwrap
+from dataclasses import replace
+
+import pytest
+
+from harness.game.classic import CLASSIC, SnakeEnv
+from harness.game.env import ATTRIBUTES
+from harness.game.rules import Rules
+from harness.game.tasks import TASKS
+from harness.llm.prompt import PROMPT_VERSION, write_prompt
+from harness.solutions.contracts import Track
+from tests.support import run_command, write_solution
+
+FILLINGS = {
+    Track.GA: [
+        *"6542",
+        "return float(ate_food)",
+        "self.genomes = np.random.normal(size=(pop_size, num_weights))",
+        "return self.genomes",
+        "self.genomes = self.genomes[fitness.argsort()]",
+    ],
+}
+
+
+@pytest.mark.parametrize("track", FILLINGS)
+def test_the_skeleton_filled_in_passes_the_check(tmp_path, track):
+    fillings = iter(FILLINGS[track])
+    skeleton = re.findall(r"```python\n(.*?)```", write_prompt(track, "classic"), re.DOTALL)[-1]
+    code = re.sub(r"( *)\.\.\.", lambda gap: textwrap.indent(next(fillings), gap[1]), skeleton)
+    report = run_command("check", write_solution(tmp_path, code), cwd=tmp_path).stdout
+    assert f"({track}): ok" in report
+    assert "warning" not in report
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("track", Track)
+def test_it_names_the_real_attributes_and_no_algorithm(track, task):
+    prompt = write_prompt(track, task)
+    assert tuple(re.findall(r"^\| `env\.(\w+)`", prompt, re.MULTILINE)) == ATTRIBUTES
+    assert f"Prompt version {PROMPT_VERSION}" in prompt
+    assert not re.search(r"mutat|crossover|elit|tournament|CMA|Q-learn|imitat|cross-entropy", prompt, re.IGNORECASE)
+
+
+def test_its_facts_follow_the_task(monkeypatch):
+    class Hungry(SnakeEnv):
+        """One value, which is always zero."""
+
+        @staticmethod
+        def _rules(width, height):
+            return Rules(width, height, max_hunger=77)
+
+    task = replace(CLASSIC, name="hungry", width=12, height=14, num_inputs=1, default_generations=33, env=Hungry)
+    monkeypatch.setitem(TASKS, task.name, task)
+    prompt = write_prompt(Track.GA, task.name)
+    for fact in ("12 x 14", "77 steps in a row", "always zero", "1 inputs", "33 generations"):
+        assert fact in prompt
+    assert not re.search(r"\b(?:10 x|200|500|17)\b(?!\.)", prompt.partition("## Libraries")[0])
