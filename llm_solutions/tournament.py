@@ -23,7 +23,7 @@ def get_config() -> dict:
 def calculate_reward(env: SnakeEnv, ate_food: bool, is_alive: bool) -> float:
     """Called after every step. A genome's fitness is its mean total over its episodes."""
     if not is_alive:
-        return -1.0
+        return -0.5
     return 1.0 if ate_food else 0.0
 
 
