@@ -18,6 +18,7 @@ from harness.isolation.limits import Limits
 from harness.policies.shape import Shape
 from harness.solutions import config, contracts
 from harness.solutions.contracts import Track
+from harness.training.solution.batch_play import Played
 from harness.training.solution.eval_harness import exports
 
 PROMPT_VERSION = 1  # raise it whenever a change could make models answer differently
@@ -54,6 +55,7 @@ def write_prompt(track: Track, task_name: str) -> str:
         contracts=contracts,
         shape=Shape,
         offered=_offered(task),
+        played=Played,
         limits=Limits(),
         graded_games=GRADED_GAMES,
         python=".".join(platform.python_version_tuple()[:2]),

@@ -14,6 +14,7 @@ from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
 from tests.chat_support import KEY, error, fenced, says, serving
 from tests.support import ga_solution, train
+from tests.xgboost_support import xgboost_solution
 
 GOOD, BROKEN = ga_solution(), ga_solution(reward="return env.score")
 FOLDER = Path("llm_solutions")
@@ -26,9 +27,9 @@ class Notes(list):
         pass
 
 
-def ask(server, *specs, samples=1, repairs=0):
+def ask(server, *specs, samples=1, repairs=0, track=Track.GA):
     order = Order(
-        track=Track.GA,
+        track=track,
         task="classic",
         samples=samples,
         repairs=repairs,
@@ -112,6 +113,13 @@ def test_a_repair_its_provenance_and_the_key(tmp_path, monkeypatch):
     assert kept["attempts"][0]["content"] == f"{fenced(BROKEN)}Your key is [key]."
     assert kept["attempts"][1]["response"] == second.body
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+
+def test_a_trainer_is_asked_for_and_another_tracks_file_will_not_do():
+    with serving(says(fenced(GOOD)), says(fenced(xgboost_solution(config={"ITERATIONS": 1})))) as server:
+        (sample,) = ask(server, repairs=1, track=Track.XGBOOST)
+    assert sample.path == Path("xgboost_solutions/toy_1.py")
+    assert [each.error for each in sample.provenance.attempts] == ["it has no function create_training_algorithm", None]
 
 
 def test_repairs_are_bounded_and_only_what_is_missing_is_asked_for():

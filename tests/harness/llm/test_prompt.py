@@ -20,6 +20,15 @@ FILLINGS = {
         "return self.genomes",
         "self.genomes = self.genomes[fitness.argsort()]",
     ],
+    Track.XGBOOST: [
+        "1",
+        "return float(ate_food)",
+        "pass",
+        "from eval_harness import play_games\n"
+        "played = play_games(None, 20)\n"
+        "model = xgboost.XGBClassifier(n_estimators=2).fit(played.observations, played.actions)\n"
+        "return {'best_score': played.scores.max(), 'mean_score': played.scores.mean(), 'model': model}",
+    ],
 }
 
 
