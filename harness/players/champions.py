@@ -103,9 +103,10 @@ class Champions:
 
     def _from_run(self, run: StoredRun, generation: int | None) -> Entrant:
         record, kept = run.record, list(run.folder.checkpoint_paths())
-        name = _name(record.solution, generation, kept if record.replayable else None)
-        generation = max(kept, default=None) if generation is None else generation
-        opener = partial(self._open_run, run, generation)
+        name = _name(record.solution, generation, kept)
+        if generation is None and record.replayable:  # if it is not, its checkpoints are earlier models
+            generation = max(kept, default=0)
+        opener = _refuse if generation is None else partial(self._open_run, run, generation)
         return Entrant(name, record.ranked_track.value, opener, record.solution, generation, run.folder.path)
 
     def _from_old_run(self, old: OldRun, generation: int | None) -> Entrant:
@@ -114,9 +115,7 @@ class Champions:
         opener = partial(self._open_old_run, old, generation)
         return Entrant(name, old.track.value, opener, old.solution, generation, old.path)
 
-    def _open_run(self, run: StoredRun, generation: int | None) -> Player:
-        if not run.record.replayable:
-            raise Unreadable("its model could not leave the solution's process, so it cannot be replayed")
+    def _open_run(self, run: StoredRun, generation: int) -> Player:
         return self._player(run.folder.read_checkpoint(generation).policy)
 
     def _open_old_run(self, old: OldRun, generation: int) -> Player:
@@ -128,6 +127,10 @@ class Champions:
         if policy.num_inputs != self.task.num_inputs:
             raise Unreadable(f"it takes {policy.num_inputs} inputs, and {self.task.name} has {self.task.num_inputs}")
         return PolicyPlayer(policy)
+
+
+def _refuse() -> Player:
+    raise Unreadable("its model could not leave the solution's process, so it cannot be replayed")
 
 
 def median_run(runs: Sequence[StoredRun]) -> StoredRun:
@@ -152,12 +155,11 @@ def _live_study(runs: Sequence[StoredRun], since: datetime | None) -> list[Store
     return [run for run in runs if is_live and run.record.protocol == newest.protocol]
 
 
-def _name(solution: str, generation: int | None, kept: Sequence[int] | None) -> str:
+def _name(solution: str, generation: int | None, kept: Sequence[int]) -> str:
     if generation is None:
         return solution
-    if kept is not None and generation not in kept:
+    if generation not in kept:
         nearest = sorted(sorted(kept, key=lambda each: abs(each - generation))[:4])
-        raise BadSpec(
-            f"{solution} has no checkpoint of generation {generation}. The nearest are: {', '.join(map(str, nearest))}."
-        )
+        instead = f" The nearest are: {', '.join(map(str, nearest))}." if nearest else ""
+        raise BadSpec(f"{solution} has no checkpoint of generation {generation}.{instead}")
     return f"{solution}@{generation}"

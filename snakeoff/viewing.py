@@ -1,0 +1,196 @@
+"""From the flags of `view` to a tournament on a screen, or in a file."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import click
+
+from harness.game.tasks import get_task
+from harness.players.champions import Champions
+from harness.players.human import HUMAN
+from harness.players.lineup import Lineup, NoChampions
+from harness.players.spec import BadSpec
+from harness.players.tournament import Tournament
+from harness.solutions.contracts import Track
+from harness.solutions.failure import shorten
+from snakeoff.command import SOME_RUN_FAILED, WrongUsage
+from viewer import terminal
+from viewer.live import play_live
+from viewer.results import describe_results, results_as_json
+from viewer.show import Key
+from viewer.text_frame import Depth, TextFrame
+from viewer.tournament_scene import TournamentScene
+from viewer.tournament_show import TournamentShow
+from viewer.unattended import middle_scene, play_rounds
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to stdout
+
+_FINAL_SECONDS_IN_A_WINDOW, _FINAL_SECONDS_IN_A_CLIP = 10, 5
+_NO_DISPLAY = (
+    "There is no display to open a window on. Without one, use --terminal, --record FILE.gif, --record FILE.mp4 "
+    "or --screenshot FILE.png."
+)
+
+
+@dataclass(frozen=True)
+class ViewFlags:
+    checkpoints: Path
+    task: str
+    protocol: str | None
+    solutions_dirs: tuple[Path, ...]
+    solutions: tuple[str, ...]
+    players: tuple[str, ...]
+    track: str | None
+    speed: int
+    seeds: int
+    seed: int | None
+    timeout: int
+    auto: bool
+    follow: bool
+    record: Path | None
+    screenshot: Path | None
+    size: tuple[int, int] | None
+    terminal: bool
+    as_json: bool
+
+    @property
+    def writes_files(self) -> bool:
+        return bool(self.record or self.screenshot)
+
+    @property
+    def is_live(self) -> bool:
+        return not self.writes_files and (not self.terminal or terminal.terminal_stream() is not None)
+
+    @property
+    def has_keys(self) -> bool:
+        return self.is_live and (not self.terminal or terminal.has_keys())
+
+
+class Notes:
+    """Says each thing once, on stderr."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+        self._held: list[str] | None = None
+
+    def __call__(self, text: str) -> None:
+        if self._held is not None and text not in self._held:
+            self._held.append(text)
+        elif self._held is None and text not in self._said:
+            self._said.add(text)
+            click.echo(shorten(text, 1000), err=True)
+
+    @contextlib.contextmanager
+    def held_back(self) -> Iterator[None]:
+        self._held = []
+        try:
+            yield
+        finally:
+            held, self._held = self._held, None
+            for text in held:
+                self(text)
+
+
+def view_tournament(flags: ViewFlags) -> int:
+    """Returns the exit status."""
+    _check_output(flags)
+    notes = Notes()
+    seed = secrets.randbelow(1_000_000) if flags.seed is None else flags.seed
+    with Tournament(_lineup(flags, notes).entrants, get_task(flags.task), flags.seeds, flags.timeout, seed) as played:
+        try:
+            _show(played, flags, notes)
+        except KeyboardInterrupt:
+            click.echo(results_as_json(played) if flags.as_json else describe_results(played))
+            raise
+        click.echo(results_as_json(played) if flags.as_json else describe_results(played))
+        return SOME_RUN_FAILED if all(game.error for game in played.games) else 0
+
+
+def _check_output(flags: ViewFlags) -> None:
+    if flags.terminal and flags.writes_files:
+        raise WrongUsage("--terminal cannot be used with --record or --screenshot.")
+    if flags.record:
+        from viewer.recording import why_not_record
+
+        if reason := why_not_record(flags.record):
+            raise WrongUsage(reason)
+
+
+def _lineup(flags: ViewFlags, notes: Notes) -> Lineup:
+    since = datetime.now(UTC) if flags.follow else None
+    look = partial(Champions, flags.checkpoints, get_task(flags.task), flags.protocol, flags.solutions_dirs, since)
+    track = Track(flags.track) if flags.track else None
+    lineup = Lineup(look, notes, flags.solutions, flags.players, track, flags.follow)
+    lacks_display = not flags.terminal and not flags.writes_files and not _has_display()
+    while True:
+        try:
+            entrants = lineup.entrants()
+            break
+        except BadSpec as error:
+            if not (isinstance(error, NoChampions) and flags.follow and flags.is_live and not lacks_display):
+                raise WrongUsage(f"{error}\n{_NO_DISPLAY}" if lacks_display else str(error)) from None
+            notes(f"{error} Waiting for the first; Ctrl-C stops.")
+            time.sleep(1)
+    if lacks_display:
+        raise WrongUsage(_NO_DISPLAY)
+    if not flags.has_keys and any(entrant.track == HUMAN for entrant in entrants):
+        raise WrongUsage("A human needs keys: play in a window, or with --terminal in a real terminal.")
+    return lineup
+
+
+def _has_display() -> bool:
+    from viewer.window import has_display
+
+    return has_display()
+
+
+def _show(tournament: Tournament, flags: ViewFlags, notes: Notes) -> None:
+    parts = TournamentScene(tournament, flags.checkpoints, shows_generations=flags.follow)
+    stay = _FINAL_SECONDS_IN_A_CLIP if flags.writes_files else 0 if flags.terminal else _FINAL_SECONDS_IN_A_WINDOW
+    show = TournamentShow(tournament, parts, notes, flags.speed, flags.auto or not flags.has_keys, stay, flags.has_keys)
+    if flags.writes_files:
+        _write_files(show, flags, notes)
+    elif not flags.terminal:
+        from viewer.window import Window
+
+        with Window("snakeoff", flags.size) as window:
+            play_live(show, window)
+    elif stream := terminal.terminal_stream():
+        with notes.held_back(), terminal.open_terminal(stream) as screen:
+            play_live(show, screen)
+    else:
+        frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
+        for scene in play_rounds(show):
+            click.echo("\n".join(frame.render(scene)), err=flags.as_json)
+
+
+def _write_files(show: TournamentShow, flags: ViewFlags, notes: Notes) -> None:
+    from viewer.recording import record, save_picture
+
+    if flags.screenshot:
+        with _writing(flags.screenshot, notes):
+            save_picture(middle_scene(show), flags.screenshot, flags.size)
+    if flags.record:
+        show.press(Key.REPLAY)
+        with _writing(flags.record, notes):
+            record(show, flags.record, flags.size)
+    else:
+        for _ in play_rounds(show):
+            pass
+
+
+@contextlib.contextmanager
+def _writing(path: Path, notes: Notes) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise click.ClickException(f"{path} cannot be written: {error.strerror or error}") from None
+    notes(f"Wrote {path}")

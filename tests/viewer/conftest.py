@@ -1,0 +1,16 @@
+import pytest
+
+from tests.tournament_support import tournament_of
+from viewer.tournament_scene import TournamentScene
+from viewer.tournament_show import TournamentShow
+
+
+@pytest.fixture
+def show_of(tmp_path):
+    def make(*entrants, speed=10, auto=False, **choices):
+        tournament, notes = tournament_of(*entrants, **choices), []
+        show = TournamentShow(tournament, TournamentScene(tournament, tmp_path), notes.append, speed, auto, 2)
+        show.notes = notes
+        return show
+
+    return make

@@ -1,0 +1,1 @@
+"""Scenes as pixels, on any pygame surface. Nothing here needs a display."""

@@ -1,0 +1,112 @@
+"""A board with its heading, and a grid of them."""
+
+import functools
+import math
+import textwrap
+from dataclasses import dataclass
+
+import pygame
+from pygame import Rect, Surface
+
+from viewer.drawing.board import draw_board
+from viewer.drawing.style import ALARM, BACKGROUND, GOLD, LINE, MUTED, TEXT, bar, mix, rounded, text_width, write
+from viewer.scene import Tile
+
+_HUNGRY = 0.75
+_DIMMING = 150  # of 255
+
+
+@dataclass(frozen=True)
+class Place:
+    board: Rect
+    cell: int
+    text: float  # the size of the name; the heading's height follows from it
+
+    @property
+    def whole(self) -> Rect:
+        heading = _heading_height(self.text)
+        return Rect(self.board.x, self.board.y - heading, self.board.width, self.board.height + heading)
+
+
+def _heading_height(text: float) -> int:
+    return round(2.45 * text)
+
+
+@functools.lru_cache(maxsize=16)
+def lay_out(area: tuple[int, int, int, int], count: int, width: int, height: int, unit: float) -> tuple[Place, ...]:
+    """The largest boards of `width` x `height` cells that fit the area, in rows that are as even as can be."""
+    room = Rect(area)
+    for cell in range(max(1, min(room.width // width, room.height // height)), 0, -1):
+        side = cell * width
+        text = min(24 * unit, 7 * unit + side / 24)
+        gap = round(min(26 * unit, 3 * unit + side / 16))
+        across, down = side + gap, cell * height + _heading_height(text) + gap
+        most_columns, most_rows = (room.width + gap) // across, (room.height + gap) // down
+        if most_columns * most_rows >= count:
+            break
+    rows = math.ceil(count / max(1, most_columns))
+    columns = math.ceil(count / rows)
+    across += min(2 * gap, (room.width + gap - columns * across) // columns)  # spare width goes between the boards
+    left = room.centerx - ((columns - 1) * across + side) // 2
+    top = room.centery - (rows * down - gap) // 2 + _heading_height(text)
+    corners = ((left + index % columns * across, top + index // columns * down) for index in range(count))
+    return tuple(Place(Rect(corner, (side, cell * height)), cell, text) for corner in corners)
+
+
+def draw_tile(surface: Surface, tile: Tile, place: Place, glide: float, is_enlarged: bool = False) -> None:
+    board = place.board
+    _draw_heading(surface, tile, place)
+    edge = max(2, round(place.text / 6)) if tile.has_won else 1
+    pygame.draw.rect(surface, GOLD if tile.has_won else LINE, board.inflate(2 * edge, 2 * edge), edge)
+    draw_board(surface, tile.board, board.topleft, place.cell, glide)
+    if not tile.ending:
+        return
+    if not tile.has_won:
+        surface.blit(_veil(board.size, _DIMMING // 2 if is_enlarged else _DIMMING), board)
+    _draw_ending(surface, tile, place)
+
+
+def _draw_heading(surface: Surface, tile: Tile, place: Place) -> None:
+    board, text = place.board, place.text
+    ink = GOLD if tile.has_won else MUTED if tile.ending else TEXT
+    upper, lower = board.top - 1.8 * text, board.top - 0.72 * text
+    write(surface, str(tile.food), 1.1 * text, ink, True, midright=(board.right, upper))
+    room = board.width - text_width(str(tile.food).zfill(2), 1.1 * text, True) - 0.3 * text
+    write(surface, tile.name, text, ink, True, room, midleft=(board.left, upper))
+    tint = mix(tile.colour, TEXT, 0.4)
+    write(surface, tile.track, 0.74 * text, tint, room=0.68 * board.width, midleft=(board.left, lower))
+    taken = min(0.68 * board.width, max(text_width(label, 0.74 * text) for label in (tile.track, "baseline")))
+    trough = Rect(0, 0, board.width - taken - 0.5 * text, max(3, round(0.3 * text)))
+    trough.midright = board.right, round(lower)
+    colour = ALARM if tile.hunger >= _HUNGRY else MUTED
+    bar(surface, mix(colour, BACKGROUND, 0.45) if tile.ending else colour, trough, tile.hunger)
+
+
+def _draw_ending(surface: Surface, tile: Tile, place: Place) -> None:
+    board, size = place.board, 0.85 * place.text
+    small = 0.85 * size
+    fitting = max(0, int((0.8 * board.height - 2 * size) / (1.3 * small)))
+    letters = max(8, int(board.width / (0.62 * small)))
+    reason = textwrap.wrap(tile.error, letters, max_lines=fitting, placeholder="…") if fitting else []
+    pill = Rect(0, 0, min(board.width - 4, text_width(tile.ending, size, True) + 1.5 * size), 1.8 * size)
+    if tile.error:
+        surface.blit(_veil(board.size, 200), board)
+        pill.center = board.centerx, round(board.centery - 0.65 * small * len(reason))
+    else:
+        # In the half without the head, so that the last move stays in sight.
+        is_head_above = tile.board.snakes[0].cells[0][1] < tile.board.height / 2
+        pill.center = board.centerx, round(board.top + board.height * (0.8 if is_head_above else 0.2))
+    rounded(surface, BACKGROUND, pill, pill.height / 2)
+    ink = ALARM if tile.error else TEXT
+    write(surface, tile.ending, size, ink, True, pill.width - size / 2, center=pill.center)
+    for number, line in enumerate(reason):
+        write(
+            surface, line, small, MUTED, room=board.width - 6, midtop=(pill.centerx, pill.bottom + 1.3 * small * number)
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _veil(size: tuple[int, int], opacity: int) -> Surface:
+    veil = Surface(size, pygame.SRCALPHA)
+    veil.fill((*pygame.Color(BACKGROUND)[:3], opacity))
+    return veil
