@@ -15,6 +15,7 @@ from harness.solutions.failure import Failure, Kind
 TICK_SECONDS = 0.1
 _TICKS_A_SURVEY = 10  # listing processes and files costs more than reading a known process's memory
 _LONGEST_TICK = 2.0
+_GROWTH_MB = 8
 
 
 class Watchdog:
@@ -23,6 +24,7 @@ class Watchdog:
         self._seconds = seconds_used
         self._last_tick = time.monotonic()
         self._ticks = 0
+        self._peak = self._peak_seconds = 0.0
         self._processes: list[psutil.Process] = []
         self._call: tuple[str, float] | None = None
 
@@ -46,6 +48,9 @@ class Watchdog:
     def _check_time(self) -> Failure | None:
         limits, call = self._limits, self._call
         if call and self._seconds - call[1] > limits.stall_limit:
+            if (reserved := self._being_filled()) > limits.memory_limit:
+                message = f"{call[0]} was filling {reserved:.0f} MB, over the memory limit of {limits.memory_limit} MB"
+                return Failure(Kind.MEMORY_LIMIT, f"{message}; --memory-limit raises it")
             message = f"{call[0]} ran for over {limits.stall_limit:g} s, the stall limit; --stall-limit raises it"
             return Failure(Kind.STALL_LIMIT, message)
         if self._seconds > limits.time_limit:
@@ -55,11 +60,21 @@ class Watchdog:
 
     def _check_memory(self) -> Failure | None:
         limit = self._limits.memory_limit
+        resident = self._megabytes(exact=False)
+        if resident > self._peak + _GROWTH_MB:
+            self._peak, self._peak_seconds = resident, self._seconds
         # Resident size counts the pages that forked workers share once for each; the slower measure does not.
-        if self._megabytes(exact=False) <= limit or (len(self._processes) > 1 and self._megabytes(exact=True) <= limit):
+        if resident <= limit or (len(self._processes) > 1 and self._megabytes(exact=True) <= limit):
             return None
         message = f"it passed the memory limit of {limit} MB{self._where}; --memory-limit raises it"
         return Failure(Kind.MEMORY_LIMIT, message)
+
+    def _being_filled(self) -> float:
+        """The MB reserved by a process that is still growing. Where page faults are slow, that looks like a stall."""
+        if self._seconds - self._peak_seconds < 1:
+            with contextlib.suppress(psutil.Error, IndexError):
+                return getattr(self._processes[0].memory_info(), "data", 0) / caps.MB
+        return 0
 
     def check_disk(self) -> Failure | None:
         size = 0

@@ -46,6 +46,17 @@ def test_the_memory_limit_covers_the_process_tree(tmp_path, tell):
     assert "300 MB in tell(); --memory-limit" in error.message
 
 
+def test_slowly_filling_too_much_memory_is_no_stall(tmp_path):
+    tell = """
+    for row in np.empty((1000, 1_000_000)):
+        row[:] = 1
+        time.sleep(0.1)
+    """
+    error = train(tmp_path, ga_solution(top="import time", tell=tell), limits=Limits(stall_limit=3)).record.error
+    assert error.kind is Kind.MEMORY_LIMIT
+    assert "--memory-limit" in error.message
+
+
 def test_disk_use_is_capped(tmp_path, monkeypatch):
     monkeypatch.setattr(caps, "DISK_BYTES", 100 * caps.MB)
     tell = """
