@@ -1,17 +1,13 @@
-"""Numba compilation that imports numba at first use, and whose cache follows every jitted source file."""
+"""Numba compilation that imports numba at first use."""
 
 import functools
-import hashlib
-import os
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-import platformdirs
+from harness.game.jit_cache import cache_folder, source_digest
 
-_HARNESS = Path(__file__).resolve().parents[1]
 _SETTING_CACHE_FOLDER = threading.Lock()
 
 
@@ -39,11 +35,12 @@ class Jitted:
     def _numba_type_(self) -> Any:
         return self.dispatcher._numba_type_
 
-    def specialise(self, variant: str, **names: object) -> "Jitted":
+    def specialise(self, variant: str, **names: "Jitted") -> "Jitted":
         """A copy with some of its global names rebound. Unlike a closure over functions, numba can cache it."""
         template = self.py_func
         function = FunctionType(template.__code__, {**template.__globals__, **names}, template.__name__)
-        function.__qualname__ = f"{template.__qualname__}_{variant}"
+        digests = (source_digest(bound.py_func.__module__)[:8] for bound in names.values())
+        function.__qualname__ = "_".join((template.__qualname__, variant, *digests))  # names its cache files
         return Jitted(function, self._options)
 
 
@@ -57,30 +54,12 @@ def inline(function: Callable[..., Any]) -> Jitted:
     return Jitted(function, {"_nrt": False, "forceinline": True, "no_cfunc_wrapper": True})
 
 
-def cache_root() -> Path:
-    """Where compiled code is kept."""
-    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("snakeoff"))
-
-
-@functools.cache
-def cache_name(package: Path = _HARNESS) -> str:
-    """The folder under `cache_root()` for this version of a package's jitted code.
-
-    Numba notices an edit to a function's own file only, and would keep stale copies of what it inlined.
-    """
-    sources = (path.read_bytes() for root in sorted({_HARNESS, package}) for path in sorted(root.rglob("*.py")))
-    markers = (b"import jit", b"import inline", b"import Jitted", b"numba", b"class Ending")
-    jitted = [source for source in sources if any(marker in source for marker in markers)]
-    return f"{package.name}-{hashlib.sha256(b''.join(jitted)).hexdigest()[:16]}"
-
-
 def _cache_on_disk(dispatcher: Any) -> None:
     import numba
 
-    package = _HARNESS.parent / dispatcher.py_func.__module__.partition(".")[0]
     with _SETTING_CACHE_FOLDER:
         users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_root() / cache_name(package))
+        numba.config.CACHE_DIR = str(cache_folder(dispatcher.py_func.__module__))
         try:
             dispatcher.enable_caching()
         except RuntimeError:

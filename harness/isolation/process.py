@@ -17,7 +17,7 @@ from typing import Any, Self, cast
 import psutil
 from numpy.typing import NDArray
 
-from harness.game.jit import cache_name, cache_root
+from harness.game.jit_cache import copy_cache
 from harness.isolation.channel import Channel, Garbled, Message, TooLarge
 from harness.isolation.children import clean_environment, python_command
 from harness.isolation.confinement import available_guards
@@ -66,10 +66,8 @@ class IsolatedProcess:
 
     def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
         """`host` is the module whose `serve(channel)` answers the calls."""
-        # Numba's cache is pickle, so the process gets a copy that we never read.
         private_cache = self.scratch / ".numba"
-        with contextlib.suppress(OSError):
-            shutil.copytree(cache_root() / cache_name(), private_cache / cache_name())
+        copy_cache(private_cache)
         self._warded = Warded(
             python_command("harness.isolation.entry", host, str(self._folder), "confined" if self.guards else "free"),
             cwd=self.scratch,

@@ -1,0 +1,58 @@
+"""Where compiled code is kept.
+
+Numba notices an edit to a function's own file only, and would keep stale copies of what it inlined from others.
+So each module has a folder named after a hash of it and of all of ours that it imports.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGES = Path(__file__).resolve().parents[2]
+_IMPORT = re.compile(rb"^from ((?:harness|arena)[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+
+
+def cache_folder(module: str) -> Path:
+    return cache_root() / f"{module}-{source_digest(module)}"
+
+
+def copy_cache(target: Path) -> None:
+    """For an untrusted process. The cache is pickle, so it gets a copy that we never read."""
+    for module in {folder.name.rpartition("-")[0] for folder in cache_root().glob("harness.*-*")}:
+        with contextlib.suppress(OSError):  # not compiled yet, or being written: the process compiles for itself
+            shutil.copytree(cache_folder(module), target / cache_folder(module).name)
+
+
+@functools.cache
+def source_digest(module: str) -> str:
+    reached, frontier = set(), {module}
+    while frontier:
+        reached |= frontier
+        frontier = {imported for name in frontier for imported in _imports(name)} - reached
+    # Numba files its cache by the source's path, so two installs gain nothing from one folder.
+    sources = [os.fsencode(_PACKAGES), *(_source(name) for name in sorted(reached))]
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("snakeoff"))
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    path = _PACKAGES / f"{module.replace('.', '/')}.py"
+    return path.read_bytes() if path.is_file() else b""
+
+
+@functools.cache
+def _imports(module: str) -> set[str]:
+    found = set()
+    for origin, *names in _IMPORT.findall(_source(module)):
+        found |= {origin, *(origin + b"." + name for name in re.findall(rb"\w+", b" ".join(names)))}
+    return {name.decode() for name in found if _source(name.decode())}
