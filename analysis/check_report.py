@@ -8,7 +8,7 @@ from analysis.text_table import duration
 from harness.scheduling.checking import Check
 from harness.solutions.failure import Kind, shorten
 
-_FIELDS = ("solution", "track", "task", "error", "warnings", "settings", "config")
+_FIELDS = ("solution", "track", "task", "error", "warnings", "settings", "config", "reward_tier")
 
 
 def describe_check(check: Check) -> str:
@@ -23,6 +23,9 @@ def describe_check(check: Check) -> str:
         lines.append(f"  read as: {', '.join(f'{name} {value}' for name, value in record.settings.items())}")
     if record.config:
         lines.append(f"  config: {shorten(', '.join(f'{key}={value!r}' for key, value in record.config.items()), 600)}")
+    if tier := record.reward_tier:
+        cause = f", because {tier.reason}" if tier.reason else ""
+        lines.append(f"  reward tier: {tier.name}{cause}{f' [line {tier.line}]' if tier.line else ''}")
     if check.full_run_seconds is not None:
         lines.append(f"  a full run: about {duration(check.full_run_seconds)} of one core")
     return "\n".join(lines)

@@ -17,6 +17,7 @@ from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.solutions.config import Warn
 from harness.solutions.failure import Kind, fail
+from harness.training.rewards.traces import new_env
 
 
 def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn: Warn) -> NDArray[np.float64]:
@@ -29,9 +30,7 @@ def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn
     replay = _Replay(reward, task, warn)
     fitness = np.empty(len(trace.steps) // episodes)
     for genome in range(len(fitness)):
-        env = task.env.__new__(task.env)  # the constructor would draw from the solution's np.random
-        env._set_board(task.width, task.height)
-        total = 0.0
+        env, total = new_env(task), 0.0
         for direction, steps, food, ending in islice(games, episodes):
             cells = iter(list(islice(foods, food + 1)))
             total = replay.game(env, total, direction, islice(actions, steps), cells, steps if ending in DEATHS else 0)

@@ -1,0 +1,225 @@
+"""NumPy's functions, on numbers and on short flat arrays."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from harness.training.rewards.compiler import maths
+from harness.training.rewards.compiler.conversions import as_float, convert, new_finite, result_kind
+from harness.training.rewards.compiler.flow import Flow
+from harness.training.rewards.compiler.iteration import all_of, any_of, total
+from harness.training.rewards.compiler.operators import (
+    binary,
+    elements,
+    elementwise,
+    equal,
+    every,
+    fold,
+    new_array,
+    truth,
+    unary,
+)
+from harness.training.rewards.compiler.registry import compiles
+from harness.training.rewards.compiler.sequences import larger, smaller
+from harness.training.rewards.compiler.values import (
+    BOOLS,
+    FALSE,
+    FLOATS,
+    INTEGERS,
+    KINDS,
+    NONE,
+    Items,
+    Known,
+    Number,
+    Value,
+    constant,
+    is_number,
+    mismatch,
+    python_type,
+)
+
+_Scalar = Callable[..., Value]  # of the flow, the result's kind and the operands
+
+_EXACT = {np.sqrt: "sqrt", np.fabs: "fabs", np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.trunc: "trunc"}
+_OPERATORS = {
+    np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
+    np.power: operator.pow, np.mod: operator.mod, np.floor_divide: operator.floordiv,
+}  # fmt: skip
+
+
+def _ufunc(function: Any, scalar: _Scalar, arguments: int | None = None) -> None:
+    """Registers a function that works item by item, on operands that have been cast to its result's type."""
+
+    def on_numbers(flow: Flow, *operands: Value) -> Value:
+        if folded := fold(flow, function, *operands):
+            return folded
+        with np.errstate(all="ignore"):
+            kind = result_kind(flow, function, *operands)
+        if kind in BOOLS:
+            raise mismatch(f"applies {function.__name__} to", *operands)
+        # NumPy's functions take no int past int64.
+        operands = tuple(convert(flow, each, np.int64) if python_type(each) is int else each for each in operands)
+        return scalar(flow, kind, *(convert(flow, operand, kind) for operand in operands))
+
+    def form(flow: Flow, /, *operands: Value) -> Value:
+        if len(operands) != (arguments or function.nin):
+            raise mismatch(f"applies {function.__name__} to", *operands)
+        return elementwise(flow, functools.partial(on_numbers, flow), *operands)
+
+    compiles(function)(form)
+
+
+def _exactly(name: str, flow: Flow, kind: type, value: Value) -> Value:
+    return value if kind in INTEGERS else new_finite(flow, kind, flow.code.intrinsic(name, as_float(flow, value)))
+
+
+def _from_library(name: str, flow: Flow, kind: type, *values: Value) -> Value:
+    if kind is not np.float64:  # the last bits of a float32 are no small matter
+        raise mismatch(f"applies {name} to", *values)
+    return new_finite(flow, kind, flow.code.library(name, *(as_float(flow, value) for value in values)))
+
+
+def _not_nan(flow: Flow, value: Value) -> Value:
+    if value.kind in FLOATS:
+        flow.guard(flow.builder.fcmp_ordered("ord", *[as_float(flow, value)] * 2), "works with NaN")
+    return value
+
+
+def _minimum(flow: Flow, _: type, a: Value, b: Value) -> Value:
+    return smaller(flow, a, _not_nan(flow, b))
+
+
+def _maximum(flow: Flow, _: type, a: Value, b: Value) -> Value:
+    return larger(flow, a, _not_nan(flow, b))
+
+
+def _sign(flow: Flow, kind: type, value: Value) -> Value:
+    _not_nan(flow, value)
+    above, below = (truth(flow, binary(flow, op, value, Known(0))) for op in (operator.gt, operator.lt))
+    return convert(flow, binary(flow, operator.sub, above, below), kind)
+
+
+def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
+    wanted = constant(dtype, "a dtype")
+    kind = None if wanted is None else np.dtype(wanted).type
+    if (items := elements(values)) is None or kind not in (None, *KINDS):
+        raise mismatch("makes an array of", values)
+    return new_array(flow, items, kind)
+
+
+def _reduction(function: Any, reduce: Callable[[Flow, Items], Value]) -> None:
+    def form(flow: Flow, values: Value, /) -> Value:
+        return flow.split(_array(flow, values), lambda array: reduce(flow, array))
+
+    compiles(function)(form)
+
+
+def _sum(flow: Flow, array: Items) -> Value:
+    kind = type(np.sum(np.ones(1, array.items[0].kind)))
+    if kind is np.float32 and len(array.items) >= 8:  # from here on NumPy adds in another order
+        raise mismatch("adds up a long array of", array.items[0])
+    return total(flow, array, Known(kind(0)))
+
+
+def _mean(flow: Flow, array: Items) -> Value:
+    return binary(flow, operator.truediv, _sum(flow, array), Known(len(array.items)))
+
+
+def _fold_with(pick: _Scalar, flow: Flow, array: Items) -> Value:
+    return functools.reduce(functools.partial(pick, flow, array.items[0].kind), array.items)
+
+
+@compiles(np.dot)
+def dot(flow: Flow, a: Value, b: Value, /) -> Value:
+    def add_up(products: Items) -> Value:
+        if products.items[0].kind not in (np.int64, np.float64, np.float32):
+            raise mismatch("takes the dot product of", products.items[0])
+        return _sum(flow, products)
+
+    return flow.split(binary(flow, operator.mul, _array(flow, a), _array(flow, b)), add_up)
+
+
+@compiles(np.linalg.norm)
+def _norm(flow: Flow, values: Value, /, ord: Value = NONE) -> Value:
+    order = constant(ord, "a norm's order")
+
+    def norm(array: Items) -> Value:
+        kind = np.float32 if array.items[0].kind is np.float32 else np.float64
+        sizes = Items(np.ndarray, tuple(unary(flow, abs, convert(flow, item, kind)) for item in array.items))
+        if order in (None, 2):
+            return _exactly("sqrt", flow, kind, dot(flow, sizes, sizes))
+        if order not in (1, math.inf):
+            raise mismatch("takes an unusual norm of", values)
+        return _sum(flow, sizes) if order == 1 else _fold_with(_maximum, flow, sizes)
+
+    return flow.split(_array(flow, values), norm)
+
+
+@compiles(np.array_equal)
+def _array_equal(flow: Flow, a: Value, b: Value, /) -> Value:
+    def compare(left: Items, right: Items) -> Value:
+        if len(left.items) != len(right.items):
+            return FALSE
+        pairs = zip(left.items, right.items, strict=True)
+        return every(flow, [functools.partial(equal, flow, _not_nan(flow, x), y) for x, y in pairs])
+
+    if any(value.kind is type(None) for value in (a, b)) and any(elements(value) for value in (a, b)):
+        return FALSE
+    return flow.spread([_array(flow, a), _array(flow, b)], compare)
+
+
+@compiles(np.isscalar)
+def _isscalar(flow: Flow, value: Value, /) -> Value:
+    return Known(python_type(value) in np.ScalarType or is_number(value))
+
+
+def _cast(kind: type, flow: Flow, value: Value, /) -> Value:
+    return elementwise(flow, lambda number: convert(flow, number, kind), value)
+
+
+def _float_test(test: Any, flow: Flow, value: Value, /) -> Value:
+    return elementwise(
+        flow, lambda x: Number(np.bool_, test(flow, as_float(flow, convert(flow, x, np.float64)))), value
+    )
+
+
+@compiles(np.hypot)
+def _hypot(flow: Flow, a: Value, b: Value, /) -> Value:
+    def on_numbers(x: Value, y: Value) -> Value:
+        if result_kind(flow, np.hypot, x, y) is not np.float64:
+            raise mismatch("applies hypot to", x, y)
+        x, y = (convert(flow, each, np.int64) if python_type(each) is int else each for each in (x, y))
+        return convert(flow, maths.hypot(flow, x, y), np.float64)
+
+    return elementwise(flow, on_numbers, a, b)
+
+
+compiles(np.array, np.asarray)(_array)
+for _function, _name in _EXACT.items():
+    _ufunc(_function, functools.partial(_exactly, _name))
+for _name in {*maths.FROM_THE_LIBRARY, "log"} - {"erf", "pow"}:
+    _ufunc(getattr(np, _name), functools.partial(_from_library, _name))
+for _ufunction, _op in _OPERATORS.items():
+    _ufunc(_ufunction, functools.partial(lambda op, flow, _, a, b: binary(flow, op, a, b), _op))
+for _name, _test in maths.FLOAT_TESTS.items():
+    compiles(getattr(np, _name))(functools.partial(_float_test, _test))
+for _kind in (np.float64, np.float32, np.int64, np.int32, np.bool_):
+    compiles(_kind)(functools.partial(_cast, _kind))
+_ufunc(np.abs, lambda flow, _, x: unary(flow, abs, x))
+_ufunc(np.negative, lambda flow, _, x: unary(flow, operator.neg, x))
+_ufunc(np.square, lambda flow, _, x: binary(flow, operator.mul, x, x))
+_ufunc(np.sign, _sign)
+_ufunc(np.minimum, _minimum)
+_ufunc(np.maximum, _maximum)
+_ufunc(np.round, functools.partial(_exactly, "rint"), 1)
+_ufunc(np.clip, lambda flow, kind, x, low, high: _minimum(flow, kind, _maximum(flow, kind, x, low), high), 3)
+_reduction(np.sum, _sum)
+_reduction(np.mean, _mean)
+_reduction(np.any, lambda flow, array: convert(flow, any_of(flow, array), np.bool_))
+_reduction(np.all, lambda flow, array: convert(flow, all_of(flow, array), np.bool_))
+for _extreme, _pick in ((np.min, _minimum), (np.amin, _minimum), (np.max, _maximum), (np.amax, _maximum)):
+    _reduction(_extreme, functools.partial(_fold_with, _pick))

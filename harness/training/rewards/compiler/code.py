@@ -1,0 +1,108 @@
+"""One LLVM function under construction, and its machine code."""
+
+import ctypes
+import functools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from llvmlite import ir
+from numpy.typing import NDArray
+
+from harness.training.rewards.compiler.values import BOOLS, INTEGERS, IR, Known, Mismatch, Number, Value
+
+BIT, BYTE, WORD, LONG, DOUBLE = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+
+_NAME = "replay"
+
+
+def ir_type(kind: type) -> IR:
+    return BIT if kind in BOOLS else LONG if kind in INTEGERS else DOUBLE
+
+
+class Code:
+    """The function takes arrays, by the names in `arrays`, and then the table of `constants`.
+
+    With `tabled`, the reward's numbers are read from that table, so that new values need no new machine code.
+    """
+
+    def __init__(self, arrays: dict[str, IR], tabled: bool) -> None:
+        self.module = ir.Module()
+        signature = ir.FunctionType(ir.VoidType(), [element.as_pointer() for element in (*arrays.values(), DOUBLE)])
+        self.function = ir.Function(self.module, signature, _NAME)
+        for argument in self.function.args:
+            argument.add_attribute("noalias")
+        self.arrays = dict(zip(arrays, self.function.args, strict=False))
+        self.constants: list[float] = []
+        self._tabled = tabled
+        self.entry = ir.IRBuilder(self.function.append_basic_block())
+        self.builder = ir.IRBuilder(self.function.append_basic_block())
+        self.entry.position_before(self.entry.branch(self.builder.block))
+
+    def block(self) -> IR:
+        return self.function.append_basic_block()
+
+    def ir_of(self, number: Value) -> IR:
+        if isinstance(number, Number):
+            return number.ir
+        assert isinstance(number, Known)
+        held = ir_type(number.kind)
+        if held is DOUBLE and isinstance(number.value, int) and abs(number.value) > sys.float_info.max:
+            raise Mismatch("uses an integer too large for a float")
+        if held is BIT or not self._tabled:
+            return held(float(number.value) if held is DOUBLE else int(number.value))
+        self.constants.append(float(number.value))
+        loaded = self.entry.load(self.entry.gep(self.function.args[-1], [LONG(len(self.constants) - 1)]))
+        return loaded if held is DOUBLE else self.entry.fptosi(loaded, LONG)
+
+    def intrinsic(self, name: str, *arguments: IR) -> IR:
+        """An operation on floats whose result IEEE 754 fixes."""
+        return self.builder.call(self._declare(f"llvm.{name}.f64", len(arguments)), arguments)
+
+    def library(self, name: str, *arguments: IR) -> IR:
+        """A function of the C library. It goes by another name, or LLVM would swap it for one that rounds otherwise."""
+        llvm.add_symbol(f"c_{name}", ctypes.cast(getattr(_c_library(), name), ctypes.c_void_p).value)
+        function = self._declare(f"c_{name}", len(arguments))
+        function.attributes.add("readnone")
+        function.attributes.add("nounwind")
+        return self.builder.call(function, arguments)
+
+    def look_up(self, table: Sequence[float], index: IR) -> IR:
+        array = ir.ArrayType(DOUBLE, len(table))
+        variable = ir.GlobalVariable(self.module, array, self.module.get_unique_name("table"))
+        variable.initializer, variable.global_constant, variable.linkage = array(list(table)), True, "private"
+        return self.builder.load(self.builder.gep(variable, [LONG(0), index]))
+
+    def _declare(self, name: str, arguments: int) -> IR:
+        signature = ir.FunctionType(DOUBLE, [DOUBLE] * arguments)
+        return self.module.globals.get(name) or ir.Function(self.module, signature, name)
+
+
+class MachineCode:
+    def __init__(self, text: str) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+            cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, jit=True
+        )
+        module = llvm.parse_assembly(text)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
+        self._engine = llvm.create_mcjit_compiler(module, machine)
+        self._engine.finalize_object()
+        self._address = self._engine.get_function_address(_NAME)
+
+    def __call__(self, *arrays: NDArray[np.generic]) -> None:
+        function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arrays))(self._address)
+        function(*(array.ctypes.data for array in arrays))
+
+
+@functools.cache
+def _c_library() -> Any:
+    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
