@@ -5,13 +5,10 @@ uv run python benchmarks/forest.py
 The model has 400 rounds of depth 7, and everything runs on one thread. Times are CPU time.
 """
 
-import os
-
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
 import tempfile
 import time
 
+import measuring  # noqa: F401  (first, for it sets the thread counts)
 import numpy as np
 import xgboost
 

@@ -14,7 +14,7 @@ from eval_harness import SnakeEnv
 
 
 def get_config() -> dict:
-    return {"ITERATIONS": 250, "STEPS": 5000, "KEPT_MOVES": 15_000, "DISCOUNT": 0.9, "ROUNDS": 20, "DEPTH": 5}
+    return {"ITERATIONS": 150, "STEPS": 5000, "KEPT_MOVES": 15_000, "DISCOUNT": 0.9, "ROUNDS": 20, "DEPTH": 5}
 
 
 def calculate_reward(env: SnakeEnv, ate_food: bool, is_alive: bool) -> float:

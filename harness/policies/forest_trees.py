@@ -67,7 +67,7 @@ def _read(learner: dict[str, Any]) -> tuple[Trees, int]:
     booster, trees = learner["gradient_booster"], []
     if booster["name"] == "gblinear":
         weights = np.array(booster["model"]["weights"], np.float32).reshape(inputs + 1, sums)
-        linear = np.vstack([weights[:-1], weights[-1] + linear])
+        linear = np.vstack([weights[:-1], weights[-1] + linear[0, 0]])  # XGBoost adds the first to all
     else:
         trees = list(_each_tree(booster, sums))
     nodes, table = _pack(trees, inputs, sums)

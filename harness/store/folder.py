@@ -38,9 +38,9 @@ def _history_line(row: HistoryRow) -> bytes:
 class RunFolder:
     """Readers raise `Unreadable`, and are safe while the run is being written. One process writes at a time."""
 
-    def __init__(self, path: Path, files: Files | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._files = files or Files(path)
+        self._files = Files(path)
 
     def has_record(self) -> bool:
         return (self.path / RECORD).exists()

@@ -96,15 +96,19 @@ class XgboostLoop:
         self._kept = _Kept(**notes["kept"]) if notes.get("kept") else None
         for iteration in range(run.record.generations + 1, self._last + 1):
             run.generation = iteration
-            games_left = self._games_left()
-            reply = run.call("iterate", "train_iteration", iteration=iteration, games_left=games_left)
+            games_left, follows_save = self._games_left(), iteration % CHECKPOINT_EVERY == 1
+            reply = run.call(
+                "iterate", "train_iteration", iteration=iteration, games_left=games_left, follows_save=follows_save
+            )
             games, steps = _count(reply, "games"), _count(reply, "steps")
             if games_left is not None and games > games_left:
                 self._discard(games)
                 break
             claim, mean = _claim(reply, "best_score"), _claim(reply, "mean_score")
             self._take_model(_Model(iteration, claim, reply))
-            is_last = iteration == self._last or not self._goes_on(games)
+            affordable = iteration - 1 + games_left // games if games_left and games else self._last
+            run.update(planned_generations=min(self._last, affordable))  # judged by this iteration
+            is_last = iteration == run.record.planned_generations
             due = is_last or iteration % CHECKPOINT_EVERY == 0
             checkpointed = due and self._checkpoint()
             run.end_generation(games, steps, checkpointed, training_score=claim, mean_training_score=mean)
@@ -119,11 +123,6 @@ class XgboostLoop:
     def _games_left(self) -> int | None:
         budget = self._run.job.protocol.max_games
         return None if budget is None else budget - self._run.record.games
-
-    def _goes_on(self, games: int) -> bool:
-        """Whether the budget has room for an iteration of so many games, and then another like it."""
-        left = self._games_left()
-        return left is None or 2 * games <= left
 
     def _has_model(self) -> bool:
         return bool(self._unsaved or self._kept or self._run.folder.checkpoint_paths())
@@ -171,8 +170,12 @@ class XgboostLoop:
     def _finish(self) -> Policy:
         run = self._run
         if not self._has_model():
-            given = f"train_iteration gave no `model` in {run.record.generations} iteration(s)"
-            raise fail(Kind.CONTRACT, f"no model was ever returned: {given}")
+            cause = (
+                f'no model was ever returned: train_iteration gave no "model" up to iteration {run.record.generations}'
+            )
+            if run.record.planned_generations != self._last:
+                raise fail(Kind.BUDGET, f"{cause}, the last within the budget; --max-games raises it")
+            raise fail(Kind.CONTRACT, cause)
         if run.job.protocol.max_games and not run.record.games:
             run.warn("none of its games went through the harness, so --max-games did not limit it")
         if not self._kept:

@@ -58,10 +58,14 @@ def _cause(error: BaseException, doing: str) -> Failure:
                 Kind.EXCEPTION, f"{raised}; a confined solution has only its scratch folder (see --no-sandbox)"
             )
         case AttributeError(obj=BaseEnv(), name=str(name)):
-            return Failure(
-                Kind.EXCEPTION, f"{doing} reads env.{name}, which does not exist; env has {', '.join(ATTRIBUTES)}"
-            )
+            return _no_such_attribute(doing, name)
+        case AttributeError() if found := re.search(r"'SnakeEnv' object has no attribute '(\w+)'", raised):
+            return _no_such_attribute(doing, found[1])  # from a pool's worker, only the text arrives
     return Failure(Kind.EXCEPTION, raised)
+
+
+def _no_such_attribute(doing: str, name: str) -> Failure:
+    return Failure(Kind.EXCEPTION, f"{doing} reads env.{name}, which does not exist; env has {', '.join(ATTRIBUTES)}")
 
 
 def _text_of(error: BaseException) -> str:

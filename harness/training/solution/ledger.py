@@ -4,8 +4,6 @@ import mmap
 import os
 from pathlib import Path
 
-import psutil
-
 from harness.solutions import caps
 
 _GAMES, _STEPS, _BYTES = 0, 1, 16
@@ -41,7 +39,7 @@ class Ledger:
         """The games and steps of all processes since the last call."""
         games, steps = self._retired
         for path in self._folder.glob("*.counts"):
-            has_ended = not psutil.pid_exists(int(path.stem))
+            has_ended = _has_ended(int(path.stem))
             counts = memoryview(path.read_bytes().ljust(_BYTES, b"\0")).cast("q")
             games, steps = games + counts[_GAMES], steps + counts[_STEPS]
             if has_ended:
@@ -49,3 +47,13 @@ class Ledger:
                 path.unlink()
         before, self._taken = self._taken, (games, steps)
         return games - before[_GAMES], steps - before[_STEPS]
+
+
+def _has_ended(pid: int) -> bool:
+    """Without /proc, which a confined process may not read. On Windows, any signal would end the process."""
+    try:
+        if os.name == "posix":
+            os.kill(pid, 0)
+    except OSError:
+        return True
+    return False

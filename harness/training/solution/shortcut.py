@@ -21,6 +21,7 @@ class _Reading:
         self.settings = settings
         self.predictor = read_predictor(model)
         self.agrees: bool | None = None  # with `predict_proba`, once that was tried
+        self.was_used = True
 
 
 class Shortcut:
@@ -39,6 +40,13 @@ class Shortcut:
         """`read_predictor`, done once for as long as the model stays the same."""
         return self._reading(model).predictor
 
+    def forget_unused(self) -> None:
+        """Since the last call. A trainer may keep all its old models, and should not pay twice for their memory."""
+        for booster, reading in list(self._readings.items()):
+            if not reading.was_used:
+                del self._readings[booster]
+            reading.was_used = False
+
     def _reading(self, model: Any) -> _Reading:
         held = vars(model)
         booster = held.get("_Booster", model)
@@ -47,6 +55,7 @@ class Shortcut:
         reading = self._readings.get(booster)
         if reading is None or reading.settings != settings:
             reading = self._readings[booster] = _Reading(model, settings)
+        reading.was_used = True
         return reading
 
     def _forgetting(self, change: Callable[..., Any]) -> Callable[..., Any]:

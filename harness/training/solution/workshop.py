@@ -61,6 +61,8 @@ class Workshop:
         os.environ[_VARIABLE] = json.dumps(asdict(self.plan))
         for claim in Path(self.plan.folder).glob("*.worker"):
             claim.unlink()
+        if self._shortcut:
+            self._shortcut.forget_unused()
 
     def become_worker(self) -> None:
         """A forked worker would repeat its siblings' random numbers, and a spawned one would follow no seed."""

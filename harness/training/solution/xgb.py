@@ -11,12 +11,23 @@ import numpy as np
 
 from harness.game.calling import wants_names
 from harness.isolation.channel import Message
-from harness.policies.forest_models import LiveModel, Rows, forest_of, is_unfitted, is_xgboost, wrapped_models
+from harness.policies.forest import Forest
+from harness.policies.forest_models import (
+    LiveModel,
+    Rows,
+    UnfitModel,
+    forest_of,
+    is_unfitted,
+    is_xgboost,
+    wrapped_models,
+)
+from harness.solutions import caps
 from harness.solutions.config import ITERATIONS
 from harness.solutions.contracts import Trainer
 from harness.solutions.failure import Kind, fail
 from harness.training.solution.loaded import LoadedSolution
 from harness.training.solution.playing import PlayGame, log_func
+from harness.training.solution.sampling import Sampling
 from harness.training.solution.trainer_env import checked_reward
 from harness.training.solution.workshop import Plan, open_workshop
 
@@ -42,6 +53,7 @@ class XgboostRequests:
         self._workshop = open_workshop(
             Plan(solution.task.name, solution.exact, folder, list(solution.file_names), solution.seed)
         )
+        self._sampling = Sampling()
         self._kept_policy: LiveModel | None = None
 
     def create(self, samples: Rows, iterations: int, threads: int) -> Message:
@@ -57,12 +69,15 @@ class XgboostRequests:
         else:
             trainer = self._call(factory, *arguments)
         if not callable(getattr(trainer, "train_iteration", None)):
-            given = "None" if trainer is None else f"a {type(trainer).__name__}"
+            given = _kind_of(trainer)
             raise fail(Kind.CONTRACT, f"create_training_algorithm returned {given}, which has no train_iteration()")
         self.state = _State(trainer)
         return Message(self._take_counts(), [])
 
-    def iterate(self, iteration: int, games_left: int | None) -> Message:
+    def iterate(self, iteration: int, games_left: int | None, follows_save: bool) -> Message:
+        if follows_save:
+            self._sampling.reload_boosters()
+        self._sampling.seed(self._solution.seed * caps.ITERATIONS + iteration)
         self._workshop.begin_iteration(iteration)
         with self._solution.own_time():
             result = self._call(self.state.trainer.train_iteration, iteration)
@@ -70,7 +85,7 @@ class XgboostRequests:
         if games_left is not None and fields["games"] > games_left:
             return Message(fields, [])
         if not isinstance(result, Mapping):
-            self._solution.warn(f"train_iteration returned {reprlib.repr(result)}, where a dict is wanted")
+            self._solution.warn(f"train_iteration returned {_kind_of(result)}, where a dict is wanted")
             result = {"model": result} if is_xgboost(result) else {}
         else:
             fields["best_score"] = self._claim(result, "best_score")
@@ -116,9 +131,9 @@ class XgboostRequests:
             self._solution.warn("train_iteration returned a model that is not fitted; read as no model")
             return Message({}, [])
         if not hasattr(model, "predict_proba") and not is_xgboost(model) and len(held := wrapped_models(model)) == 1:
-            self._solution.warn(f"its model, a {type(model).__name__}, has no predict_proba; took the model inside it")
+            self._solution.warn(f"its model, {_kind_of(model)}, has no predict_proba; took the model inside it")
             return self._hand_over(held[0], must_copy)
-        if forest := forest_of(model, self._samples, self._workshop.predictor):
+        if forest := self._forest_of(model):
             self.state.kept_model = None
             return Message({"forest": forest.reading}, [np.frombuffer(forest.predictor.content, np.uint8)])
         self.state.kept_model = model
@@ -128,3 +143,17 @@ class XgboostRequests:
             except Exception:
                 return Message({"kept": "shared"}, [])
         return Message({"kept": "own"}, [])
+
+    def _forest_of(self, model: Any) -> Forest | None:
+        try:
+            return forest_of(model, self._samples, self._workshop.predictor)
+        except (UnfitModel, MemoryError):
+            raise
+        except Exception as error:
+            given = f"an array of shape (1, {self._samples.shape[1]})"
+            cause = f"its model's predict_proba, given {given}, raised {type(error).__name__}: {error}"
+            raise UnfitModel(cause).with_traceback(error.__traceback__) from None
+
+
+def _kind_of(value: Any) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
