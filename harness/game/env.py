@@ -1,11 +1,11 @@
 """The rules in plain Python. This is the definition; tests hold `engine` equal to it."""
 
-import functools
 import math
 import operator
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -188,15 +188,20 @@ def _are_equal(state: dict[str, Any], truth: tuple[Any, ...]) -> bool:
 # The mangled name of the steps since the last food, for observations that need it and for the replay.
 HUNGER = "_BaseEnv__hunger"
 
+_FLAGS = ("ate_food", "is_alive")
+_flags_by_name: dict[Any, bool] = {}
+
 
 def takes_flags_by_name(reward: Reward) -> bool:
     """Whether the reward calls its flags `ate_food` and `is_alive`. If not, it gets them by position."""
+    # Trainers pass a new lambda at every step, so a plain function is known by its code.
+    key = reward.__code__ if type(reward) is FunctionType and not vars(reward) else reward
     try:
-        return _has_named_flags(reward)
+        return _flags_by_name[key]
+    except KeyError:
+        if len(_flags_by_name) > 100:
+            _flags_by_name.clear()
+        by_name = _flags_by_name[key] = wants_names(reward, 1, _FLAGS)
+        return by_name
     except TypeError:  # a callable object that cannot be hashed
-        return _has_named_flags.__wrapped__(reward)
-
-
-@functools.lru_cache(maxsize=16)
-def _has_named_flags(reward: Reward) -> bool:
-    return wants_names(reward, 1, ("ate_food", "is_alive"))
+        return wants_names(reward, 1, _FLAGS)

@@ -24,11 +24,11 @@ from harness.policies.forest_models import (
 from harness.solutions import caps
 from harness.solutions.config import ITERATIONS
 from harness.solutions.contracts import Trainer
-from harness.solutions.failure import Kind, fail
+from harness.solutions.failure import Kind, RunFailed, fail
 from harness.training.solution.loaded import LoadedSolution
 from harness.training.solution.playing import PlayGame, log_func
 from harness.training.solution.sampling import Sampling
-from harness.training.solution.trainer_env import checked_reward
+from harness.training.solution.trainer_env import BadReward, checked_reward
 from harness.training.solution.workshop import Plan, open_workshop
 
 _FACTORY_ARGUMENTS = ("config", "play_game_func", "calculate_reward_func", "num_workers", "log_func")
@@ -102,6 +102,9 @@ class XgboostRequests:
     def _call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         try:
             return self._solution.call(function, *arguments, **keywords)
+        except BadReward as error:
+            self._solution.running = self._solution.function("calculate_reward")
+            raise RunFailed(error.failure) from None  # at the reward's line, not at that of the game
         except TypeError as error:
             if self._workshop.steward.has_passed_on_none and "NoneType" in str(error):  # it was no placeholder
                 self._solution.running = self._solution.function("calculate_reward")

@@ -217,7 +217,7 @@ BROKEN_WRAPPER = "class Broken:\n    def predict_proba(self, rows):\n        ret
         ({"iterate": "pass"}, Kind.CONTRACT, "no model was ever returned"),
         ({"iterate": "return {'model': tiny_model(11)}"}, Kind.CONTRACT, r"11 inputs.*17.*\[generation 1\]"),
         ({"top": BROKEN_WRAPPER, "iterate": "return {'model': Broken()}"}, Kind.CONTRACT, "predict_proba.*self.inner`"),
-        ({"reward": "return np.nan", "iterate": IN_A_POOL}, Kind.CONTRACT, "calculate_reward returned nan"),
+        ({"reward": "return np.nan", "iterate": IN_A_POOL}, Kind.CONTRACT, "returned nan.*`def calculate_reward"),
         (
             {"reward": "return env.score", "iterate": IN_A_POOL},
             Kind.EXCEPTION,
