@@ -24,3 +24,17 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 100 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def compact(value: float | None) -> str:
+    """A count or an amount, in at most seven characters if it is of any earthly size."""
+    if value is None or abs(value) < 999_999.5:
+        return number(value, 0)
+    for size, letter in ((1e6, "M"), (1e9, "G"), (1e12, "T")):
+        if abs(value) < 999.5 * size:
+            return f"{value / size:.3g}{letter}"
+    return f"{value:.1e}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

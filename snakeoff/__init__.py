@@ -1,7 +1,8 @@
 """Grades training algorithms that LLMs write. What this module exports is the public Python API."""
 
+from snakeoff.notebook import leaderboard, load_history, load_runs
 from snakeoff.siblings import claim_siblings
 
 claim_siblings()
 
-__all__: list[str] = []
+__all__ = ["leaderboard", "load_history", "load_runs"]

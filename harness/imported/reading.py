@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.game.tasks import get_task
 from harness.imported.finding import TASK, OldRun
+from harness.isolation.channel import Message
 from harness.isolation.limits import Limits
 from harness.isolation.process import IsolatedProcess
+from harness.players.samples import sample_observations
+from harness.policies.forest import Forest
 from harness.policies.network import Network
 from harness.policies.policy import Policy
 from harness.policies.shape import Shape
+from harness.solutions import caps
 from harness.solutions.config import HIDDEN1, HIDDEN2, read_key
 from harness.solutions.contracts import Track
 from harness.solutions.failure import RunFailed
@@ -37,6 +42,9 @@ class OldReader:
         self.run = run
         beside = run.path.absolute().parent.parent / run.track.folder
         self._folders = solutions_dirs or [beside, *default_folders(run.track)]
+        self._process: IsolatedProcess | None = None
+        self._module: str | None = None  # the name by which the process can import the solution
+        self._keeps_process = False
 
     @functools.cached_property
     def source(self) -> Source | None:
@@ -52,20 +60,42 @@ class OldReader:
                 "sizes (--solutions-dir names another folder)"
             )
         try:
-            with self._process() as (process, module):
-                config = process.call("config", "reading its config", module=module, file_names=process.file_names)
+            config = self._call("config", "reading its config").fields.get("config")
         except RunFailed as error:
             raise Unreadable(f"{self.source.file} did not give its config: {error}") from None
-        if not isinstance(config.fields.get("config"), dict):
+        if not isinstance(config, dict):
             raise Unreadable(f"{self.source.file} did not give its config: its process garbled the answer")
-        return config.fields["config"]
+        return config
 
     def policy(self, generation: int | None = None) -> Policy:
         """By default the champion."""
         path = self.run.checkpoint(generation).path
-        if self.run.track is not Track.GA:
-            raise Unreadable(f"{path} holds a model, and only networks can be read")
-        return self._network(path)
+        return self._network(path) if self.run.track is Track.GA else self._forest(path)
+
+    @contextlib.contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Within this, one process serves every call. Otherwise each starts its own."""
+        self._keeps_process = True
+        try:
+            yield
+        finally:
+            self._keeps_process = False
+            self._close()
+
+    def _forest(self, path: Path) -> Forest:
+        task = get_task(TASK)
+        try:
+            if path.stat().st_size > caps.MESSAGE_BYTES // 2:
+                raise Unreadable(f"{path} is over {caps.MESSAGE_BYTES // 2 // caps.MB} MB, the cap on a pickled model")
+            reply = self._call("forest", "unpickling it", [np.fromfile(path, np.uint8), sample_observations(task)])
+            forest = Forest.from_bytes(reply.arrays[0].tobytes(), **reply.fields["forest"])
+        except RunFailed as error:
+            raise Unreadable(f"{path} cannot be converted: {error}") from None
+        except (OSError, ValueError, TypeError, LookupError) as error:
+            raise Damaged(path, error) from None
+        if forest.num_inputs != task.num_inputs:
+            raise Damaged(path, f"its model takes {forest.num_inputs} inputs, not {task.num_inputs}")
+        return forest
 
     def _network(self, path: Path) -> Network:
         try:
@@ -87,11 +117,31 @@ class OldReader:
             )
         return Network(shape, genome.ravel())
 
-    @contextlib.contextmanager
-    def _process(self) -> Iterator[tuple[IsolatedProcess, str | None]]:
-        """With the name by which it can import the solution."""
-        with IsolatedProcess(_LIMITS, lambda _: None, lambda _: None) as process:
-            unpacked = unpack(self.source, TASK, process.code_folder) if self.source else None
-            process.file_names = unpacked.names if unpacked else {}
-            process.start(_HOST)
-            yield process, unpacked.module if unpacked else None
+    def _call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = ()) -> Message:
+        keep = False  # a process that failed may be dead
+        try:
+            process = self._process or self._start(needs_source=request == "config")
+            module = {"module": self._module} if request == "config" else {}
+            reply = process.call(request, doing, arrays, file_names=process.file_names, **module)
+            keep = self._keeps_process
+            return reply
+        finally:
+            if not keep:
+                self._close()
+
+    def _start(self, needs_source: bool) -> IsolatedProcess:
+        process = self._process = IsolatedProcess(_LIMITS, lambda _: None, lambda _: None)
+        try:
+            if self.source:  # a pickle, too, may name a class of the solution's
+                unpacked = unpack(self.source, TASK, process.code_folder)
+                process.file_names, self._module = unpacked.names, unpacked.module
+        except RunFailed:
+            if needs_source:
+                raise
+        process.start(_HOST)
+        return process
+
+    def _close(self) -> None:
+        if self._process:
+            self._process.__exit__()
+            self._process = None

@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.store.errors import Unreadable
+from harness.game.tasks import TASKS
+from harness.store.errors import Damaged, Unreadable
 from harness.store.folder import RECORD, RunFolder
-from harness.store.record import Record
+from harness.store.record import Record, Status
+
+LARGEST_NUMBER = 1e18  # NaN is not below it either
 
 
 @dataclass(frozen=True)
@@ -18,14 +21,34 @@ class StoredRun:
 
 def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
     """The runs that can be read, and what is wrong with each of the others."""
-    runs, problems = [], []
-    for path in sorted(checkpoints.glob(f"*/*/{RECORD}")):
-        folder = RunFolder(path.parent)
+    runs: list[StoredRun] = []
+    problems: list[Unreadable] = []
+    for folder in map(RunFolder, sorted(checkpoints.glob("*/*/"))):
         try:
-            runs.append(StoredRun(folder, folder.read_record()))
+            # A record is written before any checkpoint, so a folder with neither is just starting, or is no run.
+            if folder.checkpoint_paths() or folder.has_record():
+                runs.append(StoredRun(folder, _checked(folder.read_record(), folder.path / RECORD)))
         except Unreadable as problem:
             problems.append(problem)
+        except OSError as error:
+            problems.append(Unreadable(f"{folder.path} cannot be read: {error.strerror}"))
     return runs, problems
+
+
+def _checked(record: Record, path: Path) -> Record:
+    """A record can be well formed, and still make no sense."""
+    if record.task not in TASKS:
+        raise Unreadable(f"{path} is of the task {record.task!r}, which this snakeoff does not have: upgrade it")
+    if (record.status is Status.FINISHED) != (record.score is not None):
+        raise Damaged(path, f"its status is {record.status}, and its score is {record.score}")
+    if (record.status is Status.FAILED) != (record.error is not None):
+        raise Damaged(path, f"its status is {record.status}, and it has {'an' if record.error else 'no'} error")
+    numbers = (record.score, record.validation_score, record.training_score, record.seconds, record.games, record.steps)
+    if not all(abs(number or 0) < LARGEST_NUMBER for number in numbers):
+        raise Damaged(path, "it holds a score, a count or a time that cannot be")
+    if record.held_out and (min(record.held_out.food_counts, default=0) < 0 or not any(record.held_out.food_counts)):
+        raise Damaged(path, "it counts no held-out games")
+    return record
 
 
 def group_by_solution(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
@@ -48,8 +71,14 @@ def select_runs(runs: Iterable[StoredRun], protocol: str | None = None) -> list[
             by_protocol[run.record.protocol.name, run.record.task_version].append(run)
         chosen = max(by_protocol.values(), key=_effort)
         newest = max(chosen, key=lambda run: run.record.started).record.source_hash
-        selected.append([run for run in chosen if run.record.source_hash == newest])
+        selected.append(_one_a_seed([run for run in chosen if run.record.source_hash == newest]))
     return selected
+
+
+def _one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
+    """A copy of a run's folder is no further evidence. The one that got furthest stands for both."""
+    by_progress = sorted(runs, key=lambda run: (run.record.seed, run.record.score is not None, run.record.generations))
+    return list({run.record.seed: run for run in by_progress}.values())
 
 
 def _effort(runs: list[StoredRun]) -> tuple[int, int, str]:

@@ -18,14 +18,16 @@ QUICK_GENERATIONS = 20
 @options.out
 def run(quick: bool, out: Path, **flags: Any) -> None:
     """Train every solution (3 runs each), grade them, and write the report."""
-    from analysis.curves import plot_learning_curves
-    from analysis.ranking import describe_ranking
+    from analysis.colours import Colours
+    from analysis.loading import load_study
+    from snakeoff.reports import check_writable, report, say
     from snakeoff.studies import StudyFlags, exit_status, run_study
 
     flags["runs"] = flags["runs"] or (1 if quick else RUNS)
     flags["generations"] = flags["generations"] or (QUICK_GENERATIONS if quick else None)
     study = StudyFlags(**flags)
+    check_writable(out)
     runs = run_study(study.find(["all"]), study)
-    click.echo(f"\n{describe_ranking(runs)}")
-    click.echo(f"\nLearning curves: {plot_learning_curves(runs, out)}")
+    click.echo()
+    report(load_study(runs, say, Colours.in_folder(study.checkpoints)), out)
     raise SystemExit(exit_status(runs))

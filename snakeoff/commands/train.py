@@ -24,11 +24,13 @@ def train(wanted: tuple[str, ...], **flags: Any) -> None:
 
 
 def train_and_rank(wanted: tuple[str, ...], track: str | None, flags: dict[str, Any]) -> None:
-    from analysis.ranking import describe_ranking
+    from analysis.loading import load_study
     from harness.solutions.contracts import Track
+    from snakeoff.reports import print_leaderboards, say
     from snakeoff.studies import StudyFlags, exit_status, run_study
 
     study = StudyFlags(**flags)
     runs = run_study(study.find(wanted, Track(track) if track else None), study)
-    click.echo(f"\n{describe_ranking(runs)}")
+    click.echo()
+    print_leaderboards(load_study(runs, say))
     raise SystemExit(exit_status(runs))

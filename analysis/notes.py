@@ -1,0 +1,112 @@
+"""What a leaderboard's reader must be told, in sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from analysis.leaderboard import Leaderboard, Row
+from analysis.standing import Verdict
+from analysis.text_table import counted
+from harness.game.seeds import GRADED_GAMES
+from harness.solutions.contracts import Track
+
+UNCLEAR_MARK = "~"
+
+
+def title(board: Leaderboard) -> str:
+    return f"Leaderboard of {board.task.name}: mean food on {GRADED_GAMES:,} held-out games{_one_protocol(board)}"
+
+
+def notes(board: Leaderboard) -> list[str]:
+    return [*_certainty(board), *_comparability(board), *_failures(board), *_imports(board), *_passed_over(board)]
+
+
+def protocols(board: Leaderboard) -> list[str]:
+    """Several only if they do differ: one study's flags can go by another name on each track."""
+    results = [row.entry.results[0] for row in board.solutions]
+    named = {(result.record.ranked_track, result.protocol) for result in results}
+    meant = {result.imported or result.record.protocol.on_track(Track.GA).name for result in results}
+    names = sorted({protocol for _, protocol in named})
+    return names[-1:] if len(meant) == 1 and len(named) == len(dict(named)) else names
+
+
+def mixes_protocols(board: Leaderboard) -> bool:
+    return len(protocols(board)) > 1
+
+
+def is_tentative(board: Leaderboard) -> bool:
+    return any(row.standing.runs == 1 for row in board.contenders)
+
+
+def _one_protocol(board: Leaderboard) -> str:
+    return ", mixed protocols" if mixes_protocols(board) else f", protocol {protocols(board)[0]}"
+
+
+def _certainty(board: Leaderboard) -> Iterator[str]:
+    contenders = board.contenders
+    if single := [row for row in contenders if row.standing.runs == 1]:
+        who = "Each solution has" if len(single) == len(contenders) else f"{_names(single)} {_has(single)}"
+        yield f"The order is tentative. {who} one run, which gives no interval and no test: train with --runs 5."
+    leader = f"the leader, {_names(contenders[:1])} (Welch's test at 5%, with Holm's correction)"
+    verdicts = Counter(row.standing.versus_leader for row in contenders)
+    if verdicts[Verdict.UNCLEAR]:
+        marked = counted(verdicts[Verdict.UNCLEAR], "solution")
+        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}."
+    elif verdicts[Verdict.BEHIND]:
+        others = "every other solution" + (" with two runs or more" if verdicts[Verdict.UNTESTED] else "")
+        yield f"{others.capitalize()} is behind {leader}."
+
+
+def _comparability(board: Leaderboard) -> Iterator[str]:
+    if mixes_protocols(board):
+        yield (
+            f"This table mixes protocols ({', '.join(protocols(board))}), so its solutions did not train alike. "
+            "No row pools them, and --protocol picks one."
+        )
+    if old := [row for row in board.solutions if row.entry.results[0].record.task_version != board.task.version]:
+        yield f"{_names(old)} played another version of {board.task.name}, whose scores mean something else."
+    if marked := [row for row in board.solutions if any(not run.record.replayable for run in row.entry.finished)]:
+        yield f"{_names(marked)} {_has(marked)} a model that could not leave its process, so it saw the held-out games."
+
+
+def _failures(board: Leaderboard) -> Iterator[str]:
+    for column, sentence in (
+        ("failed", 'Failed by the solution\'s fault, and counted as 0 ("finished" is the mean of the other runs)'),
+        ("machine_failed", "Failed by the machine, and left out"),
+        ("running", "Still running or interrupted, and left out"),
+    ):
+        counts = {row: count for row in board.solutions if (count := getattr(row.standing, column))}
+        if counts:
+            whose = (f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items())
+            yield f"{sentence}: {_list(whose)}."
+
+
+def _imports(board: Leaderboard) -> Iterator[str]:
+    imported = [row for row in board.solutions if row.entry.imported]
+    if any(row.entry.scores for row in imported):
+        yield "Imported rows are snake-ai's checkpoints, graded on our games. Their games, steps and time are unknown."
+    for row in imported:
+        yield from (f"{row.label}: {warning}" for warning in row.entry.results[0].record.warnings[:3])
+
+
+def _passed_over(board: Leaderboard) -> Iterator[str]:
+    shown = {(row.entry.name, row.entry.track, row.entry.protocol) for row in board.solutions}
+    records = [run.record for run in board.passed_over]
+    others = [r.protocol.name for r in records if (r.solution, r.ranked_track, r.protocol.name) not in shown]
+    if others:
+        names = _list(sorted(set(others)))
+        yield f"Not shown: {counted(len(others), 'run')} of other protocols ({names}), which --protocol picks."
+    if older := len(records) - len(others):
+        yield f"Not shown: {counted(older, 'run')} of an older source or task version, or with a seed that is shown."
+
+
+def _names(rows: Iterable[Row]) -> str:
+    return _list(row.short_label(40) for row in rows)
+
+
+def _list(items: Iterable[str], most: int = 8) -> str:
+    words = list(items)
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def _has(rows: list[Row]) -> str:
+    return "has" if len(rows) == 1 else "have"

@@ -1,0 +1,209 @@
+"""Learning curves: together while they can be told apart, and a small panel each beyond that."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from analysis import stats
+from analysis.leaderboard import Row
+from analysis.measures import curve_of
+from analysis.plots.labels import spread
+from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, fitted_label
+from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
+from analysis.stats import Floats
+
+MOST_TOGETHER = 14
+
+_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.3
+_BANDS = "Lines are means over runs; bands are 95% intervals."
+
+
+@dataclass(frozen=True)
+class MeanCurve:
+    row: Row
+    x: Floats
+    mean: Floats
+    margin: Floats  # NaN where there is one run
+
+    @property
+    def remark(self) -> str:
+        return "" if self.row.entry.finished else " (unfinished)"
+
+
+def by_generation(scene: Scene) -> Sheet | None:
+    caption = f"Each checkpoint's mean food on validation games. {_BANDS}"
+    return _curves(scene, "Learning curves", caption, "validation_score", by_games=False)
+
+
+def by_games(scene: Scene) -> Sheet | None:
+    caption = f"Solutions compared at equal cost. {_BANDS}"
+    return _curves(scene, "Learning curves, by games played", caption, "validation_score", by_games=True)
+
+
+def by_training_score(scene: Scene) -> Sheet | None:
+    caption = f"What each checkpoint got or claimed in training. {_BANDS}"
+    return _curves(scene, "Training scores", caption, "training_score", by_games=False)
+
+
+def imported_training_scores(scene: Scene) -> Sheet | None:
+    """They may be all that is known of an imported run."""
+    return by_training_score(scene) if any(row.entry.imported for row in scene.solutions) else None
+
+
+def mean_curve(row: Row, score: str, by_games: bool) -> MeanCurve | None:
+    """Over the finished runs, or else over the others. Each is interpolated to the checkpoints that it lacks."""
+    results = [result for result in row.entry.finished or row.entry.results if curve_of(result, score)]
+    if not results:
+        return None
+    curves = [np.array(curve_of(result, score)).T for result in results]
+    generations = np.unique(np.concatenate([curve[0] for curve in curves]))
+    values = np.array([_at(generations, curve) for curve in curves]).clip(-1e9, 1e9)
+    runs = np.count_nonzero(~np.isnan(values), axis=0)
+    margin = np.full(len(generations), np.nan)
+    if (several := runs > 1).any():
+        margin[several] = stats.margin(np.nanstd(values[:, several], axis=0, ddof=1), runs[several])
+    x = generations
+    if by_games:
+        played = (np.array([(each.generation, each.games) for each in result.milestones]).T for result in results)
+        x = np.nanmean([_at(generations, each) for each in played], axis=0)
+    kept = x > 0  # games are not counted for an imported run, or for a trainer with a simulator of its own
+    return MeanCurve(row, x[kept], np.nanmean(values, axis=0)[kept], margin[kept]) if kept.any() else None
+
+
+def _at(generations: Floats, curve: Floats) -> Floats:
+    """NaN outside the curve, whose first row is its generations."""
+    return np.interp(generations, curve[0], curve[1], left=np.nan, right=np.nan)
+
+
+def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) -> Sheet | None:
+    curves = [curve for row in scene.solutions if (curve := mean_curve(row, score, by_games))]
+    if not curves:
+        return None
+    baselines = [row.standing.score or 0 for row in scene.board.baselines]
+    best = min(max(*baselines, *(curve.mean.max() for curve in curves), 1), scene.most_food)
+    bands = max(np.nan_to_num(curve.mean + curve.margin).max() for curve in curves)
+    first, last = min(curve.x[0] for curve in curves), max(curve.x[-1] for curve in curves)
+    is_log = by_games and last > 8 * min(curve.x[-1] for curve in curves)
+    frame = _Frame(
+        (first / 1.2 if is_log else 0, last),
+        max(1.08 * best, min(bands, 1.25 * best)),
+        is_log,
+        ("Games played" if by_games else "Generation") + (" (log scale)" if is_log else ""),
+        f"{score.replace('_', ' ').capitalize()} (mean food)",
+    )
+    draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
+    return draw(scene, title, caption, curves, frame)
+
+
+@dataclass(frozen=True)
+class _Frame:
+    x_range: tuple[float, float]
+    top: float
+    is_log: bool
+    x_label: str
+    y_label: str
+
+    def apply(self, axes: Axes, ticks: int) -> None:
+        axes.set(xscale="log" if self.is_log else "linear", xlim=self.x_range, ylim=(0, self.top))
+        tick_amounts(axes, ticks)
+        axes.yaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+
+
+def tick_amounts(axes: Axes, ticks: int) -> None:
+    """Ticks such as 20k and 1.5M on an x axis whose scale and limits are set."""
+    low, high = axes.get_xlim()
+    if axes.get_xscale() == "log":
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if 3 * math.log10(high / low) < ticks else (1,)))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _amount(value)))
+
+
+def _amount(value: float) -> str:
+    size, letter = next(((s, mark) for s, mark in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if value >= s), (1, ""))
+    return f"{value / size:g}{letter}"
+
+
+def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float) -> None:
+    low, high = curve.mean - curve.margin, curve.mean + curve.margin
+    if len(curve.x) == 1:
+        axes.vlines(curve.x, low, high, color=colour, alpha=2 * alpha, linewidth=5)
+    elif not np.isnan(curve.margin).all():
+        axes.fill_between(curve.x, low, high, color=colour, alpha=alpha, linewidth=0)
+    axes.plot(
+        curve.x,
+        curve.mean,
+        color=colour,
+        linewidth=width,
+        linestyle=(0, (5, 1.2)) if curve.row.entry.imported and curve.row.entry.scores else "-",
+        marker="o" if len(curve.x) <= 6 else "",
+        markersize=2.4 * width,
+        clip_on=curve.mean.max() > axes.get_ylim()[1] or curve.mean.min() < 0,
+        zorder=3,
+    )
+
+
+def _together(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+    baselines = scene.board.baselines
+    names = distinct_labels([curve.row for curve in curves], 2.5)
+    labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [row.label for row in baselines]
+    width = WIDTH - EDGE - _LEFT - widest(labels) - 0.5
+    sheet = scene.sheet(title, caption, _BELOW + _HEIGHT)
+    axes = sheet.axes(_LEFT, _BELOW, width, _HEIGHT)
+    frame.apply(axes, 7)
+    axes.set(xlabel=frame.x_label, ylabel=frame.y_label)
+    axes.grid(axis="y")
+    for curve in reversed(curves):
+        _draw(axes, curve, scene.colour(curve.row), 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])))
+    for row in baselines:
+        axes.axhline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
+    ends = [(curve.x[-1], curve.mean[-1]) for curve in curves]
+    ends += [(frame.x_range[1], row.standing.score or 0) for row in baselines]
+    levels = np.clip([level for _, level in ends], 0, frame.top).tolist()
+    places = spread(levels, 0.18 * frame.top / _HEIGHT, 0, frame.top)
+    beside, rows = axes.get_yaxis_transform(), [curve.row for curve in curves] + baselines
+    for row, label, (end, _), level, place in zip(rows, labels, ends, levels, places, strict=True):
+        colour = scene.colour(row)
+        if end < frame.x_range[1]:
+            axes.plot([end, frame.x_range[1]], [level, level], color=colour, linewidth=0.7, linestyle=(0, (1, 3)))
+        xs = 1 + np.array([0.05, 0.28, 0.42]) / width
+        axes.plot(xs[:2], [level, place], color=colour, linewidth=0.6, transform=beside, clip_on=False)
+        axes.plot(xs[1:], [place, place], color=colour, linewidth=3, transform=beside, clip_on=False)
+        style = {"style": "italic", "color": MUTED} if row.entry.is_baseline else {}
+        axes.text(1 + 0.5 / width, place, label, style, transform=beside, va="center_baseline")
+    return sheet
+
+
+def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+    columns = 4 if len(curves) <= 24 else 5
+    lines = math.ceil(len(curves) / columns)
+    across, down = (WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
+    dashed = " and ".join(row.label for row in scene.board.baselines)
+    caption += f" The thin line in each panel is the first panel's curve, and the dashed ones are {dashed}."
+    sheet = scene.sheet(title, caption, _BELOW + lines * down)
+    levels = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, frame.top)
+    for index, curve in enumerate(curves):
+        line, column = divmod(index, columns)
+        left, bottom = _LEFT + column * across, _BELOW + (lines - 1 - line) * down
+        axes = sheet.axes(left, bottom, across - 0.22, down - 0.3)
+        frame.apply(axes, 3)
+        # Ticks are slow to draw, so only the outer panels have any.
+        axes.xaxis.set_visible(index + columns >= len(curves))
+        axes.yaxis.set_visible(column == 0)
+        axes.tick_params(labelsize=SMALL - 0.5, length=2)
+        axes.hlines(levels, *frame.x_range, color=GRID, linewidth=0.6, zorder=0)
+        scores = [row.standing.score or 0 for row in scene.board.baselines]
+        axes.hlines(scores, *frame.x_range, color=FAINT, linestyles=BASELINE_DASHES, linewidth=0.7)
+        axes.plot(curves[0].x, curves[0].mean, color=INK, alpha=0.45, linewidth=0.6)
+        _draw(axes, curve, scene.colour(curve.row), 1.4, 0.22)
+        rank = f"{curve.row.standing.rank}  " if curve.row.standing.rank else ""
+        room = across - 0.1 - widest([rank + curve.remark], SMALL - 0.5)
+        name = rank + fitted_label(curve.row, room, SMALL - 0.5) + curve.remark
+        sheet.text(left, bottom + down - 0.26, name, size=SMALL - 0.5)
+    sheet.text((_LEFT + WIDTH - EDGE) / 2, 0.08, frame.x_label, ha="center")
+    sheet.text(EDGE, _BELOW + lines * down / 2, frame.y_label, rotation=90, va="center")
+    return sheet

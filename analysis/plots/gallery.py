@@ -1,0 +1,61 @@
+"""The report's plots, by name and in order."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from PIL import Image
+
+from analysis.plots import curves, rows, scatter
+from analysis.plots.pairwise import pairwise
+from analysis.plots.scene import Scene
+from analysis.plots.sheet import Sheet, house_style
+
+PLOTS: dict[str, Callable[[Scene], Sheet | None]] = {
+    "ranking": rows.ranking,
+    "learning_curves": curves.by_generation,
+    "learning_curves_by_games": curves.by_games,
+    "training_curves": curves.imported_training_scores,
+    "training_score": scatter.training_against_score,
+    "pairwise": pairwise,
+    "endings": rows.endings,
+    "food": rows.food,
+    "compute_seconds": scatter.against_seconds,
+    "compute_steps": scatter.against_steps,
+    "lines_of_code": scatter.against_code,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    title: str
+    caption: str
+    png: bytes
+    svg: bytes
+
+
+def draw_all(scene: Scene) -> Iterator[Picture]:
+    for name, plot in PLOTS.items():
+        with house_style():
+            sheet = plot(scene)
+            picture = sheet and Picture(name, sheet.title, sheet.caption, sheet.png(), sheet.svg())
+        if picture:
+            yield picture
+
+
+def comparison_png(scene: Scene) -> bytes:
+    """What stands in for snake-ai's one picture: the ranking, its training curves, and score against code."""
+    with house_style():
+        sheets = [
+            sheet for plot in (rows.ranking, curves.by_training_score, scatter.against_code) if (sheet := plot(scene))
+        ]
+        sheets = sheets or [scene.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
+        parts = [Image.open(io.BytesIO(sheet.png())) for sheet in sheets]
+    whole, top = Image.new("RGB", (parts[0].width, sum(part.height for part in parts))), 0
+    for part in parts:
+        whole.paste(part, (0, top))
+        top += part.height
+    content = io.BytesIO()
+    whole.save(content, "png", compress_level=3)
+    return content.getvalue()

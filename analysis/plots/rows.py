@@ -1,0 +1,185 @@
+"""Plots with a row for each solution: the ranking, how games end, and the spread of food."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from analysis.leaderboard import Row
+from analysis.plots.scene import BASELINE_DASHES, Scene, fitted_label
+from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
+from analysis.replay import food_quantile
+from analysis.standing import Verdict
+from analysis.text_table import number
+from harness.game.rules import Ending
+
+_SHADE = "#fef8e6"
+# From dark to light, so that they differ in any sight and in print, and unlike any solution's colour.
+_ENDING_COLOURS = {
+    Ending.WALL.label: ("#26354a", "white"),
+    Ending.BODY.label: ("#7488a3", "white"),
+    Ending.STEP_LIMIT.label: ("#d5dde8", INK),
+    Ending.STARVED.label: ("#d9b98a", INK),
+    Ending.FULL_BOARD.label: ("#ffe14d", INK),
+}
+_BELOW, _LEGEND = 0.5, 0.32
+
+
+def ranking(scene: Scene) -> Sheet | None:
+    rows = [row for row in scene.rows if row.standing.score is not None]
+    if not scene.board.contenders:
+        return None
+    values = [_score_text(row) for row in rows]
+    caption = "Mean food of each run's champion on held-out games, with the mean over runs and its 95% interval."
+    sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
+    unclear = any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows)
+    for y, row in enumerate(rows):
+        _draw_standing(axes, y, row, scene.colour(row))
+        if unclear and row.standing.versus_leader in (Verdict.LEADER, Verdict.UNCLEAR):
+            axes.axhspan(y - 0.5, y + 0.5, color=_SHADE, linewidth=0, zorder=0)
+    _right_column(axes, values)
+    best = max(score for row in rows for score in (row.standing.score or 0, *row.entry.scores))
+    reach = min(max(row.standing.ci_high or 0 for row in rows), 1.3 * best)
+    axes.set(xlim=(-0.02 * best, 1.04 * max(best, reach, 1)), xlabel="Score (mean food)")
+    keys = [
+        (Line2D([], [], color=MUTED, marker="o", markersize=3.5, alpha=0.6, linestyle=""), "a run"),
+        any(row.standing.failed for row in rows) and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
+        (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
+        unclear and (Patch(color=_SHADE), "cannot be told from the leader"),
+    ]
+    _legend(sheet, axes, [key for key in keys if key])
+    return sheet
+
+
+def _draw_standing(axes: Axes, y: int, row: Row, colour: str) -> None:
+    standing, scores = row.standing, row.entry.scores
+    mean = standing.score or 0
+    if row.entry.is_baseline:
+        axes.axvline(mean, color=colour, linestyle=BASELINE_DASHES, linewidth=0.9, zorder=1)
+        axes.plot(mean, y, "D", color=colour, markersize=5.5)
+        return
+    if standing.ci_low is not None and standing.ci_high is not None:
+        axes.plot([standing.ci_low, standing.ci_high], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
+    axes.plot(mean, y, "o", color=colour, markersize=7.5, markeredgecolor="white", markeredgewidth=0.8, zorder=4)
+    # Neighbouring runs lie at different heights, off the interval, so that none is hidden.
+    heights = np.full(len(scores), float(y))
+    if len(scores) > 1:
+        heights[np.argsort(scores)] += np.resize([-0.24, 0.24, -0.36, 0.36], len(scores))
+    failed = np.array([result.failed for result in row.entry.results if result.counted_score is not None])
+    axes.plot(np.array(scores)[~failed], heights[~failed], "o", color=colour, markersize=3.6, alpha=0.65, mew=0)
+    if failed.any():
+        axes.plot(np.zeros(failed.sum()), heights[failed], "x", color=INK, markersize=4.5, zorder=5)
+
+
+def _score_text(row: Row) -> str:
+    standing = row.standing
+    margin = "" if standing.ci_high is None else f" ± {standing.ci_high - (standing.score or 0):.2f}"
+    # A figure space is as wide as a digit.
+    return number(standing.score).rjust(5, "\N{FIGURE SPACE}") + margin
+
+
+def endings(scene: Scene) -> Sheet | None:
+    graded = {row: row.entry.games for row in scene.rows if row.entry.games}
+    if all(row.entry.is_baseline for row in graded):
+        return None
+    caption = "The share of the held-out games that end in each way, over all of a solution's champions."
+    sheet, axes = _row_sheet(scene, list(graded), "How games end", caption, 0.15)
+    start, keys = np.zeros(len(graded)), []
+    for ending, (colour, ink) in _ENDING_COLOURS.items():
+        shares = np.array([games.endings.get(ending, 0) / sum(games.food_counts) for games in graded.values()])
+        if shares.any():
+            ys = np.flatnonzero(shares)
+            axes.barh(ys, shares[ys], 0.76, start[ys], color=colour, edgecolor="white", linewidth=0.5)
+            for y in np.flatnonzero(shares >= 0.07).tolist():
+                middle = start[y] + shares[y] / 2
+                axes.text(middle, y, f"{shares[y]:.0%}", color=ink, size=SMALL, ha="center", va="center_baseline")
+            keys.append((Patch(color=colour), ending))
+            start += shares
+    axes.set(xlim=(0, 1), xlabel="Share of games")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(False)
+    _legend(sheet, axes, keys)
+    return sheet
+
+
+def food(scene: Scene) -> Sheet | None:
+    graded = {row: row.entry.games for row in scene.rows if row.entry.games}
+    if all(row.entry.is_baseline for row in graded):
+        return None
+    caption = "How often a held-out game ends with each amount of food. Every row is scaled to its own tallest bar."
+    sheet, axes = _row_sheet(scene, list(graded), "Food a game", caption, 0.15, row_height=0.4)
+    for y, (row, games) in enumerate(graded.items()):
+        heights, floor = np.array(games.food_counts) / max(games.food_counts), y + 0.34
+        edges = np.arange(len(heights) + 1) - 0.5
+        axes.stairs(floor - 0.74 * heights, edges, baseline=floor, fill=True, color=scene.colour(row), linewidth=0)
+        low, median, high = (food_quantile(games, share) for share in (0.25, 0.5, 0.75))
+        axes.plot([low, high], [floor, floor], color=INK, linewidth=1.6, solid_capstyle="butt")
+        axes.plot(median, floor, "o", color="white", markeredgecolor=INK, markersize=4.5)
+    axes.set(xlim=(-1, max(len(games.food_counts) for games in graded.values())), xlabel="Food in one game")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    key = Line2D([], [], color=INK, linewidth=1.6, marker="o", markerfacecolor="white", markersize=4.5)
+    _legend(sheet, axes, [(key, "median and middle half")])
+    return sheet
+
+
+def label_margin(rows: Sequence[Row]) -> float:
+    """The room that `label_rows` needs on the left of its axes."""
+    return EDGE + widest(_labels(rows)) + _rank_width(rows) + 0.32
+
+
+def label_rows(axes: Axes, scene: Scene, rows: Sequence[Row]) -> None:
+    """Rank, colour and name. Row `y` is `rows[y]`, from the top."""
+    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    inch = 1 / (axes.get_position().width * axes.get_figure().bbox_inches.width)  # type: ignore[union-attr]
+    beside = axes.get_yaxis_transform()
+    ranks_end = (EDGE + _rank_width(rows) - label_margin(rows)) * inch
+    for y, (row, label) in enumerate(zip(rows, _labels(rows), strict=True)):
+        style = {"style": "italic", "color": MUTED} if row.entry.is_baseline else {}
+        axes.text(ranks_end, y, _rank(row), transform=beside, color=MUTED, ha="right", va="center_baseline")
+        axes.text(ranks_end + 0.24 * inch, y, label, style, transform=beside, va="center_baseline")
+    xs, colours = np.full(len(rows), ranks_end + 0.12 * inch), [scene.colour(row) for row in rows]
+    axes.scatter(xs, range(len(rows)), 42, colours, marker="s", transform=beside, clip_on=False, linewidths=0)
+
+
+def _labels(rows: Sequence[Row]) -> list[str]:
+    return [fitted_label(row, 2.7) for row in rows]
+
+
+def _rank(row: Row) -> str:
+    return str(row.standing.rank or "")
+
+
+def _rank_width(rows: Sequence[Row]) -> float:
+    return widest(map(_rank, rows))
+
+
+def _row_sheet(
+    scene: Scene, rows: Sequence[Row], title: str, caption: str, right: float, row_height: float = 0.32
+) -> tuple[Sheet, Axes]:
+    height = len(rows) * float(np.interp(len(rows), [3, 13, 45], [1.4 * row_height, row_height, 0.64 * row_height]))
+    sheet, left = scene.sheet(title, caption, _BELOW + height + _LEGEND), label_margin(rows)
+    axes = sheet.axes(left, _BELOW, WIDTH - EDGE - left - right, height)
+    label_rows(axes, scene, rows)
+    axes.spines["left"].set_visible(False)
+    axes.spines["bottom"].set_color(FAINT)
+    axes.grid(axis="x")
+    return sheet, axes
+
+
+def _right_column(axes: Axes, texts: Sequence[str]) -> None:
+    for y, text in enumerate(texts):
+        axes.annotate(
+            text, (1, y), (0.12 * POINTS, 0), axes.get_yaxis_transform(), "offset points", va="center_baseline"
+        )
+
+
+def _legend(sheet: Sheet, axes: Axes, keys: Sequence[tuple[Line2D | Patch, str]]) -> None:
+    """Under the caption, since long names can leave the axes too narrow for it."""
+    handles, labels = zip(*keys, strict=True)
+    corner = ((EDGE - 0.1) / sheet.width, axes.get_position().y1)
+    spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.9, "columnspacing": 1.6, "handletextpad": 0.5}
+    sheet.figure.legend(handles, labels, loc="lower left", bbox_to_anchor=corner, ncols=len(keys), **spacing)

@@ -1,0 +1,145 @@
+"""Score against something else, with a dot for each solution."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from analysis import tables
+from analysis.leaderboard import Row
+from analysis.plots.curves import MOST_TOGETHER, tick_amounts
+from analysis.plots.labels import scatter_labels
+from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, fitted_label
+from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width
+
+_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.6
+_AREA = (WIDTH - EDGE - _LEFT, _HEIGHT)
+_KEY_COLUMNS, _KEY_LINE = 4, 0.17
+_BARS = "Bars are 95% intervals of the score."
+
+
+def training_against_score(scene: Scene) -> Sheet | None:
+    rows = [row for row in scene.solutions if row.standing.gap is not None]
+    if not rows:
+        return None
+    claims = [row.standing.training_score or 0 for row in rows]
+    # No board holds more than `most_food`, and one absurd claim must not flatten the others.
+    xs, ys = np.clip(claims, 0, scene.most_food), [row.standing.finished_score or 0 for row in rows]
+    has_room = len(rows) <= MOST_TOGETHER
+    caption = (
+        "What a champion got or claimed in training, against what it earned on held-out games. The drop from the "
+        f"diagonal is the gap. Dots are means over finished runs{', and small dots the runs' if has_room else ''}."
+    )
+    sheet, axes = _scatter_sheet(scene, rows, "Training score against score", caption)
+    runs = [(row, result.record) for row in rows for result in row.entry.finished]
+    runs = [(row, run) for row, run in runs if run.training_score is not None and run.score is not None]
+    spots = np.array([(run.training_score, run.score) for _, run in runs]).clip(0, scene.most_food)
+    if has_room:
+        axes.scatter(spots[:, 0], spots[:, 1], 9, [scene.colour(row) for row, _ in runs], alpha=0.45, linewidths=0)
+        axes.vlines(xs, ys, xs, [scene.colour(row) for row in rows], linewidth=0.9, alpha=0.6, linestyles=(0, (1, 2)))
+    # The data's own range, with a stretch of the diagonal, and room for labels.
+    (left, bottom), (right, top) = spots.min(axis=0), spots.max(axis=0)
+    pad = max(0.12 * (right - left), 0.12 * (top - bottom), 0.7)
+    left, bottom = min(left, top) - 2 * pad, min(bottom, right) - pad
+    right, top = right + pad, max(top, min(right, 1.4 * top)) + pad / 2
+    left, bottom = max(left, -pad / 4), max(bottom, -pad / 4)
+    axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="Training score (mean food)", ylabel="Score (mean food)")
+    axes.axline((left, left), slope=1, color=MUTED, linewidth=0.8)
+    spot = (max(left, bottom) + min(right, top)) / 2
+    along = {"rotation": 45, "transform_rotates_text": True, "rotation_mode": "anchor", "va": "bottom"}
+    axes.text(
+        spot, spot + 0.008 * (top - bottom), "training score = score", along, color=MUTED, size=SMALL, ha="center"
+    )
+    remarks = [f" (claims {tables.score(claim)})" if claim != x else "" for claim, x in zip(claims, xs, strict=True)]
+    _dots(axes, scene, rows, np.column_stack([xs, ys]), remarks)
+    return sheet
+
+
+def against_seconds(scene: Scene) -> Sheet | None:
+    caption = f"A run's time depends on the machine and its load. {_BARS}"
+    return _score_against(scene, lambda row: row.standing.seconds, "Score against time", caption, "Seconds a run")
+
+
+def against_steps(scene: Scene) -> Sheet | None:
+    caption = f"The game steps that a run played in training, which no machine changes. {_BARS}"
+    return _score_against(scene, lambda row: row.standing.steps, "Score against steps played", caption, "Steps a run")
+
+
+def against_code(scene: Scene) -> Sheet | None:
+    caption = f"Blank lines, comments and docstrings are not counted. {_BARS}"
+    return _score_against(
+        scene, lambda row: row.entry.code_size.lines_of_code, "Score against lines of code", caption, "Lines of code"
+    )
+
+
+def _score_against(
+    scene: Scene, amount: Callable[[Row], float | None], title: str, caption: str, label: str
+) -> Sheet | None:
+    rows = [row for row in scene.solutions if row.entry.scores and (amount(row) or 0) > 0]
+    if not rows:
+        return None
+    spots = np.array([(amount(row), row.standing.score) for row in rows])
+    sheet, axes = _scatter_sheet(scene, rows, title, caption)
+    least, most = spots[:, 0].min(), spots[:, 0].max()
+    if most > 12 * least:
+        axes.set(xscale="log", xlim=(least / 1.5, most * 1.5), xlabel=f"{label} (log scale)")
+    else:
+        axes.set(xlim=(0, 1.15 * most), xlabel=label)
+    tick_amounts(axes, 9)
+    top = 1.15 * max(*(row.standing.score or 0 for row in (*rows, *scene.board.baselines)), 1)
+    axes.set(ylim=(0, top), ylabel="Score (mean food)")
+    bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
+    axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [scene.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
+    taken = []
+    for row in scene.board.baselines:
+        level, width = row.standing.score or 0, POINTS * text_width(row.label)
+        axes.axhline(level, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
+        beside = axes.get_yaxis_transform()
+        axes.annotate(row.label, (0, level), (5, 3), beside, "offset points", color=MUTED, style="italic")
+        taken.append((5 + width / 2, POINTS * _HEIGHT * level / top + 6, width, 12))
+    _dots(axes, scene, rows, spots, [""] * len(rows), taken)
+    return sheet
+
+
+def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str) -> tuple[Sheet, Axes]:
+    """Too many names for the plot go in a key under it, by rank."""
+    lines = math.ceil(len(rows) / _KEY_COLUMNS) if len(rows) > MOST_TOGETHER else 0
+    key_height = lines and lines * _KEY_LINE + 0.15
+    sheet = scene.sheet(title, caption + " Numbers are ranks." * bool(lines), key_height + _BELOW + _HEIGHT)
+    across = (WIDTH - 2 * EDGE) / _KEY_COLUMNS
+    for index, row in enumerate(rows if lines else ()):
+        x, y = EDGE + index // lines * across, (lines - 1 - index % lines) * _KEY_LINE + 0.05
+        sheet.text(x + 0.16, y, str(row.standing.rank), size=SMALL, color=MUTED, ha="right")
+        sheet.text(x + 0.2, y, "\N{BLACK CIRCLE}", size=SMALL, color=scene.colour(row))
+        sheet.text(x + 0.34, y, fitted_label(row, across - 0.42, SMALL), size=SMALL)
+    axes = sheet.axes(_LEFT, key_height + _BELOW, *_AREA)
+    axes.grid()
+    return sheet, axes
+
+
+def _dots(
+    axes: Axes,
+    scene: Scene,
+    rows: Sequence[Row],
+    spots: np.ndarray,
+    remarks: Sequence[str],
+    taken: Sequence[tuple[float, ...]] = (),
+) -> None:
+    """With their labels. The axes' scales and limits must be final."""
+    named = len(rows) <= MOST_TOGETHER
+    colours = [scene.colour(row) for row in rows]
+    axes.scatter(spots[:, 0], spots[:, 1], 62 if named else 40, colours, ec="white", lw=0.8, zorder=4, clip_on=False)
+    names = distinct_labels(rows, 2.0, SMALL) if named else [str(row.standing.rank) for row in rows]
+    labels = [name + remark for name, remark in zip(names, remarks, strict=True)]
+    area = POINTS * np.array(_AREA)
+    dots = (axes.transData - axes.transAxes).transform(spots) * area
+    sizes = np.array([(POINTS * text_width(label, SMALL) + 3, SMALL + 3) for label in labels])
+    centres = scatter_labels(dots, sizes, (area[0], area[1]), np.array(taken))
+    backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6}
+    for label, (x, y) in zip(labels, centres / area, strict=True):
+        axes.text(x, y, label, size=SMALL, ha="center", va="center", transform=axes.transAxes, bbox=backing)
+    nearest = np.clip(dots, centres - sizes / 2, centres + sizes / 2)
+    lines = list(np.stack([dots, nearest], axis=1) / area)
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, transform=axes.transAxes), False)

@@ -1,0 +1,23 @@
+// A click on a heading sorts by its column, and another turns the order round. Cells without a value stay last.
+document.addEventListener("click", (event) => {
+  const heading = event.target.closest("table.sortable th");
+  if (!heading) return;
+  const body = heading.closest("table").tBodies[0];
+  const isText = heading.classList.contains("text");
+  const before = heading.getAttribute("aria-sort");
+  const rising = before ? before === "descending" : isText || heading.cellIndex === 0;
+  for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
+
+  const valueOf = (row) => {
+    const cell = row.cells[heading.cellIndex];
+    return isText ? cell.textContent : cell.dataset.value;
+  };
+  const compare = isText ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => a - b;
+  const rows = [...body.rows].sort((one, other) => {
+    const [a, b] = [valueOf(one), valueOf(other)];
+    if (a === undefined || b === undefined) return (a === undefined) - (b === undefined);
+    return rising ? compare(a, b) : compare(b, a);
+  });
+  body.append(...rows);
+});

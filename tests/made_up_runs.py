@@ -1,0 +1,125 @@
+"""Runs written through the store, with made-up curves and scores, for when training them would take too long."""
+
+import functools
+import itertools
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from harness.policies.network import Network
+from harness.policies.shape import Shape
+from harness.solutions.contracts import Track
+from harness.solutions.failure import Failure
+from harness.solutions.source import Source
+from harness.store.catalog import StoredRun
+from harness.store.checkpoint import Checkpoint
+from harness.store.folder import RunFolder
+from harness.store.protocol import Protocol
+from harness.store.record import GameSummary, HistoryRow, Status
+from harness.training.job import Job
+
+SOURCE = '''"""A docstring."""
+
+# a comment
+def get_config():
+    return {"POP_SIZE": 256, "HIDDEN_LAYER_1": 32, "HIDDEN_LAYER_2": 16}
+
+
+def calculate_reward(env, ate_food, is_alive):
+    """Two lines
+    of docstring."""
+    bonus = 10 * ate_food
+    return bonus
+'''
+
+_clock = (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=tick) for tick in itertools.count())
+
+
+@functools.cache
+def food_seeker():
+    """A network that steers toward the food and away from deadly cells."""
+    shape = Shape(17, 32, 16)
+    genome = np.zeros(shape.num_weights)
+    (first, _), (second, _), (third, _) = shape.split(genome)
+    first[[8, 9, 8], [0, 1, 2]] = -1  # food to the left, ahead, and...
+    first[8, 2] = 1  # ...to the right
+    first[[16, 14, 15], [0, 1, 2]] = -3
+    second[:3, :3] = third[:3] = np.eye(3)
+    return Network(shape, genome)
+
+
+def write_run(
+    checkpoints,
+    name,
+    seed,
+    score,
+    *,
+    generations=30,
+    track="ga",
+    source=SOURCE,
+    training=None,
+    games_each=1280,
+    fails=None,
+    running=False,
+    **fields,
+):
+    """A run whose curve rises to about `score`. `training` gives the checkpoints' training scores, one in ten."""
+    random = np.random.default_rng([seed, *name.encode()])
+    protocol = Protocol(generations=generations).on_track(Track(track))
+    job = Job(Source(name, f"{name}.py", {f"{name}.py": source.encode()}, "solutions", Track(track)), protocol, seed)
+    folder = RunFolder(job.path_in(checkpoints))
+    rise = 1 - np.exp(-np.arange(1, generations + 1) / generations * (3 + len(name) % 7))
+    curve = np.maximum(score * rise / rise[-1] + random.normal(0, 0.02 * score, generations), 0)
+    claims = np.repeat(training, 10) if training else curve + random.normal(4, 0.8, generations) * rise
+    rows = [
+        HistoryRow(
+            generation=number,
+            games=number * games_each,
+            steps=int(number * games_each * (40 + 5 * score)),
+            solution_seconds=number * 0.01 * len(name),
+            harness_seconds=number * games_each * 1e-4,
+            training_score=float(claims[number - 1]),
+            mean_training_score=float(curve[number - 1] / 2),
+            best_fitness=float(10 * claims[number - 1]),
+            mean_fitness=float(5 * curve[number - 1]),
+            validation_score=float(curve[number - 1]) if number % 10 == 0 or number == generations else None,
+        )
+        for number in range(1, generations + 1)
+    ]
+    last = rows[-1]
+    totals = ("games", "steps", "solution_seconds", "harness_seconds", "training_score", "validation_score")
+    record = replace(
+        job.new_record(),
+        track=Track(track),
+        started=next(_clock).isoformat(timespec="milliseconds"),
+        generations=generations,
+        config={"POP_SIZE": 256, "HIDDEN_LAYER_1": 32, "HIDDEN_LAYER_2": 16},
+        **{total: getattr(last, total) for total in totals},
+    )
+    if fails:
+        record = replace(record, status=Status.FAILED, error=Failure(fails, f"it went wrong in {name}"))
+    elif not running:
+        food = np.clip(random.normal(score, 1 + score / 5, 1000).round(), 0, 60).astype(int)
+        endings = random.multinomial(1000, np.random.default_rng([*name.encode()]).dirichlet([2, 6, 4])).tolist()
+        games = GameSummary(
+            tuple(np.bincount(food).tolist()), dict(zip(("wall", "body", "step limit"), endings, strict=True)), 150
+        )
+        record = replace(record, status=Status.FINISHED, score=float(score), held_out=games)
+    record = replace(record, **fields)
+    folder.write_source(job.source)
+    folder.write_history(rows)
+    folder.write_record(record)
+    folder.write_checkpoint(
+        Checkpoint(food_seeker(), "classic", generations, last.training_score, last.validation_score)
+    )
+    return StoredRun(folder, record)
+
+
+def write_runs(checkpoints, scores, **options):
+    """`scores` has each solution's, one a seed."""
+    return [
+        write_run(checkpoints, name, seed, score, **options)
+        for name, each in scores.items()
+        for seed, score in enumerate(each)
+    ]
