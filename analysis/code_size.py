@@ -18,7 +18,7 @@ class CodeSize:
 
 def measure_code(source: Source | None, config: Mapping[str, object]) -> CodeSize:
     lines, reward_lines = None, None
-    for name, content in source.files.items() if source else ():
+    for name, content in source.code.items() if source else ():
         try:
             code = read_code(name, content)
         except RunFailed:

@@ -98,7 +98,7 @@ def _sources(row: Row, budget: int) -> tuple[dict[str, str], str]:
     source = row.entry.source
     if not source:
         return {}, "The source was not found."
-    if sum(map(len, source.files.values())) > min(budget, _LONGEST_SOURCE):
+    if sum(map(len, source.code.values())) > min(budget, _LONGEST_SOURCE):
         where = "" if row.entry.imported else f" Each run's folder has it, such as {row.entry.results[0].path.name}."
         return {}, f"The source is left out, to keep this page small.{where}"
-    return {name: decode(content)[0] for name, content in source.files.items()}, ""
+    return {name: decode(content)[0] for name, content in source.code.items()}, ""

@@ -18,7 +18,6 @@ from analysis.stats import Floats
 MOST_TOGETHER = 14
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.3
-_BANDS = "Lines are means over runs; bands are 95% intervals."
 
 
 @dataclass(frozen=True)
@@ -34,17 +33,17 @@ class MeanCurve:
 
 
 def by_generation(scene: Scene) -> Sheet | None:
-    caption = f"Each checkpoint's mean food on validation games. {_BANDS}"
+    caption = "Each checkpoint's mean food on validation games."
     return _curves(scene, "Learning curves", caption, "validation_score", by_games=False)
 
 
 def by_games(scene: Scene) -> Sheet | None:
-    caption = f"Solutions compared at equal cost. {_BANDS}"
+    caption = "Validation scores at equal cost."
     return _curves(scene, "Learning curves, by games played", caption, "validation_score", by_games=True)
 
 
 def by_training_score(scene: Scene) -> Sheet | None:
-    caption = f"What each checkpoint got or claimed in training. {_BANDS}"
+    caption = "What each checkpoint got or claimed in training."
     return _curves(scene, "Training scores", caption, "training_score", by_games=False)
 
 
@@ -94,6 +93,8 @@ def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) 
         ("Games played" if by_games else "Generation") + (" (log scale)" if is_log else ""),
         f"{score.replace('_', ' ').capitalize()} (mean food)",
     )
+    if any(not np.isnan(curve.margin).all() for curve in curves):
+        caption += " Lines are means over finished runs; bands are 95% intervals."
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
     return draw(scene, title, caption, curves, frame)
 

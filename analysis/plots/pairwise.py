@@ -49,7 +49,7 @@ def pairwise(scene: Scene) -> Sheet | None:
     axes.scatter(range(count), np.full(count, -0.5 - 0.09 / cell), 42, colours, marker="s", clip_on=False, linewidths=0)
     if has_numbers:
         for y, x in np.argwhere(~shown.mask):
-            text = f"{scene.board.differences.mean[y, x]:+.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(apart[y, x])
+            text = f"{scene.board.differences.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(apart[y, x])
             weight = "bold" if apart[y, x] else "normal"
             axes.text(x, y, text, size=SMALL - (cell < 0.5), weight=weight, ha="center", va="center_baseline")
     else:

@@ -34,7 +34,8 @@ def ranking(scene: Scene) -> Sheet | None:
     if not scene.board.contenders:
         return None
     values = [_score_text(row) for row in rows]
-    caption = "Mean food of each run's champion on held-out games, with the mean over runs and its 95% interval."
+    caption = "Mean food of each run's champion on held-out games"
+    caption += ", with the mean over runs and its 95% interval." if scene.has_intervals else "."
     sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
     unclear = any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows)
     for y, row in enumerate(rows):
@@ -45,10 +46,13 @@ def ranking(scene: Scene) -> Sheet | None:
     best = max(score for row in rows for score in (row.standing.score or 0, *row.entry.scores))
     reach = min(max(row.standing.ci_high or 0 for row in rows), 1.3 * best)
     axes.set(xlim=(-0.02 * best, 1.04 * max(best, reach, 1)), xlabel="Score (mean food)")
+    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     keys = [
-        (Line2D([], [], color=MUTED, marker="o", markersize=3.5, alpha=0.6, linestyle=""), "a run"),
+        (Line2D([], [], color=MUTED, marker="o", markersize=3.5 if scene.has_intervals else 6, linestyle=""), "a run"),
         any(row.standing.failed for row in rows) and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
-        (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
+        scene.has_intervals
+        and (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
+        (Line2D([], [], color=MUTED, marker="D", markersize=5, linestyle=""), "a baseline"),
         unclear and (Patch(color=_SHADE), "cannot be told from the leader"),
     ]
     _legend(sheet, axes, [key for key in keys if key])
@@ -181,5 +185,5 @@ def _legend(sheet: Sheet, axes: Axes, keys: Sequence[tuple[Line2D | Patch, str]]
     """Under the caption, since long names can leave the axes too narrow for it."""
     handles, labels = zip(*keys, strict=True)
     corner = ((EDGE - 0.1) / sheet.width, axes.get_position().y1)
-    spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.9, "columnspacing": 1.6, "handletextpad": 0.5}
+    spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.9, "columnspacing": 1.2, "handletextpad": 0.5}
     sheet.figure.legend(handles, labels, loc="lower left", bbox_to_anchor=corner, ncols=len(keys), **spacing)

@@ -13,11 +13,12 @@ from analysis.plots.curves import MOST_TOGETHER, tick_amounts
 from analysis.plots.labels import scatter_labels
 from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, fitted_label
 from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width
+from analysis.stats import Floats
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.6
 _AREA = (WIDTH - EDGE - _LEFT, _HEIGHT)
+_LINE = 0.5  # points; so thin that a label avoids a line only if that is easy
 _KEY_COLUMNS, _KEY_LINE = 4, 0.17
-_BARS = "Bars are 95% intervals of the score."
 
 
 def training_against_score(scene: Scene) -> Sheet | None:
@@ -46,29 +47,27 @@ def training_against_score(scene: Scene) -> Sheet | None:
     right, top = right + pad, max(top, min(right, 1.4 * top)) + pad / 2
     left, bottom = max(left, -pad / 4), max(bottom, -pad / 4)
     axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="Training score (mean food)", ylabel="Score (mean food)")
-    axes.axline((left, left), slope=1, color=MUTED, linewidth=0.8)
-    spot = (max(left, bottom) + min(right, top)) / 2
-    along = {"rotation": 45, "transform_rotates_text": True, "rotation_mode": "anchor", "va": "bottom"}
-    axes.text(
-        spot, spot + 0.008 * (top - bottom), "training score = score", along, color=MUTED, size=SMALL, ha="center"
-    )
+    axes.axline((left, left), slope=1, color=MUTED, linewidth=0.8, label="training score = score")
+    axes.legend(loc="upper left", labelcolor=MUTED)
+    diagonal = _in_points(axes, np.linspace((left, left), (right, right), 80))
+    taken = [(80, POINTS * _HEIGHT - 14, 160, 24), *((x, y, 1, 1) for x, y in diagonal)]
     remarks = [f" (claims {tables.score(claim)})" if claim != x else "" for claim, x in zip(claims, xs, strict=True)]
-    _dots(axes, scene, rows, np.column_stack([xs, ys]), remarks)
+    _dots(axes, scene, rows, np.column_stack([xs, ys]), remarks, taken)
     return sheet
 
 
 def against_seconds(scene: Scene) -> Sheet | None:
-    caption = f"A run's time depends on the machine and its load. {_BARS}"
+    caption = "A run's time depends on the machine and its load."
     return _score_against(scene, lambda row: row.standing.seconds, "Score against time", caption, "Seconds a run")
 
 
 def against_steps(scene: Scene) -> Sheet | None:
-    caption = f"The game steps that a run played in training, which no machine changes. {_BARS}"
+    caption = "The game steps that a run played in training, which no machine changes."
     return _score_against(scene, lambda row: row.standing.steps, "Score against steps played", caption, "Steps a run")
 
 
 def against_code(scene: Scene) -> Sheet | None:
-    caption = f"Blank lines, comments and docstrings are not counted. {_BARS}"
+    caption = "Blank lines, comments and docstrings are not counted."
     return _score_against(
         scene, lambda row: row.entry.code_size.lines_of_code, "Score against lines of code", caption, "Lines of code"
     )
@@ -81,7 +80,7 @@ def _score_against(
     if not rows:
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
-    sheet, axes = _scatter_sheet(scene, rows, title, caption)
+    sheet, axes = _scatter_sheet(scene, rows, title, caption + " Bars are 95% intervals." * scene.has_intervals)
     least, most = spots[:, 0].min(), spots[:, 0].max()
     if most > 12 * least:
         axes.set(xscale="log", xlim=(least / 1.5, most * 1.5), xlabel=f"{label} (log scale)")
@@ -98,7 +97,8 @@ def _score_against(
         axes.axhline(level, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
         beside = axes.get_yaxis_transform()
         axes.annotate(row.label, (0, level), (5, 3), beside, "offset points", color=MUTED, style="italic")
-        taken.append((5 + width / 2, POINTS * _HEIGHT * level / top + 6, width, 12))
+        height = POINTS * _HEIGHT * level / top
+        taken += [(5 + width / 2, height + 6, width, 12), (0, height, 2 * POINTS * _AREA[0], _LINE)]
     _dots(axes, scene, rows, spots, [""] * len(rows), taken)
     return sheet
 
@@ -119,13 +119,17 @@ def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str) 
     return sheet, axes
 
 
+def _in_points(axes: Axes, spots: Floats) -> Floats:
+    return (axes.transData - axes.transAxes).transform(spots) * POINTS * np.array(_AREA)
+
+
 def _dots(
     axes: Axes,
     scene: Scene,
     rows: Sequence[Row],
-    spots: np.ndarray,
+    spots: Floats,
     remarks: Sequence[str],
-    taken: Sequence[tuple[float, ...]] = (),
+    taken: Sequence[tuple[float, ...]],
 ) -> None:
     """With their labels. The axes' scales and limits must be final."""
     named = len(rows) <= MOST_TOGETHER
@@ -134,7 +138,7 @@ def _dots(
     names = distinct_labels(rows, 2.0, SMALL) if named else [str(row.standing.rank) for row in rows]
     labels = [name + remark for name, remark in zip(names, remarks, strict=True)]
     area = POINTS * np.array(_AREA)
-    dots = (axes.transData - axes.transAxes).transform(spots) * area
+    dots = _in_points(axes, spots)
     sizes = np.array([(POINTS * text_width(label, SMALL) + 3, SMALL + 3) for label in labels])
     centres = scatter_labels(dots, sizes, (area[0], area[1]), np.array(taken))
     backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.6}

@@ -31,6 +31,10 @@ class Scene:
     def most_food(self) -> int:
         return self.board.task.width * self.board.task.height
 
+    @property
+    def has_intervals(self) -> bool:
+        return any(row.standing.ci_low is not None for row in self.solutions)
+
     def colour(self, row: Row) -> str:
         entry = row.entry
         return baseline_colour(entry.name) if entry.is_baseline else self.colours.solution(entry.track, entry.name)
@@ -46,7 +50,9 @@ class Scene:
         fewest = f"{min(runs)} to " if len(set(runs)) > 1 else ""
         sentences = [
             f"Task {board.task.name}.",
-            f"Mixed protocols: {protocols}." if notes.mixes_protocols(board) else f"Protocol {protocols}.",
+            f"Mixed protocols: {protocols}."
+            if notes.mixes_protocols(board)
+            else f"Protocol {protocols}{_meaning(board)}.",
             f"{fewest}{counted(max(runs), 'run')} a solution." if runs else "",
             "With one run there is no interval, and the order is tentative." if notes.is_tentative(board) else "",
             f"The best {MOST_SHOWN} of {len(board.solutions):,} solutions."
@@ -54,6 +60,12 @@ class Scene:
             else "",
         ]
         return " ".join(filter(None, sentences))
+
+
+def _meaning(board: Leaderboard) -> str:
+    protocol = board.solutions[0].entry.results[0].record.protocol
+    parts = [counted(n, noun) for n, noun in ((protocol.generations, "generation"), (protocol.max_games, "game")) if n]
+    return f" (at most {' and '.join(parts)})" if parts else ""
 
 
 def fitted_label(row: Row, inches: float, size: float = TEXT) -> str:

@@ -1,0 +1,88 @@
+import itertools
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from analysis import stats
+from analysis.measures import curve_of
+from analysis.plots import curves, rows, scatter
+from analysis.plots.gallery import PLOTS
+from analysis.plots.labels import spread
+from analysis.plots.scene import Scene
+from analysis.plots.sheet import house_style
+from harness.solutions.failure import Kind
+from tests.made_up_runs import SOURCE, write_run, write_runs
+from tests.report_support import analyse
+
+
+def scene_of(checkpoints):
+    findings, board = analyse(checkpoints)
+    return Scene(board, findings.colours)
+
+
+def labels(figure):
+    """Each text's box on the figure, but for those of ticks."""
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    texts = [*figure.texts, *(text for owner in (*figure.axes, *figure.legends) for text in owner.texts)]
+    return [(text.get_text(), text.get_window_extent(renderer).padded(-1)) for text in texts if text.get_text()]
+
+
+@pytest.mark.parametrize("count", [1, 11, 50])
+def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
+    random = np.random.default_rng(count)
+    for number in range(count):
+        name = f"{'a_very_long_name_' * 4 * (number % 3 == 0)}solution_{number}"
+        scores = {name: random.normal(random.uniform(8, 22), 1, 2)}
+        write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40))
+    scene = scene_of(tmp_path)
+    with house_style():
+        sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(scene))}
+        assert set(PLOTS) - set(sheets) == {"training_curves"} | ({"pairwise"} if count == 1 else set())
+        for name, sheet in sheets.items():
+            found, page = labels(sheet.figure), sheet.figure.bbox
+            assert any(text.endswith("solution_0") or text.endswith("tion_0") for text, _ in found), name
+            assert [text for text, box in found if not (page.contains(*box.min) and page.contains(*box.max))] == []
+            boxes = [(text, *box.extents) for text, box in found]
+            clashes = [
+                (a[0], b[0])
+                for a, b in itertools.combinations(boxes, 2)
+                if a[1] < b[3] and b[1] < a[3] and a[2] < b[4] and b[2] < a[4]
+            ]
+            assert clashes == [], name
+
+
+def test_the_ranking_shows_each_run_and_the_interval_in_the_solutions_colour(tmp_path):
+    write_runs(tmp_path, {"a": [20, 23, 26]})
+    write_run(tmp_path, "a", 3, 5, fails=Kind.EXCEPTION)
+    scene = scene_of(tmp_path)
+    colour = scene.colours.solution("ga", "a")
+    with house_style():
+        lines = rows.ranking(scene).figure.axes[0].lines
+        assert colour in [line.get_color() for line in curves.by_generation(scene).figure.axes[0].lines]
+    drawn = [np.ravel(line.get_xdata()).tolist() for line in lines if line.get_color() == colour]
+    assert drawn == [list(stats.interval([20, 23, 26, 0])), [17.25], [20, 23, 26]]
+    assert [list(line.get_xdata()) for line in lines if line.get_marker() == "x"] == [[0]]
+
+
+def test_a_curve_is_the_mean_of_the_finished_runs_with_its_interval(tmp_path):
+    write_runs(tmp_path, {"a": [10, 14]})
+    write_run(tmp_path, "a", 2, 50, running=True)
+    (row,) = scene_of(tmp_path).solutions
+    last = [curve_of(result, "validation_score")[-1][1] for result in row.entry.finished]
+    curve = curves.mean_curve(row, "validation_score", by_games=True)
+    assert curve.x.tolist() == [12800, 25600, 38400]
+    assert (curve.mean[-1] - curve.margin[-1], curve.mean[-1] + curve.margin[-1]) == pytest.approx(stats.interval(last))
+
+
+def test_an_absurd_claim_is_named_and_does_not_flatten_the_others(tmp_path):
+    write_run(tmp_path, "boaster", 0, 2, training=[1e9] * 3, track="xgboost")
+    write_run(tmp_path, "honest", 0, 12)
+    with house_style():
+        (axes,) = scatter.training_against_score(scene_of(tmp_path)).figure.axes
+    assert axes.get_xlim()[1] < 150
+    assert "boaster (claims 1G)" in [text.get_text() for text in axes.texts]
+
+
+def test_crowded_labels_keep_their_order():
+    assert spread([5, 5.1, 4.9, 0], 1, 0, 10) == pytest.approx([5, 6, 4, 0])
