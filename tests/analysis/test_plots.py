@@ -24,8 +24,9 @@ def scene_of(checkpoints):
 def labels(figure):
     """Each text's box on the figure, but for those of ticks."""
     renderer = FigureCanvasAgg(figure).get_renderer()
-    texts = [*figure.texts, *(text for owner in (*figure.axes, *figure.legends) for text in owner.texts)]
-    return [(text.get_text(), text.get_window_extent(renderer).padded(-1)) for text in texts if text.get_text()]
+    texts = [text for owner in (figure, *figure.axes) for text in owner.texts if text.get_text()]
+    named = [(text.get_text(), text) for text in texts] + [("legend", legend) for legend in figure.legends]
+    return [(name, artist.get_window_extent(renderer).padded(-1)) for name, artist in named]
 
 
 @pytest.mark.parametrize("count", [1, 11, 50])
@@ -41,7 +42,7 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
         assert set(PLOTS) - set(sheets) == {"training_curves"} | ({"pairwise"} if count == 1 else set())
         for name, sheet in sheets.items():
             found, page = labels(sheet.figure), sheet.figure.bbox
-            assert any(text.endswith("solution_0") or text.endswith("tion_0") for text, _ in found), name
+            assert any(text.endswith("tion_0") for text, _ in found), name
             assert [text for text, box in found if not (page.contains(*box.min) and page.contains(*box.max))] == []
             boxes = [(text, *box.extents) for text, box in found]
             clashes = [
