@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 import harness
-from harness.game.jit import cache_root
+from harness.game.jit_cache import cache_root
 from harness.game.trace import Outcomes
 from harness.store.files import write_atomically
 from harness.store.record import GameSummary
