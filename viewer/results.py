@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from analysis.text_table import number, text_table
-from harness.players.standings import Key, RoundResult
+from harness.players.standings import GameResult, Key, RoundResult
 from harness.players.tournament import Tournament
 from harness.solutions.failure import shorten
 
@@ -54,7 +54,7 @@ def describe_results(tournament: Tournament) -> str:
             *standing.key,
             str(standing.wins),
             number(standing.mean_food, 1),
-            *(str(each.games[standing.key].food) if standing.key in each.games else "-" for each in columns),
+            *(_food(each.games.get(standing.key)) for each in columns),
         ]
         for standing in tournament.standings()
     ]
@@ -83,6 +83,10 @@ def results_as_json(tournament: Tournament) -> str:
     ]
     facts = {"task": tournament.task.name, "seed": tournament.seed, "timeout": tournament.rules.max_hunger}
     return json.dumps({"format": RESULTS_FORMAT, **facts, "standings": standings, "rounds": rounds}, indent=2)
+
+
+def _food(game: GameResult | None) -> str:
+    return "-" if game is None else f"{game.food} (failed)" if game.error else str(game.food)
 
 
 def _names(keys: Sequence[Key], everyone: Sequence[Key]) -> str:

@@ -65,7 +65,7 @@ class TournamentScene:
         snake = Snake(now.snake, now.direction, colour, cells_before, now.ending in DEATHS)
         food: tuple[Cell, ...] = () if now.ending is Ending.FULL_BOARD else (now.food,)
         if cells_before and len(now.snake) > len(cells_before):
-            food = (*food, now.snake[0])  # eaten, but the gliding head is not there yet
+            food = (now.snake[0],)  # eaten, but the gliding head is not there yet
         track = entrant.track
         if self._shows_generations and entrant.generation is not None:
             track += f" · gen {entrant.generation}"

@@ -73,13 +73,13 @@ class TournamentShow:
             self._go_on()
 
     def advance(self, seconds: float, deadline: float = math.inf) -> None:
-        while self._unprepared and perf_counter() < deadline:
-            self._unprepared.pop(0).prepare()
+        self._prepare(deadline)
         if self.phase is Phase.RUSHING:
             self._waited += seconds
             self._rush(deadline)
         elif not self._pace.is_paused and not self._unprepared:
             self._pass(seconds, deadline)
+        self._prepare(deadline)  # of a round that has just begun
         self.note_failures()
 
     def scene(self) -> Scene:
@@ -111,6 +111,10 @@ class TournamentShow:
     def _is_stuck(self) -> bool:
         # Not at once, so that a double press costs no round.
         return self.phase is Phase.RUSHING and self._waited >= 1
+
+    def _prepare(self, deadline: float) -> None:
+        while self._unprepared and perf_counter() < deadline:
+            self._unprepared.pop(0).prepare()
 
     def _pass(self, seconds: float, deadline: float) -> None:
         self._waited += seconds

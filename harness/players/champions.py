@@ -19,6 +19,7 @@ from harness.store.catalog import StoredRun, find_runs, group_by_solution, selec
 from harness.store.errors import Unreadable
 from harness.store.record import Status
 
+_OLD_PROTOCOL = "imported"
 _WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<generation>\d{{1,9}}))?", re.DOTALL)
 
 
@@ -50,7 +51,9 @@ class Champions:
                 record = group[-1].record
                 cause = f": {record.error.message}" if record.error else " yet"
                 self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
-        self._old_runs = find_old_runs(checkpoints) if task.name == TASK and protocol is None else []
+        old_runs = find_old_runs(checkpoints) if task.name == TASK else []
+        self._protocols |= {_OLD_PROTOCOL for _ in old_runs}
+        self._old_runs = old_runs if protocol in (None, _OLD_PROTOCOL) else []
 
     def all(self, track: Track | None = None) -> list[Entrant]:
         entrants = self._entrants(track, None, None)

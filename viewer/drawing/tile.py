@@ -10,10 +10,10 @@ from pygame import Rect, Surface
 
 from viewer.drawing.board import draw_board
 from viewer.drawing.style import ALARM, BACKGROUND, GOLD, LINE, MUTED, TEXT, bar, mix, rounded, text_width, write
-from viewer.scene import Tile
+from viewer.scene import Board, Tile
 
 _HUNGRY = 0.75
-_DIMMING = 150  # of 255
+_DIMMING = 135  # of 255
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,11 @@ def lay_out(area: tuple[int, int, int, int], count: int, width: int, height: int
             break
     rows = math.ceil(count / max(1, most_columns))
     columns = math.ceil(count / rows)
-    across += min(2 * gap, (room.width + gap - columns * across) // columns)  # spare width goes between the boards
+    across += min(2 * gap, (room.width + gap - columns * across) // columns)  # spare room goes between the boards
+    tall = down - gap
+    down += min(2 * gap, (room.height + gap - rows * down) // rows)
     left = room.centerx - ((columns - 1) * across + side) // 2
-    top = room.centery - (rows * down - gap) // 2 + _heading_height(text)
+    top = room.centery - ((rows - 1) * down + tall) // 2 + _heading_height(text)
     corners = ((left + index % columns * across, top + index // columns * down) for index in range(count))
     return tuple(Place(Rect(corner, (side, cell * height)), cell, text) for corner in corners)
 
@@ -90,12 +92,10 @@ def _draw_ending(surface: Surface, tile: Tile, place: Place) -> None:
     reason = textwrap.wrap(tile.error, letters, max_lines=fitting, placeholder="…") if fitting else []
     pill = Rect(0, 0, min(board.width - 4, text_width(tile.ending, size, True) + 1.5 * size), 1.8 * size)
     if tile.error:
-        surface.blit(_veil(board.size, 200), board)
+        surface.fill(BACKGROUND, board)
         pill.center = board.centerx, round(board.centery - 0.65 * small * len(reason))
     else:
-        # In the half without the head, so that the last move stays in sight.
-        is_head_above = tile.board.snakes[0].cells[0][1] < tile.board.height / 2
-        pill.center = board.centerx, round(board.top + board.height * (0.8 if is_head_above else 0.2))
+        pill.center = board.centerx, round(board.top + board.height * _clearest_height(tile.board))
     rounded(surface, BACKGROUND, pill, pill.height / 2)
     ink = ALARM if tile.error else TEXT
     write(surface, tile.ending, size, ink, True, pill.width - size / 2, center=pill.center)
@@ -103,6 +103,17 @@ def _draw_ending(surface: Surface, tile: Tile, place: Place) -> None:
         write(
             surface, line, small, MUTED, room=board.width - 6, midtop=(pill.centerx, pill.bottom + 1.3 * small * number)
         )
+
+
+@functools.lru_cache(maxsize=128)
+def _clearest_height(board: Board) -> float:
+    """Where, as a share of the board, a label hides least. Above all, the last move should stay in sight."""
+
+    def hidden(share: float) -> int:
+        parts = ((index, y) for snake in board.snakes for index, (_, y) in enumerate(snake.cells))
+        return sum(1 if index else 100 for index, y in parts if abs((y + 0.5) / board.height - share) < 0.12)
+
+    return min((0.5, 0.7, 0.3, 0.86, 0.14), key=hidden)
 
 
 @functools.lru_cache(maxsize=8)

@@ -110,6 +110,7 @@ def test_snake_ais_checkpoints_play_beside_ours(tmp_path, checkpoints):
     champions = Champions(checkpoints, CLASSIC)
     assert names(champions.all()) == ["ga/old", "ga/twice", "ga/twice (snake-ai)"]
     assert champions.one("twice").folder == ours.path
+    assert Champions(checkpoints, CLASSIC, "imported").one("twice").folder == checkpoints / "twice"
     assert np.allclose(champions.one("old@20").open().policy.genome, genome(20))
 
 
