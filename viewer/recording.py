@@ -70,7 +70,7 @@ def record(show: Show, path: Path, size: tuple[int, int] | None = None) -> None:
 
 def _film(show: Show, surface: pygame.Surface, writer: GifWriter | Mp4Writer) -> KeyboardInterrupt | None:
     drawn = None
-    show.advance(0)  # so that the clip does not open on players being read
+    show.advance(0)  # so that the clip does not open before its players are ready
     try:
         with tqdm(desc="Recording", unit=" frames", disable=None, leave=False) as progress:
             while not show.is_over:

@@ -181,7 +181,7 @@ class TournamentShow:
         if self.phase is Phase.READY and self._human and not self._unprepared:
             return "Press an arrow key to start"
         if self._unprepared:
-            return "Reading the players"
+            return "Getting the players ready"
         return "Same start, same food. The most food wins."
 
     def _hints(self) -> tuple[tuple[str, str], ...]:

@@ -78,11 +78,9 @@ class Game:
         return GameResult(len(position.snake) - 1, position.steps, ending, self.error, self.seat.entrant.generation)
 
     def prepare(self) -> None:
-        """Opens the player, which the first step would otherwise have to wait for."""
-        try:
-            self.seat.player()
-        except Exception as error:
-            self._fail(error)
+        """Opens the player and loads compiled code, for which the first step would otherwise have to wait."""
+        self._new_batch().step([STRAIGHT])
+        self.decision()
 
     def step(self) -> None:
         try:
@@ -98,14 +96,18 @@ class Game:
         batch, now = self._batch, self.position
         if now.ending in (Ending.WALL, Ending.BODY):
             direction = (now.direction - self._last_action + STRAIGHT) % 4
-            batch = Batch(batch.task, batch.seeds, batch.games.rules)
+            batch = self._new_batch()
             batch.set_position(0, replace(now, direction=direction, steps=now.steps - 1, hunger=now.hunger - 1))
         inputs = batch.observe([0])
-        if not self.error:
-            self.prepare()
-        if not self.error and isinstance(player := self.seat.player(), PolicyPlayer):
-            return inputs[0], player.policy.outputs(inputs)[0]
+        try:
+            if not self.error and isinstance(player := self.seat.player(), PolicyPlayer):
+                return inputs[0], player.policy.outputs(inputs)[0]
+        except Exception as error:
+            self._fail(error)
         return inputs[0], None
+
+    def _new_batch(self) -> Batch:
+        return Batch(self._batch.task, self._batch.seeds, self._batch.games.rules)
 
     def _fail(self, error: Exception) -> None:
         self.error = shorten(str(error) if isinstance(error, Unreadable) else f"{type(error).__name__}: {error}", 500)

@@ -170,7 +170,7 @@ def test_a_real_window_answers_real_keys(project, display):
     def wait_for(colour, condition):
         wait_until(lambda: condition(area_of(screen(), colour)))
 
-    arguments = command("view", "--speed", 1, "--seeds", 3, "--seed", 4, "--json")
+    arguments = command("view", "--speed", 1, "--seeds", 3, "--seed", 0, "--json")
     with running(arguments, env=env, stdout=subprocess.PIPE) as process:
         wait_for(PALETTE[0], bool)
         window = xdotool("getmouselocation").split("window:")[1].strip()  # both start in the middle
@@ -188,10 +188,12 @@ def test_a_real_window_answers_real_keys(project, display):
         wait_for(GOLD, lambda area: area < 10_000)
         xdotool("key", "space")
         wait_for(GOLD, lambda area: area > 10_000)
-        xdotool("key", "space", "n")
+        xdotool("key", "n", "space")
         wait_for(GOLD, lambda area: area < 10_000)
+        xdotool("key", "space")
         wait_for(GOLD, lambda area: area > 10_000)
         xdotool("key", "f", "f", "Escape")
         assert process.wait(60) == 0
         results = json.loads(process.stdout.read())
-    assert results["rounds"] == json.loads(invoke("--terminal", "--json", "--seeds", 2, "--seed", 4).stdout)["rounds"]
+    assert results["rounds"][0]["games"][0]["steps"] > 120
+    assert results["rounds"] == json.loads(invoke("--terminal", "--json", "--seeds", 2, "--seed", 0).stdout)["rounds"]
