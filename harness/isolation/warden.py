@@ -40,6 +40,12 @@ def _prctl(option: int, value: int) -> None:
     ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), ctypes.c_ulong(0), ctypes.c_ulong(0), ctypes.c_ulong(0))
 
 
+def adopt_orphans() -> None:
+    """Orphans, daemons too, stay this process's descendants. Only Linux can."""
+    if sys.platform == "linux":
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
 def _is_gone(owner: int) -> bool:
     return os.getppid() != owner if os.name == "posix" else not psutil.pid_exists(owner)
 
@@ -48,8 +54,7 @@ def _watch(owner: int, command: list[str]) -> int:
     asked_to_stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: asked_to_stop.set())
     linux = sys.platform == "linux"
-    if linux:
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # orphans, daemons too, stay our descendants
+    adopt_orphans()
     child = subprocess.Popen(command, preexec_fn=(lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if linux else None)
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1):  # the command's alone, so that the owner notices when it closes them
