@@ -28,11 +28,11 @@ def find_solutions(wanted: Iterable[str], folders: Sequence[Path] = (), track: T
     """Each of `wanted` is `all`, a name, `TRACK/NAME` or a path. A name that both tracks have gives both."""
     folders = folders or default_folders(track)
     files = [path for folder in folders for path in sorted(folder.glob("*.py")) if not path.is_dir()]
-    sources = (source for word in wanted for source in _find(word, files, folders))
+    sources = [source for word in wanted for source in _find(word, files, folders, track)]
     return list({(source.name, source.digest): source for source in sources}.values())
 
 
-def _find(word: str, files: Sequence[Path], folders: Sequence[Path]) -> list[Source]:
+def _find(word: str, files: Sequence[Path], folders: Sequence[Path], only: Track | None) -> list[Source]:
     public = [path for path in files if not path.name.startswith(("_", "."))]
     prefix, _, rest = word.partition("/")
     track, name = (Track(prefix), rest) if rest and prefix in list(Track) else (None, word)
@@ -40,6 +40,8 @@ def _find(word: str, files: Sequence[Path], folders: Sequence[Path]) -> list[Sou
         return [read_source(Path(word))]
     named = public if name == "all" else [path for path in files if name in (path.stem, path.name)]
     found = [source for source in map(read_source, named) if track in (None, source.expected_track)]
+    if name == "all" and only:
+        found = [source for source in found if source.expected_track is only or not _names_its_track(source)]
     if found:
         return found
     if name != "all" and Path(word).is_file():
@@ -49,6 +51,11 @@ def _find(word: str, files: Sequence[Path], folders: Sequence[Path]) -> list[Sou
         what = "are no solutions" if name == "all" else f"is no solution {word!r}"
         raise NotFound(f"There {what} in {places}. `snakeoff new NAME` writes one to start from.")
     raise NotFound(f"There is no solution {word!r} in {places}. {suggest(name, [path.stem for path in public])}")
+
+
+def _names_its_track(source: Source) -> bool:
+    """An empty or broken file does not, and is reported by the command of either track."""
+    return source.expected_track.factory.encode() in source.files.get(source.file, b"")
 
 
 def suggest(word: str, names: Iterable[str]) -> str:

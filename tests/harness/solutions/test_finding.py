@@ -37,6 +37,12 @@ def test_given_folders_replace_the_default_ones(here):
     assert found("all", folders=[here / "elsewhere"]) == ["ga/other"]
 
 
+def test_a_tracks_command_leaves_out_the_other_tracks_files_but_not_broken_ones(here):
+    write_solution(here / "xgboost_solutions", ga_solution(), "stray")
+    write_solution(here / "xgboost_solutions", "", "empty")
+    assert found("all", track=Track.XGBOOST) == ["xgboost/claude", "xgboost/empty"]
+
+
 def test_without_folders_of_its_own_a_user_gets_the_shipped_solutions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert {"ga/snes", "ga/tournament"} <= set(found("all"))
