@@ -50,17 +50,20 @@ class Lines:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self._jobs = jobs
         self._next_line: dict[int, float] = {}
+        self._first_seen: dict[int, Record] = {}
         self._ended = 0
 
     def show(self, event: Event) -> None:
         match event:
             case Started(run):
+                self._first_seen.pop(run, None)
                 self._next_line[run] = time.monotonic() + _SECONDS_BETWEEN_LINES
             case Progress():
                 self._show_progress(event)
             case Ended(run, record):
                 self._ended += 1
                 self._next_line.pop(run, None)
+                self._first_seen.pop(run, None)
                 # The closing table gives the cause, once.
                 text = f"failed ({record.error.kind})" if record.error else describe_event(event)
                 say(f"[{self._ended}/{len(self._jobs)}] {self._label(run)}: {text}")
@@ -75,9 +78,13 @@ class Lines:
 
     def _show_progress(self, event: Progress) -> None:
         record = event.record
-        if record.generations and time.monotonic() >= self._next_line[event.run]:
+        if not record.generations:
+            return
+        first = self._first_seen.setdefault(event.run, record)  # the pace is taken from here, after the start-up
+        if record.generations > first.generations and time.monotonic() >= self._next_line[event.run]:
             self._next_line[event.run] = time.monotonic() + _SECONDS_BETWEEN_LINES
-            left = record.seconds * max(0, (record.planned_generations or 0) / record.generations - 1)
+            pace = (record.seconds - first.seconds) / (record.generations - first.generations)
+            left = pace * max(0, (record.planned_generations or 0) - record.generations)
             say(f"{self._label(event.run)}: {describe_event(event)}, {duration(left)} left")
 
 
