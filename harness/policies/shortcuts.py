@@ -56,7 +56,7 @@ def remember_action(shortcuts: Shortcuts, lane: int, key: int, action: int) -> N
 def recall_action(shortcuts: Shortcuts, lane: int, key: int) -> int:
     if not shortcuts.remember:
         return UNKNOWN
-    entry = np.int64(shortcuts.actions[lane, _slot(shortcuts, key)])
+    entry = int(shortcuts.actions[lane, _slot(shortcuts, key)])
     return entry & UNKNOWN if entry >> _ACTION_BITS == key else UNKNOWN
 
 
