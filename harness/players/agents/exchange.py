@@ -1,0 +1,171 @@
+"""One game's talk with an agent's process. Nothing that the agent does can block it."""
+
+import contextlib
+import os
+import select
+import signal
+from time import perf_counter
+
+from harness.isolation.warden import SIGNAL_BASE
+from harness.players.agents.keeper import Keeper
+from harness.players.outsider import Forfeit
+from harness.solutions.failure import shorten
+
+START_SECONDS = 20  # the most that a first answer may take, while the agent is at work: building itself, say
+LONGEST_LINE = 16 << 20
+MOST_LINES_AHEAD, MOST_BYTES_AHEAD = 500, 32 << 10
+
+_LOOK_AGAIN_SECONDS = 0.25
+_EXITING_SECONDS = 0.5
+_CHUNK = 1 << 16
+_STDERR_BYTES, _STDERR_LINES = 4000, 6
+
+
+class Exchange:
+    """`ask`, then `wait` until it is true, then `take`. End with `hang_up`, also after a `Forfeit`."""
+
+    def __init__(self, keeper: Keeper, move_timeout: float) -> None:
+        self._keeper, self._move_timeout = keeper, move_timeout
+        self._stdin, self._stdout, self._stderr = keeper.start()
+        self._open = {self._stdin, self._stdout, self._stderr}
+        self._unsent, self._output, self._errors = b"", bytearray(), b""
+        self._lines = 0  # whole ones in `_output`
+        self._asked = self._deadline = perf_counter()
+        self._cpu_seconds: float | None = None
+        self._is_running, self._has_answered = True, False
+
+    @property
+    def lines_ahead(self) -> int:
+        return self._lines
+
+    def ask(self, state: bytes) -> None:
+        self._unsent += state
+        self._asked = perf_counter()
+        self._deadline = self._asked + self._move_timeout
+        self._write()
+
+    def wait(self, until: float) -> bool:
+        """Whether the answer is in, by that time on `perf_counter`. Raises `Forfeit`."""
+        while True:
+            self._pump(0 if self._lines else min(until, self._deadline) - perf_counter())
+            self._check_flood()
+            if self._lines:
+                return True
+            if self._stdout not in self._open:
+                raise Forfeit(_describe_exit(self._stop(_EXITING_SECONDS)))
+            if perf_counter() >= self._deadline and not self._grant_more_time():
+                raise Forfeit(self._describe_silence())
+            if perf_counter() >= until:
+                return False
+
+    def take(self) -> bytes:
+        end = self._output.index(b"\n") + 1
+        line = bytes(self._output[:end])
+        del self._output[:end]
+        self._lines -= 1
+        self._has_answered = True
+        return line
+
+    def hang_up(self, last_state: bytes = b"", patience: float = 0.0) -> bool:
+        """Ends the process. Tells whether it left by itself within `patience` seconds."""
+        self._unsent += last_state
+        if self._is_running:
+            self._close_input(patience)
+        has_left = self._stdout not in self._open
+        self._stop(patience if has_left else 0)
+        for end in list(self._open):
+            self._close(end)
+        return has_left
+
+    def stderr_end(self) -> tuple[str, ...]:
+        lines = (shorten(line[-200:], 200) for line in self._errors.decode(errors="replace").splitlines())
+        return tuple(filter(None, lines))[-_STDERR_LINES:]
+
+    def _pump(self, seconds: float) -> None:
+        inputs = self._open & {self._stdin} if self._unsent else set()
+        patience = min(max(seconds, 0), _LOOK_AGAIN_SECONDS)
+        readable, writable, _ = select.select(self._open - {self._stdin}, inputs, (), patience)
+        if writable:
+            self._write()
+        for end in readable:
+            self._read(end)
+
+    def _write(self) -> None:
+        try:
+            if self._stdin in self._open:
+                self._unsent = self._unsent[os.write(self._stdin, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:  # the answers that it gave before still count, so that no result hangs on a race
+            self._close(self._stdin)
+
+    def _read(self, end: int) -> None:
+        try:
+            chunk = os.read(end, _CHUNK)
+        except BlockingIOError:
+            return
+        if not chunk:
+            self._close(end)
+        if end == self._stderr:
+            self._errors = (self._errors + chunk)[-_STDERR_BYTES:]
+            return
+        if not chunk and self._output[-1:] not in (b"", b"\n"):
+            chunk = b"\n"
+        self._output += chunk
+        self._lines += chunk.count(b"\n")
+
+    def _check_flood(self) -> None:
+        ahead = len(self._output) - self._output.index(b"\n") if self._lines else 0
+        if self._lines > MOST_LINES_AHEAD or ahead > MOST_BYTES_AHEAD:
+            raise Forfeit("it flooded its output, which must hold one line for each state and nothing else")
+        if len(self._output) > LONGEST_LINE:
+            raise Forfeit(f"it flooded its output with a line of over {LONGEST_LINE >> 20} MB")
+        if len(self._unsent) > LONGEST_LINE:
+            raise Forfeit("it answers without reading its input")
+
+    def _grant_more_time(self) -> bool:
+        if self._has_answered or perf_counter() > self._asked + START_SECONDS:
+            return False
+        before, (is_working, self._cpu_seconds) = self._cpu_seconds, self._keeper.activity()
+        self._deadline = perf_counter() + _LOOK_AGAIN_SECONDS
+        return is_working or self._cpu_seconds != before
+
+    def _describe_silence(self) -> str:
+        silence = f"it gave no answer within the --move-timeout of {self._move_timeout:g} s"
+        if self._output:
+            return f"{silence}: it wrote, but did not end the line"
+        self._close_input(_EXITING_SECONDS)  # most programs then exit, and so flush
+        if self._output:
+            return f"{silence}, and one came once its input was closed: it is slow, or does not flush its output"
+        return f"{silence}: it is silent, or slow, or never flushes its output"
+
+    def _close_input(self, patience: float) -> None:
+        """Sends what is left, and waits for the end of its output."""
+        deadline = perf_counter() + patience
+        while self._stdout in self._open and perf_counter() < deadline and len(self._output) <= LONGEST_LINE:
+            if not self._unsent:
+                self._close(self._stdin)
+            self._pump(deadline - perf_counter())
+        self._close(self._stdin)
+
+    def _stop(self, patience: float) -> int | None:
+        if not self._is_running:
+            return None
+        self._is_running = False
+        status = self._keeper.stop(patience)
+        if self._stderr in self._open:
+            self._read(self._stderr)
+        return status
+
+    def _close(self, end: int) -> None:
+        if end in self._open:
+            self._open.remove(end)
+            os.close(end)
+
+
+def _describe_exit(status: int | None) -> str:
+    if status is None:
+        return "it closed its output before the game was over"
+    with contextlib.suppress(ValueError):  # the shell reports its child's signal as a status
+        return f"it was ended by {signal.Signals(-status if status < 0 else status - SIGNAL_BASE).name}"
+    return f"it exited with status {status} before the game was over"

@@ -1,0 +1,72 @@
+"""Agents by name: each `agents/FOLDER/agent.json` is one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.players.agents.typed_json import read_object
+from harness.players.spec import BadSpec
+from harness.solutions.contracts import Track
+from harness.solutions.finding import shipped_folder, suggest
+from harness.store.errors import Damaged, Unreadable
+
+AGENTS_FOLDER = Path("agents")
+MANIFEST = "agent.json"
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    command: str  # a shell line
+    folder: Path  # where it runs
+    description: str = ""
+
+
+def shipped_agents() -> Path:
+    return shipped_folder(Track.GA).parent / AGENTS_FOLDER
+
+
+def find_agents() -> tuple[list[Agent], dict[Path, str]]:
+    """The current folder's, then the shipped ones that those do not hide. Also why each other folder was skipped."""
+    agents: list[Agent] = []
+    skipped: dict[Path, str] = {}
+    for root in dict.fromkeys(each.resolve() for each in (AGENTS_FOLDER, shipped_agents())):
+        hidden = {name for agent in agents for name in _names(agent)} | {each.name.casefold() for each in skipped}
+        for path in sorted(root.glob(f"[!.]*/{MANIFEST}")):
+            try:
+                agent = _read_agent(path)
+            except Unreadable as error:
+                skipped[path.parent] = str(error)
+            else:
+                agents += [] if agent.name.casefold() in hidden else [agent]
+    return agents, skipped
+
+
+def find_agent(wanted: str) -> Agent:
+    """By its name or its folder's, in any case. Raises `BadSpec`."""
+    agents, skipped = find_agents()
+    wanted = wanted.strip()
+    found = [agent for agent in agents if agent.name == wanted]
+    found = found or [agent for agent in agents if wanted.casefold() in _names(agent)]
+    found = [agent for agent in found if agent.folder.name == wanted] or found
+    if len(found) > 1:
+        choices = " or ".join(f"agent:{agent.folder.name}" for agent in found)
+        raise BadSpec(f"Several agents are called {wanted!r}. Name the folder: {choices}.")
+    if found:
+        return found[0]
+    for folder, reason in skipped.items():
+        if folder.name.casefold() == wanted.casefold():
+            raise BadSpec(f"{reason}.")
+    others = "".join(f" {reason}." for reason in skipped.values())
+    raise BadSpec(f"There is no agent {wanted!r}. {suggest(wanted, [agent.name for agent in agents])}{others}")
+
+
+def _names(agent: Agent) -> tuple[str, str]:
+    return agent.name.casefold(), agent.folder.name.casefold()
+
+
+def _read_agent(path: Path) -> Agent:
+    content = read_object(path)
+    for key in ("name", "command"):
+        if not isinstance(text := content.get(key), str) or not text.strip() or "\0" in text:
+            raise Damaged(path, f'it needs a "{key}", as text')
+    return Agent(content["name"].strip(), content["command"], path.parent, str(content.get("description") or ""))
