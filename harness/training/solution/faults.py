@@ -5,6 +5,7 @@ import linecache
 import re
 import traceback
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from harness.game.env import ATTRIBUTES, BaseEnv
@@ -16,7 +17,7 @@ from harness.solutions.failure import Failure, Kind, RunFailed, shorten
 
 def describe(error: BaseException, doing: str, function: Any, file_names: Mapping[str, str]) -> Failure:
     """Points at the solution's deepest line in the traceback, or else at the start of `function`."""
-    failure = error.failure if isinstance(error, RunFailed) else _cause(error, doing)
+    failure = error.failure if isinstance(error, RunFailed) else _cause(error, doing, file_names)
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if "RemoteTraceback" in type(error.__cause__).__name__:  # from a pool's worker, as text
         places += [(path, int(line)) for path, line in re.findall(r'File "(.*)", line (\d+)', str(error.__cause__))]
@@ -30,13 +31,15 @@ def describe(error: BaseException, doing: str, function: Any, file_names: Mappin
     return failure
 
 
-def _cause(error: BaseException, doing: str) -> Failure:
+def _cause(error: BaseException, doing: str, file_names: Mapping[str, str]) -> Failure:
     raised = f"{doing} raised {type(error).__name__}: {_text_of(error)}".removesuffix(": ")
     match error:
         case SystemExit():
             return Failure(Kind.EXIT, f"it exited in {doing}, with sys.exit({shorten(repr(error.code), 100)})")
         case AskedForInput():
             return Failure(Kind.INPUT, f"it asked for input in {doing}, and a solution has no one to answer it")
+        case ModuleNotFoundError(name=str(name)) if sibling := _as_sibling(name, file_names):
+            return Failure(Kind.IMPORT, f"it imports {sibling}, which is missing from its folder")
         case ModuleNotFoundError(name=str(name)):
             return Failure(Kind.IMPORT, f"it imports the module {name!r}, which is missing")
         case ImportError():
@@ -62,6 +65,13 @@ def _cause(error: BaseException, doing: str) -> Failure:
         case AttributeError() if found := re.search(r"'SnakeEnv' object has no attribute '(\w+)'", raised):
             return _no_such_attribute(doing, found[1])  # from a pool's worker, only the text arrives
     return Failure(Kind.EXCEPTION, raised)
+
+
+def _as_sibling(module: str, file_names: Mapping[str, str]) -> str | None:
+    """The file of a module in the solution's own package, whose name the author may never have seen."""
+    package, _, rest = module.partition(".")
+    is_own = any(Path(path).parents[name.count("/")].name == package for path, name in file_names.items())
+    return f"{rest.replace('.', '/')}.py" if rest and is_own else None
 
 
 def _no_such_attribute(doing: str, name: str) -> Failure:

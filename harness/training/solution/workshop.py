@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,8 @@ class Workshop:
     def become_worker(self) -> None:
         """A forked worker would repeat its siblings' random numbers, and a spawned one would follow no seed."""
         self.is_worker, self.ledger = True, Ledger(Path(self.plan.folder))
+        if loky := sys.modules.get("joblib.externals.loky.process_executor"):
+            vars(loky)["_USE_PSUTIL"] = False  # joblib's worker would die of reading its own /proc, being confined
         for place in itertools.count():
             with contextlib.suppress(FileExistsError):
                 Path(self.plan.folder, f"{place}.worker").touch(exist_ok=False)

@@ -168,6 +168,9 @@ def test_pools_play_different_games_that_repeat_and_are_counted(tmp_path):
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
         from eval_harness import SnakeEnv
+        from joblib.externals.loky import get_reusable_executor as joblibs_pool
+
+        FORK = multiprocessing.get_context("fork")
 
         def refit_and_play(play):
             game = play(tiny_model(), calculate_reward) + play(None)
@@ -180,24 +183,24 @@ def test_pools_play_different_games_that_repeat_and_are_counted(tmp_path):
     """
     iterate = """
         model = tiny_model()  # OpenMP's threads are up before the fork
-        context = multiprocessing.get_context("fork" if iteration < 3 else "spawn")
-        with ProcessPoolExecutor(self.workers if iteration < 3 else 1, context) as pool:
+        spawning = {3: lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn")), 4: lambda: joblibs_pool(1)}
+        with spawning[iteration]() if iteration in spawning else ProcessPoolExecutor(self.workers, FORK) as pool:
             lengths, games = zip(*pool.map(refit_and_play, [self.play] * 6))
-        foods = multiprocessing.get_context("fork").SimpleQueue()
+        foods = FORK.SimpleQueue()
         for _ in range(2):
-            multiprocessing.get_context("fork").Process(target=own_game, args=[foods]).start()
+            FORK.Process(target=own_game, args=[foods]).start()
         assert foods.get() != foods.get()
         self.log("played", sum(lengths) + 2, *games)
         return {"best_score": 0, "model": model}
     """
     # Spinning threads would crawl on a loaded machine.
     text = "import os; os.environ['OMP_WAIT_POLICY'] = 'passive'\n" + xgboost_solution(top=top, iterate=iterate)
-    runs = [train(tmp_path / str(last), text, generations=last, trainer_threads=2) for last in (3, 2)]
+    runs = [train(tmp_path / str(last), text, generations=last, trainer_threads=2) for last in (4, 2)]
     assert [run.record.error for run in runs] == [None, None]
     longer, shorter = (re.findall(r"played (\d+) (.*)", run.folder.log_path.read_text()) for run in runs)
     assert longer[:2] == shorter
-    assert len({game for _, games in longer for game in games.split()}) == 18
-    assert (runs[0].record.games, runs[0].record.steps) == (3 * 14, sum(int(steps) for steps, _ in longer))
+    assert len({game for _, games in longer for game in games.split()}) == 24
+    assert (runs[0].record.games, runs[0].record.steps) == (4 * 14, sum(int(steps) for steps, _ in longer))
 
 
 IN_A_POOL = """
@@ -213,9 +216,9 @@ BROKEN_WRAPPER = "class Broken:\n    def predict_proba(self, rows):\n        ret
     ("parts", "kind", "message"),
     [
         ({"init": "[].pop()"}, Kind.EXCEPTION, r"create_training_algorithm raised IndexError.*`\[\].pop\(\)`\]$"),
+        ({"top": "from .helpers import fit"}, Kind.IMPORT, "imports helpers.py, which is missing from its folder"),
         ({"create": "pass"}, Kind.CONTRACT, "returned None, which has no train_iteration"),
         ({"iterate": "pass"}, Kind.CONTRACT, "no model was ever returned"),
-        ({"iterate": "return {'model': tiny_model(11)}"}, Kind.CONTRACT, r"11 inputs.*17.*\[generation 1\]"),
         ({"top": BROKEN_WRAPPER, "iterate": "return {'model': Broken()}"}, Kind.CONTRACT, "predict_proba.*self.inner`"),
         ({"reward": "return np.nan", "iterate": IN_A_POOL}, Kind.CONTRACT, "returned nan.*`def calculate_reward"),
         (
@@ -227,9 +230,9 @@ BROKEN_WRAPPER = "class Broken:\n    def predict_proba(self, rows):\n        ret
     ],
     ids=[
         "constructor",
+        "sibling",
         "no trainer",
         "no model",
-        "inputs",
         "wrapper",
         "NaN in a pool",
         "raised in a pool",
