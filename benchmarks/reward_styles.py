@@ -276,7 +276,7 @@ def noisy(env, ate_food, is_alive):
 
 COMPILED = (
     *(sparse, manhattan, numpy_scalars, small_arrays, float32_arrays, math_module, own_config, huge_powers),
-    *(remembered_distance, remembered_cells, free_neighbours, body_loops, named_parts, probing),
+    *(remembered_distance, remembered_cells, free_neighbours, body_loops, named_parts, probing, visited_cells),
 )
 MEMOISED = (library_statistics,)
-PLAIN = (visited_cells, recent_cells, global_count, noisy)
+PLAIN = (recent_cells, global_count, noisy)

@@ -12,7 +12,7 @@ _BUILTINS = """abs all any bin bool dict divmod float format frozenset hex int i
     repr round set slice sorted str sum tuple"""
 _NUMPY = """all allclose amax amin any arange argmax argmin argsort around array array_equal asarray average bool_ clip
     count_nonzero cross cumsum diff dot float16 float32 float64 full int8 int16 int32 int64 interp isclose isscalar
-    linspace max mean median min ones polyval prod round sinc sort std sum uint8 var where zeros"""
+    linspace max nan_to_num mean median min ones polyval prod round sinc sort std sum uint8 var where zeros"""
 
 PURE_METHODS = frozenset(
     """all any argmax argmin astype bit_count bit_length clip copy count dot endswith format get index is_integer item
@@ -28,6 +28,7 @@ PURE_MODULES = (
     "numpy",
     "numpy.linalg",
     "statistics",
+    "sys",
     "typing",
 )
 
@@ -46,6 +47,7 @@ _PURE = {
 # How many arguments come before `out`, through which a NumPy function or method writes.
 _BEFORE_OUT = {"clip": 3, "cumsum": 3, "mean": 3, "prod": 3, "std": 3, "sum": 3, "var": 3}
 _BEFORE_OUT |= dict.fromkeys(("all", "amax", "amin", "any", "argmax", "argmin", "around", "dot"), 2)
+_BEFORE_OUT |= {"nan_to_num": 1}
 _BEFORE_OUT |= dict.fromkeys(("max", "median", "min", "round"), 2)
 
 
@@ -55,7 +57,7 @@ def is_pure(function: object) -> bool:
 
 def may_write(function: Any, positional: int, keywords: Any) -> bool:
     """Whether this call of a pure function, or of a method given by its name, passes an array to write to."""
-    if "out" in keywords or "overwrite_input" in keywords:
+    if "out" in keywords or "overwrite_input" in keywords or "copy" in keywords:
         return True
     if isinstance(function, np.ufunc):
         return positional > function.nin

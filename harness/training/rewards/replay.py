@@ -1,29 +1,33 @@
 """The plain replay: the reward is called after every step of a trace, as a live `SnakeEnv` would call it."""
 
+import functools
 import math
 import numbers
 import reprlib
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.env import HUNGER, BaseEnv, Reward, takes_flags_by_name
-from harness.game.rules import DEATHS, DX, DY, STRAIGHT, Cell
+from harness.game.rules import DEATHS, DX, DY, NUM_ACTIONS, STRAIGHT, Cell
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.solutions.config import Warn
 from harness.solutions.failure import Kind, fail
 from harness.training.rewards.traces import new_env
 
+_Moves = list[tuple[int, Cell, "_Moves"]]  # by action: the new direction, the next cell, and the moves from there
+
 
 def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn: Warn) -> NDArray[np.float64]:
     """Each genome's rewards as float64, summed in step order, over its episodes. Each genome has its own `env`."""
     actions = iter(trace.actions.tobytes())
-    foods = zip(trace.food_cells[:, 0].tolist(), trace.food_cells[:, 1].tolist(), strict=True)
+    cells, _ = _board(task.width, task.height)
+    foods = map(cells.__getitem__, zip(*trace.food_cells.T.tolist(), strict=True))
     games = zip(
         *(column.tolist() for column in (trace.start_directions, trace.steps, trace.food, trace.endings)), strict=True
     )
@@ -32,12 +36,25 @@ def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn
     for genome in range(len(fitness)):
         env, total = new_env(task), 0.0
         for direction, steps, food, ending in islice(games, episodes):
-            cells = iter(list(islice(foods, food + 1)))
-            total = replay.game(env, total, direction, islice(actions, steps), cells, steps if ending in DEATHS else 0)
+            meals = iter(list(islice(foods, food + 1)))
+            total = replay.game(env, total, direction, islice(actions, steps), meals, steps if ending in DEATHS else 0)
         if not math.isfinite(total):
             raise fail(Kind.CONTRACT, f"what calculate_reward returned adds up to {total}, past the range of a float")
         fitness[genome] = total / episodes
     return fitness
+
+
+@functools.cache
+def _board(width: int, height: int) -> tuple[dict[Cell, Cell], dict[tuple[Cell, int], _Moves]]:
+    """One object for each cell, and the moves from each cell and direction. A step is then one look-up."""
+    cells = {cell: cell for cell in product(range(width), range(height))}
+    moves: dict[tuple[Cell, int], _Moves] = {place: [] for place in product(cells, range(4))}
+    for ((x, y), direction), options in moves.items():
+        for action in range(NUM_ACTIONS):
+            turned = (direction + action - STRAIGHT) % 4
+            target = cells.get((x + DX[turned], y + DY[turned]), cells[x, y])
+            options.append((turned, target, moves[target, turned]))
+    return cells, moves
 
 
 class _Replay:
@@ -50,20 +67,21 @@ class _Replay:
         """Adds one game's rewards to `total`. This loop is most of a slow run's time, so it is written flat."""
         reward, by_name, observes_time = self._reward, self._by_name, self._task.observes_time
         width, height, max_steps = env.width, env.height, env.max_steps
-        x, y = head = width // 2, height // 2
+        head = width // 2, height // 2
+        moves = _board(width, height)[1][head, direction]
         snake = env.snake = deque([head])
         true_snake = snake.copy()
         food, alive, last_meal = next(foods), True, 0
         for steps, action in enumerate(actions, 1):
-            direction = (direction + action - STRAIGHT) & 3
+            direction, target, moves = moves[action]
             ate = False
             if steps == fatal_step:
                 alive = False
             else:
-                x, y = head = x + DX[direction], y + DY[direction]
+                head = target
                 snake.appendleft(head)
                 true_snake.appendleft(head)
-                if head == food:
+                if head is food:
                     ate, food, last_meal = True, next(foods), steps
                 else:
                     snake.pop()
@@ -74,9 +92,11 @@ class _Replay:
                 setattr(env, HUNGER, steps - last_meal)
 
             value = reward(env, ate_food=ate, is_alive=alive) if by_name else reward(env, ate, alive)
-            if type(value) is not float or value - value:  # the difference is 0 unless it is NaN or infinite
-                value = as_number(value, self._warn)
-            total += value
+            kind = type(value)
+            if (kind is float and -1e300 < value < 1e300) or (kind is int and -(10**9) < value < 10**9):
+                total += value
+            else:
+                total += as_number(value, self._warn)
 
             try:
                 untouched = (
@@ -108,8 +128,10 @@ class _Replay:
 
 def as_number(value: Any, warn: Warn) -> float:
     """A reward as a finite float, or `RunFailed`."""
+    if type(value) is np.float64 and math.isfinite(value):
+        return float(value)
     number = value
-    if type(value) not in (int, np.float64):
+    if type(value) is not int:
         if (isinstance(value, np.ndarray) and value.size == 1) or (isinstance(value, list | tuple) and len(value) == 1):
             if np.ndim(value):
                 warn("calculate_reward returns an array of one element; read as its number")

@@ -21,7 +21,8 @@ from harness.training.rewards.surroundings import Surroundings
 from harness.training.rewards.traces import Excerpts
 
 TOLERANCE = 1e-10  # room for the last bits of library functions, added up over a sample
-_SAMPLED_STEPS, _SAMPLED_SHARE = 200, 1 / 2000  # of a game, and of a trace if that is more
+# A step in Python may cost as much as a thousand compiled ones, so most samples stop early in their games.
+_SHORT_SAMPLE, _LONG_SAMPLE, _LONG_SAMPLE_SHARE, _LONG_EVERY = 32, 200, 1 / 1000, 4
 _DIFFERED = "gave another fitness in a faster tier, on a sample of its games"
 
 
@@ -90,9 +91,10 @@ class Rewards:
         steps = int(trace.steps.sum())
         soonest_death = np.where(np.isin(trace.endings, DEATHS), trace.steps, steps + trace.steps).argmin()
         # The count of steps is as good as a random number, and takes none of the solution's.
-        other = trace.food.argmax() if steps % 2 else steps // 2 % len(trace.steps)
-        most_steps = max(_SAMPLED_STEPS, int(steps * _SAMPLED_SHARE))
-        sample = Excerpts(trace).openings([int(soonest_death), int(other)], most_steps)
+        other, most_steps = steps // _LONG_EVERY % len(trace.steps), _SHORT_SAMPLE
+        if steps % _LONG_EVERY == 0:
+            other, most_steps = int(trace.food.argmax()), max(_LONG_SAMPLE, int(steps * _LONG_SAMPLE_SHARE))
+        sample = Excerpts(trace).openings([int(soonest_death), other], most_steps)
         quick, handed_back = shortcut.fitness(sample, 2)
         if handed_back:  # only what the shortcut did to the end is known to have no side effects
             return True

@@ -1,7 +1,6 @@
 """Operators on numbers, with Python's rules for Python's numbers and NumPy's for NumPy's."""
 
 import itertools
-import math
 import operator
 import sys
 from typing import Any
@@ -21,6 +20,7 @@ from harness.training.rewards.compiler.conversions import (
     result_kind,
 )
 from harness.training.rewards.compiler.flow import Flow
+from harness.training.rewards.compiler.library import call_c
 from harness.training.rewards.compiler.values import (
     BOOLS,
     FLOATS,
@@ -38,8 +38,8 @@ COMPARISONS = {
 }  # fmt: skip
 _RING = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _BITWISE = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
+_SHIFTS = {operator.lshift: operator.mul, operator.rshift: operator.floordiv}
 _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
-_ROOTS_TABLED = 512
 
 
 def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
@@ -54,9 +54,11 @@ def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
         return _on_floats(flow, op, kind, as_float(flow, a, kind), as_float(flow, b, kind))
     if kind in BOOLS and op in _BITWISE:
         return Number(kind, getattr(flow.builder, _BITWISE[op])(as_bit(flow, a), as_bit(flow, b)))
-    if kind is int and op is operator.lshift:
+    if kind in BOOLS and op in (operator.add, operator.mul):
+        return binary(flow, operator.or_ if op is operator.add else operator.and_, a, b)
+    if kind is int and op in _SHIFTS:
         flow.require(Number(bool, _compare(flow, ">=", b, Known(0))), ValueError)
-        return binary(flow, operator.mul, a, power(flow, int, Known(2), b))
+        return binary(flow, _SHIFTS[op], a, _whole_power(flow, int, Known(2), b))
     if kind is int and op in _RING and (_is_large(a) or _is_large(b)):
         return _on_big(flow, op, as_float(flow, a), as_float(flow, b))
     if kind in INTEGERS and (op in _RING or op in _BITWISE or op in _DIVISIONS):
@@ -112,8 +114,8 @@ def _whole_power(flow: Flow, kind: type, base: Value, exponent: Value) -> Value:
         flow.guard(flow.builder.icmp_signed("<", times, LONG(len(table))), TOO_LARGE)
         result = Number(Big, flow.code.look_up(table, times))
     else:
-        x, y = (flow.builder.sitofp(operand, DOUBLE) for operand in (as_integer(flow, base), times))
-        result = new_finite(flow, Big, flow.code.intrinsic("rint", flow.code.library("pow", x, y)))
+        nearly = call_c(flow, "pow", float, Number(int, as_integer(flow, base)), exponent)
+        result = Number(Big, flow.code.intrinsic("rint", as_float(flow, nearly)))
     return result if kind is int else new_integer(flow, kind, as_integer(flow, result))
 
 
@@ -124,19 +126,7 @@ def _float_power(flow: Flow, kind: type, base: Value, exponent: Value) -> Value:
     if kind is np.float32:
         raise mismatch("applies pow to", base, exponent)
 
-    def computed() -> Value:
-        return new_finite(flow, kind, flow.code.library("pow", x, as_float(flow, exponent)))
-
-    # Such as `(dx * dx + dy * dy) ** 0.5` and `0.99 ** steps`, for which pow() would cost as much as all the rest.
-    if isinstance(exponent, Known) and base.kind in INTEGERS and 0 < exponent.value < 100:
-        index, table = base, [math.pow(each, exponent.value) for each in range(_ROOTS_TABLED)]
-    elif isinstance(base, Known) and exponent.kind in INTEGERS and 0 < base.value < 4:
-        index, table = exponent, [math.pow(base.value, each) for each in range(_ROOTS_TABLED)]
-    else:
-        return computed()
-    place = as_integer(flow, index)
-    is_tabled = Number(bool, flow.builder.icmp_unsigned("<", place, LONG(len(table))))
-    return flow.branch(is_tabled, lambda: Number(kind, flow.code.look_up(table, place)), computed)
+    return call_c(flow, "pow", kind, base, exponent)
 
 
 def _is_large(number: Value) -> bool:
@@ -199,7 +189,7 @@ def _on_floats(flow: Flow, op: Any, kind: type, x: IR, y: IR) -> Value:
         return new_float(flow, kind, builder.fdiv(x, y))
     if kind is np.float32:
         raise mismatch(f"applies {op.__name__} to", Number(kind, x))
-    rest = new_finite(flow, kind, flow.code.library("fmod", x, y)).ir
+    rest = as_float(flow, call_c(flow, "fmod", kind, Number(kind, x), Number(kind, y)))
     signs_differ = builder.xor(builder.fcmp_ordered("<", rest, zero), builder.fcmp_ordered("<", y, zero))
     rounded_up = builder.and_(builder.fcmp_ordered("!=", rest, zero), signs_differ)
     if op is operator.mod:

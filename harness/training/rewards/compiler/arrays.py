@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from harness.training.rewards.compiler import maths
 from harness.training.rewards.compiler.conversions import as_float, convert, new_finite, result_kind
 from harness.training.rewards.compiler.flow import Flow
 from harness.training.rewards.compiler.iteration import all_of, any_of, total
+from harness.training.rewards.compiler.library import call_c
 from harness.training.rewards.compiler.operators import (
     binary,
     elements,
@@ -23,7 +25,7 @@ from harness.training.rewards.compiler.operators import (
     truth,
     unary,
 )
-from harness.training.rewards.compiler.registry import compiles
+from harness.training.rewards.compiler.registry import call_library, compiles
 from harness.training.rewards.compiler.sequences import larger, smaller
 from harness.training.rewards.compiler.values import (
     BOOLS,
@@ -44,6 +46,7 @@ from harness.training.rewards.compiler.values import (
 
 _Scalar = Callable[..., Value]  # of the flow, the result's kind and the operands
 
+_ZERO = Known(0)
 _EXACT = {np.sqrt: "sqrt", np.fabs: "fabs", np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.trunc: "trunc"}
 _OPERATORS = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
@@ -51,8 +54,8 @@ _OPERATORS = {
 }  # fmt: skip
 
 
-def _ufunc(function: Any, scalar: _Scalar, arguments: int | None = None) -> None:
-    """Registers a function that works item by item, on operands that have been cast to its result's type."""
+def _ufunc(function: Any, scalar: _Scalar, cast: bool = True) -> None:
+    """Registers a function that works item by item, by default on operands cast to its result's type."""
 
     def on_numbers(flow: Flow, *operands: Value) -> Value:
         if folded := fold(flow, function, *operands):
@@ -63,10 +66,10 @@ def _ufunc(function: Any, scalar: _Scalar, arguments: int | None = None) -> None
             raise mismatch(f"applies {function.__name__} to", *operands)
         # NumPy's functions take no int past int64.
         operands = tuple(convert(flow, each, np.int64) if python_type(each) is int else each for each in operands)
-        return scalar(flow, kind, *(convert(flow, operand, kind) for operand in operands))
+        return scalar(flow, kind, *(convert(flow, operand, kind) if cast else operand for operand in operands))
 
     def form(flow: Flow, /, *operands: Value) -> Value:
-        if len(operands) != (arguments or function.nin):
+        if len(operands) != function.nin:
             raise mismatch(f"applies {function.__name__} to", *operands)
         return elementwise(flow, functools.partial(on_numbers, flow), *operands)
 
@@ -80,7 +83,7 @@ def _exactly(name: str, flow: Flow, kind: type, value: Value) -> Value:
 def _from_library(name: str, flow: Flow, kind: type, *values: Value) -> Value:
     if kind is not np.float64:  # the last bits of a float32 are no small matter
         raise mismatch(f"applies {name} to", *values)
-    return new_finite(flow, kind, flow.code.library(name, *(as_float(flow, value) for value in values)))
+    return call_c(flow, name, kind, *values)
 
 
 def _not_nan(flow: Flow, value: Value) -> Value:
@@ -177,6 +180,30 @@ def _isscalar(flow: Flow, value: Value, /) -> Value:
     return Known(python_type(value) in np.ScalarType or is_number(value))
 
 
+@compiles(np.clip)
+def _clip(flow: Flow, values: Value, /, a_min: Value, a_max: Value) -> Value:
+    for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
+        if bound.kind is not type(None):
+            values = call_library(flow, function, [values, bound], {})
+    return values
+
+
+@compiles(np.round, np.around)
+def _round(flow: Flow, values: Value, /, decimals: Value = _ZERO) -> Value:
+    def on_number(number: Value) -> Value:
+        if number.kind not in (float, np.float64):
+            raise mismatch("rounds", number)
+        return call_library(flow, round, [convert(flow, number, np.float64), decimals], {})
+
+    return elementwise(flow, on_number, values)
+
+
+@compiles(np.finfo)
+def _finfo(flow: Flow, dtype: Value, /) -> Value:
+    limits = np.finfo(constant(dtype, "a dtype"))
+    return Known(SimpleNamespace(eps=limits.eps, tiny=limits.tiny, min=limits.min, max=limits.max))
+
+
 def _cast(kind: type, flow: Flow, value: Value, /) -> Value:
     return elementwise(flow, lambda number: convert(flow, number, kind), value)
 
@@ -202,7 +229,7 @@ compiles(np.array, np.asarray)(_array)
 for _function, _name in _EXACT.items():
     _ufunc(_function, functools.partial(_exactly, _name))
 for _name in {*maths.FROM_THE_LIBRARY, "log"} - {"erf", "pow"}:
-    _ufunc(getattr(np, _name), functools.partial(_from_library, _name))
+    _ufunc(getattr(np, _name), functools.partial(_from_library, _name), cast=False)
 for _ufunction, _op in _OPERATORS.items():
     _ufunc(_ufunction, functools.partial(lambda op, flow, _, a, b: binary(flow, op, a, b), _op))
 for _name, _test in maths.FLOAT_TESTS.items():
@@ -215,8 +242,6 @@ _ufunc(np.square, lambda flow, _, x: binary(flow, operator.mul, x, x))
 _ufunc(np.sign, _sign)
 _ufunc(np.minimum, _minimum)
 _ufunc(np.maximum, _maximum)
-_ufunc(np.round, functools.partial(_exactly, "rint"), 1)
-_ufunc(np.clip, lambda flow, kind, x, low, high: _minimum(flow, kind, _maximum(flow, kind, x, low), high), 3)
 _reduction(np.sum, _sum)
 _reduction(np.mean, _mean)
 _reduction(np.any, lambda flow, array: convert(flow, any_of(flow, array), np.bool_))

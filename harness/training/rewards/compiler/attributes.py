@@ -17,6 +17,7 @@ from harness.training.rewards.compiler.values import (
     STALE,
     TRUE,
     UNBOUND,
+    Bound,
     Callee,
     Env,
     Items,
@@ -70,7 +71,7 @@ def _of_env(flow: Flow, env: Env, name: str, missing: Missing) -> Value:
 
     def read(value: Value) -> Value:
         if value is STALE:
-            raise Refusal(f"keeps a collection in env.{name} from step to step")
+            raise Refusal(f"keeps a shared or nested collection, or part of the snake, in env.{name}")
         if value is not UNBOUND:
             return value
         if _is_the_games(flow, env, name):
@@ -105,15 +106,6 @@ def _of_object(flow: Flow, owner: Known, name: str, missing: Missing) -> Value:
         is_method = not is_class and inspect.getattr_static(owner.kind, name, None) is found
         return Bound(Known(found), owner) if is_method else Known(found)
     raise Refusal(f"reads .{name}, which its object computes")
-
-
-class Bound(Value):
-    """A method of one of the solution's own objects."""
-
-    kind = None
-
-    def __init__(self, function: Value, owner: Value) -> None:
-        self.function, self.owner = function, owner
 
 
 def set_attribute(flow: Flow, owner: Value, name: str, value: Value) -> None:

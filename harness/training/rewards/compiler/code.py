@@ -1,10 +1,8 @@
 """One LLVM function under construction, and its machine code."""
 
 import ctypes
-import functools
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -59,25 +57,21 @@ class Code:
 
     def intrinsic(self, name: str, *arguments: IR) -> IR:
         """An operation on floats whose result IEEE 754 fixes."""
-        return self.builder.call(self._declare(f"llvm.{name}.f64", len(arguments)), arguments)
+        return self.call(f"llvm.{name}.f64", *arguments)
 
-    def library(self, name: str, *arguments: IR) -> IR:
-        """A function of the C library. It goes by another name, or LLVM would swap it for one that rounds otherwise."""
-        llvm.add_symbol(f"c_{name}", ctypes.cast(getattr(_c_library(), name), ctypes.c_void_p).value)
-        function = self._declare(f"c_{name}", len(arguments))
-        function.attributes.add("readnone")
-        function.attributes.add("nounwind")
-        return self.builder.call(function, arguments)
+    def call(self, name: str, *arguments: IR) -> IR:
+        """A pure function of floats."""
+        if name not in self.module.globals:
+            function = ir.Function(self.module, ir.FunctionType(DOUBLE, [DOUBLE] * len(arguments)), name)
+            function.attributes.add("readnone")
+            function.attributes.add("nounwind")
+        return self.builder.call(self.module.globals[name], arguments)
 
     def look_up(self, table: Sequence[float], index: IR) -> IR:
         array = ir.ArrayType(DOUBLE, len(table))
         variable = ir.GlobalVariable(self.module, array, self.module.get_unique_name("table"))
         variable.initializer, variable.global_constant, variable.linkage = array(list(table)), True, "private"
         return self.builder.load(self.builder.gep(variable, [LONG(0), index]))
-
-    def _declare(self, name: str, arguments: int) -> IR:
-        signature = ir.FunctionType(DOUBLE, [DOUBLE] * arguments)
-        return self.module.globals.get(name) or ir.Function(self.module, signature, name)
 
 
 class MachineCode:
@@ -101,8 +95,3 @@ class MachineCode:
     def __call__(self, *arrays: NDArray[np.generic]) -> None:
         function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arrays))(self._address)
         function(*(array.ctypes.data for array in arrays))
-
-
-@functools.cache
-def _c_library() -> Any:
-    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
+from harness.game.task import Task
 from harness.training.rewards.compiler.blending import Blender, fits
 from harness.training.rewards.compiler.code import WORD, Code
 from harness.training.rewards.compiler.values import (
@@ -44,13 +45,14 @@ class _Path:
 
 
 class Flow:
-    def __init__(self, code: Code, surroundings: Surroundings) -> None:
-        self.code, self.builder, self.surroundings = code, code.builder, surroundings
+    def __init__(self, code: Code, task: Task, surroundings: Surroundings) -> None:
+        self.code, self.builder, self.task, self.surroundings = code, code.builder, task, surroundings
         self.store: Store = {}
         self.line: int | None = None
         self.open_tries = 0
         self.causes: list[Refusal] = []  # of handing a genome back
         self.hand_backs: list[tuple[IR, int]] = []  # a block that is left open, and its cause
+        self.questions: list[Any] = []  # for Python to answer: see `asking`
         self._blender = Blender(code)
         self._exits: list[_Path] = []
 
@@ -76,20 +78,27 @@ class Flow:
         mismatches = []
 
         def for_option(option: Value) -> Any:
-            block, rewind = self.builder.block, self._bookmark()
-            try:
-                return action(option)
-            except Mismatch as error:  # most likely a form that an earlier test has ruled out
-                mismatches.append(error)
-                if len(mismatches) == len(value.options):
-                    raise
-                rewind()
-                block.instructions, block.terminator = [], None
-                self.builder.position_at_end(block)
-                self.hand_back(error.reason)
+            return self.unless_mismatch(lambda: action(option), give_up)
+
+        def give_up(error: Mismatch) -> NoReturn:  # most likely on a form that an earlier test has ruled out
+            mismatches.append(error)
+            if len(mismatches) == len(value.options):
+                raise error
+            self.hand_back(error.reason)
 
         tags = [*map(self._blender.tag_of, value.options)]
         return self.switch(value.tag, tags, [lambda option=option: for_option(option) for option in value.options])
+
+    def unless_mismatch(self, action: Action, otherwise: Callable[[Mismatch], Any]) -> Any:
+        block, store, rewind = self.builder.block, dict(self.store), self._bookmark()
+        instructions = len(block.instructions)
+        try:
+            return action()
+        except Mismatch as error:
+            rewind()
+            block.instructions, block.terminator, self.store = block.instructions[:instructions], None, store
+            self.builder.position_at_end(block)
+            return otherwise(error)
 
     def spread(self, values: Sequence[Value], action: Callable[..., Any]) -> Value:
         """`split` for several values, with what a list or dict holds in the place of its Ref."""
@@ -155,21 +164,21 @@ class Flow:
         for _ in range(_MOST_WIDENINGS):
             header = self.code.block()
             self.builder.position_at_end(header)
-            blends = {key: self._blender.blend(values) for key, values in seen.items()}
+            blends = {key: self._blender.blend(values, key in entry.store) for key, values in seen.items()}
             self.store = dict(blends)
             again = [replace(path, store=_carried(path.store, entry.store)) for path in self._follow(body)]
             misfits = [
                 (key, value)
                 for path in again
-                for key, value in (dict.fromkeys(blends, UNBOUND) | path.store).items()
-                if not fits(blends.get(key, UNBOUND), value, header)
+                for key in blends | path.store
+                if (value := _brought(path.store, key)) and not fits(blends.get(key, UNBOUND), value, header)
             ]
             if not misfits:
                 for path in (entry, *again):
                     self._arrive(path, blends, header)
                 raise PathEnded
             for key, value in misfits:
-                seen.setdefault(key, [UNBOUND]).append(value)
+                seen.setdefault(key, [UNBOUND] if type(key) is tuple else []).append(value)
             rewind()
         raise Refusal("builds a collection whose length depends on the game")
 
@@ -268,9 +277,11 @@ def _carried(store: Store, before: Store) -> Store:
     """What goes on to a loop's next turn: not the objects that this turn made, since the next makes its own."""
 
     def is_new(value: Value) -> bool:
-        return isinstance(value, Ref | Stream | Callee) and value not in before and value not in before.values()
+        if not isinstance(value, Ref | Stream | Callee) or (isinstance(value, Ref) and value.is_kept):
+            return False
+        return value not in before and value not in before.values()
 
-    kept = (key for key in store if (key[0].is_open if type(key) is tuple else key in before))
+    kept = (key for key in store if (key[0].is_open if type(key) is tuple else not is_new(key)))
     return {key: STALE if holds(store[key], is_new) else store[key] for key in kept}
 
 

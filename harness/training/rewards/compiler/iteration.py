@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from harness.training.rewards.compiler.cell_sets import new_set
 from harness.training.rewards.compiler.conversions import as_integer
 from harness.training.rewards.compiler.flow import Flow, Slot
-from harness.training.rewards.compiler.operators import binary, negate, new_list, truth
+from harness.training.rewards.compiler.operators import binary, fold, negate, new_list, truth
 from harness.training.rewards.compiler.registry import compiles
 from harness.training.rewards.compiler.sequences import (
     WHOLE,
@@ -59,8 +60,12 @@ def as_list(flow: Flow, iterable: Value = _EMPTY, /) -> Value:
     return _copy_of(iterable, list) or collect(flow, iterable, lambda items: new_list(flow, items))
 
 
-@compiles(set)
-def _set(flow: Flow, iterable: Value, /) -> Value:
+@compiles(set, raw=True)
+def _set(flow: Flow, iterable: Value | None = None, /) -> Value:
+    if iterable is None:
+        return new_set(flow)
+    if folded := fold(flow, set, flow.store.get(iterable, iterable)):
+        return folded
     if cells := _copy_of(iterable, set):  # no cell of a snake is there twice
         return cells
     raise mismatch("makes a set of", iterable)

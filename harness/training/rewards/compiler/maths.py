@@ -11,6 +11,7 @@ import numpy as np
 from harness.training.rewards.compiler.code import DOUBLE
 from harness.training.rewards.compiler.conversions import as_float, convert, is_finite, new_finite
 from harness.training.rewards.compiler.flow import Flow
+from harness.training.rewards.compiler.library import call_c
 from harness.training.rewards.compiler.operators import binary, elements, truth, unary
 from harness.training.rewards.compiler.registry import compiles
 from harness.training.rewards.compiler.values import (
@@ -122,13 +123,14 @@ def _round(flow: Flow, value: Value, /, ndigits: Value | None = None) -> Value:
 def _function(name: str, flow: Flow, /, *values: Value) -> Value:
     if len(values) != (FROM_THE_LIBRARY | _EXACT)[name]:
         flow.throw(TypeError)
-    emit = flow.code.intrinsic if name in _EXACT else flow.code.library
-    return new_finite(flow, float, emit(name, *_floats(flow, *values)))
+    if name in _EXACT:
+        return new_finite(flow, float, flow.code.intrinsic(name, *_floats(flow, *values)))
+    return call_c(flow, name, float, *numbers(flow, *values))
 
 
 @compiles(math.log)
 def _log(flow: Flow, value: Value, base: Value | None = None, /) -> Value:
-    logarithm = new_finite(flow, float, flow.code.library("log", *_floats(flow, value)))
+    logarithm = call_c(flow, "log", float, *numbers(flow, value))
     return logarithm if base is None else binary(flow, operator.truediv, logarithm, _log(flow, base))
 
 
@@ -136,7 +138,7 @@ def _log(flow: Flow, value: Value, base: Value | None = None, /) -> Value:
 def hypot(flow: Flow, x: Value, y: Value, /) -> Value:
     a, b = _floats(flow, x, y)
     if x.kind in FLOATS or y.kind in FLOATS:
-        return new_finite(flow, float, flow.code.library("hypot", a, b))
+        return call_c(flow, "hypot", float, x, y)
     squares = flow.builder.fadd(flow.builder.fmul(a, a), flow.builder.fmul(b, b))
     return new_finite(flow, float, flow.code.intrinsic("sqrt", squares))
 

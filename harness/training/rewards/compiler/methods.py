@@ -1,4 +1,4 @@
-"""The methods of lists, dicts, arrays and the snake."""
+"""The methods of lists, dicts, sets, arrays and the snake."""
 
 import operator
 from collections import deque
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.training.rewards.compiler.cell_sets import no_cells, with_cell
 from harness.training.rewards.compiler.flow import Flow, Slot
 from harness.training.rewards.compiler.operators import binary, elements, equal, fold, new_list
 from harness.training.rewards.compiler.registry import call_form, call_library
@@ -34,11 +35,13 @@ from harness.training.rewards.compiler.values import (
     Value,
     constant,
     is_number,
+    lift,
     mismatch,
 )
 from harness.training.rewards.pure_functions import PURE_METHODS, may_write
 from harness.training.rewards.refusal import Refusal
 
+_NO_ENTRIES = Table(dict, ())
 _AS_FUNCTIONS = ("all", "any", "clip", "dot", "max", "mean", "min", "sum")
 
 
@@ -66,7 +69,7 @@ def set_item(flow: Flow, container: Value, key: Value, value: Value) -> None:
         if isinstance(contents, Table):
             entries = entries_of(contents) | {key_of(key): value}
             return Table(dict, tuple(entries.values()), tuple(entries))
-        if key.kind not in WHOLE:
+        if key.kind not in WHOLE or contents.kind is not list:
             raise mismatch("indexes with", key)
         items = list(elements(contents) or ())
         items[constant(checked_place(flow, key, Known(len(items))), "an index")] = value
@@ -81,13 +84,31 @@ def extend(flow: Flow, target: Value, iterable: Value, /) -> None:
 
 def _change(flow: Flow, target: Value, change: Callable[[Any], Value]) -> None:
     if not isinstance(target, Ref):
-        raise Refusal("changes an array, or a collection that it did not make in the same step")
+        raise Refusal("changes an array, or a collection that it did not make itself")
     changed = flow.split(flow.store[target], change)
     flow.store[target] = changed
 
 
 def _append(flow: Flow, target: Value, item: Value, /) -> None:
     _change(flow, target, lambda old: Items(list, (*old.items, item)))
+
+
+def _add(flow: Flow, target: Value, cell: Value, /) -> None:
+    flow.spread([cell], lambda form: _change(flow, target, lambda old: with_cell(flow, old, form)))
+
+
+def _update(flow: Flow, target: Value, table: Value = _NO_ENTRIES, /, **more: Value) -> None:
+    def take_in(form: Value) -> None:
+        for key, value in (entries_of(form) | more).items():
+            set_item(flow, target, lift(key), value)
+
+    flow.spread([table], take_in)
+
+
+def _setdefault(flow: Flow, target: Value, key: Value, default: Value = NONE, /) -> Value:
+    value = _get(flow, target, key, default)
+    set_item(flow, target, key, value)
+    return value
 
 
 def _count(flow: Flow, sequence: Value, wanted: Value, /) -> Value:
@@ -160,7 +181,11 @@ _METHODS: dict[tuple[type, str], Callable[..., Any]] = {
     **{(kind, "copy"): _copy for kind in (list, dict, deque, np.ndarray)},
     (list, "append"): _append,
     (list, "extend"): extend,
+    (set, "add"): _add,
+    (set, "clear"): lambda flow, target, /: _change(flow, target, lambda _: no_cells(flow)),
     (dict, "get"): _get,
+    (dict, "setdefault"): _setdefault,
+    (dict, "update"): _update,
     (dict, "keys"): _view(lambda key, _: key),
     (dict, "values"): _view(lambda _, value: value),
     (dict, "items"): _view(lambda key, value: Items(tuple, (key, value))),

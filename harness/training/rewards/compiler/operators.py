@@ -1,5 +1,6 @@
 """Python's operators on any values."""
 
+import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from harness.training.rewards.compiler.values import (
     KINDS,
     TRUE,
     Cells,
+    CellSet,
     Items,
     Known,
     Number,
@@ -161,6 +163,9 @@ def truth(flow: Flow, value: Value) -> Value:
                 return Known(bool(items))
             case Cells(items=(start, stop)):
                 return binary(flow, operator.lt, start, stop)
+            case CellSet(items=words):
+                bits = functools.reduce(flow.builder.or_, map(flow.code.ir_of, words))
+                return truth(flow, Number(int, bits))
             case Span(items=(_, _, length)):
                 return truth(flow, length)
         if folded := fold(flow, bool, form):

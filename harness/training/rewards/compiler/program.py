@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 from harness.game.env import takes_flags_by_name
 from harness.game.task import Task
 from harness.game.trace import Trace
+from harness.training.rewards.compiler import asking
 from harness.training.rewards.compiler import game as stand_in
 from harness.training.rewards.compiler.code import DOUBLE, LONG, WORD, Code, MachineCode
 from harness.training.rewards.compiler.conversions import as_float, is_finite
-from harness.training.rewards.compiler.flow import Flow, PathEnded, Slot, holds
+from harness.training.rewards.compiler.flow import Flow, PathEnded, Slot
 from harness.training.rewards.compiler.game import Game, Variable, element
+from harness.training.rewards.compiler.keeping import Keeper
 from harness.training.rewards.compiler.statements import call
-from harness.training.rewards.compiler.values import IR, STALE, Cells, Env, Known, Mismatch, Number, Value, is_number
+from harness.training.rewards.compiler.values import IR, Env, Known, Mismatch, Number, Value, is_number
 from harness.training.rewards.refusal import Refusal
 from harness.training.rewards.surroundings import Surroundings
 
-_ARRAYS = stand_in.ARRAYS | {"counts": LONG, "totals": DOUBLE, "causes": WORD}
+_ARRAYS = stand_in.ARRAYS | asking.ARRAYS | {"counts": LONG, "totals": DOUBLE, "causes": WORD}
 _GENOMES, _EPISODES = 0, 1  # places in `counts`
 _NO_CAUSE = -1
 
@@ -32,7 +34,7 @@ class Program:
 
     def __init__(self, reward: FunctionType, task: Task, surroundings: Surroundings, tabled: bool = False) -> None:
         code = Code(_ARRAYS, tabled)
-        flow = Flow(code, surroundings)
+        flow = Flow(code, task, surroundings)
         try:
             _Writer(flow, reward, task).write()
             self._run = _machine_code(str(code.module))
@@ -43,13 +45,16 @@ class Program:
         except Exception as error:  # the plain replay is right for any reward, so no gap here may fail a run
             raise Refusal(f"is beyond the compiler ({type(error).__name__})", flow.line) from error
         self._task, self._causes, self._constants = task, flow.causes, np.array(code.constants, np.float64)
+        self._answers = asking.Answers(flow.questions)
 
     def fitness(self, trace: Trace, episodes: int) -> tuple[NDArray[np.float64], dict[int, Refusal]]:
         """Each genome's fitness, and the genomes that are handed back without one, in order."""
         genomes = len(trace.steps) // episodes
         totals, causes = np.zeros(genomes), np.full(genomes, _NO_CAUSE, np.int32)
         counts = np.array([genomes, episodes], np.int64)
-        self._run(*stand_in.arrays_of(self._task, trace), counts, totals, causes, self._constants)
+        self._run(
+            *stand_in.arrays_of(self._task, trace), *self._answers.arrays, counts, totals, causes, self._constants
+        )
         handed_back = np.flatnonzero(causes != _NO_CAUSE).tolist()
         return totals / episodes, {genome: self._causes[causes[genome]] for genome in handed_back}
 
@@ -94,7 +99,7 @@ class _Writer:
             builder.branch(meeting)
 
     def _total_of_genome(self) -> IR:
-        flow, builder, game = self._flow, self._builder, self._game
+        flow, builder, game, keeper = self._flow, self._builder, self._game, Keeper(self._flow, self._env)
         self._next_game.set(builder.mul(self._genome.get(), self._count(_EPISODES)))
         end_game = builder.add(self._next_game.get(), self._count(_EPISODES))
 
@@ -106,9 +111,7 @@ class _Writer:
             flow.branch(Number(bool, game.is_over()), lambda: go_to_next_game(finished))
             reward = flow.split(self._call_reward(), self._as_float)
             total.set(Number(float, builder.fadd(as_float(flow, total.get()), as_float(flow, reward))))
-            for key, value in flow.store.items():
-                if holds(value, lambda part: isinstance(part, Cells)):  # the snake moves on under it
-                    flow.store[key] = STALE
+            keeper.end_step()
 
         self._start_game()
         with Slot(flow, Number(float, DOUBLE(0))) as total:

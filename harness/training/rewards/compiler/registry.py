@@ -1,12 +1,15 @@
 """The library functions that have a compiled form."""
 
+import contextlib
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from harness.training.rewards.compiler.asking import ask_python
 from harness.training.rewards.compiler.flow import Flow
 from harness.training.rewards.compiler.operators import fold
-from harness.training.rewards.compiler.values import Value
+from harness.training.rewards.compiler.values import Mismatch, Value
 from harness.training.rewards.pure_functions import is_pure, may_write
 from harness.training.rewards.refusal import Refusal, name_of
 
@@ -34,8 +37,15 @@ def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: di
         if not raw and is_pure(function) and (folded := fold(flow, function, *given, **named)):
             return folded
         if not form:
-            raise Refusal(f"calls {name_of(function)} on values from the game")
-        return call_form(form, name_of(function), flow, *given, **named)
+            return ask_python(flow, function, given, named)
+        compiled = functools.partial(call_form, form, name_of(function), flow, *given, **named)
+        return flow.unless_mismatch(compiled, lambda error: instead(error, given, named))
+
+    def instead(error: Mismatch, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
+        if is_pure(function):
+            with contextlib.suppress(Refusal):
+                return ask_python(flow, function, given, named)
+        raise error
 
     values = [*arguments, *keywords.values()]
     return call(*values) if raw else flow.spread(values, call)
@@ -45,5 +55,5 @@ def call_form(form: Callable[..., Any], name: str, /, *arguments: Any, **keyword
     try:
         inspect.signature(form).bind(*arguments, **keywords)
     except TypeError:
-        raise Refusal(f"calls {name} with arguments that have no compiled form") from None
+        raise Mismatch(f"calls {name} with arguments that have no compiled form") from None
     return form(*arguments, **keywords)

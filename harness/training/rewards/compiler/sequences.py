@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.training.rewards.compiler.cell_sets import coordinates, count_cells, has_cell
 from harness.training.rewards.compiler.code import LONG
 from harness.training.rewards.compiler.conversions import as_integer, convert
 from harness.training.rewards.compiler.flow import Flow, Slot
@@ -23,12 +24,12 @@ from harness.training.rewards.compiler.operators import (
 )
 from harness.training.rewards.compiler.values import (
     FALSE,
-    FLOATS,
     INTEGERS,
     NONE,
     TRUE,
     Big,
     Cells,
+    CellSet,
     Items,
     Known,
     Number,
@@ -58,6 +59,8 @@ def length(flow: Flow, sequence: Value) -> Value:
     match sequence:
         case Cells(items=(start, stop)):
             return binary(flow, operator.sub, stop, start)
+        case CellSet():
+            return count_cells(flow, sequence)
         case Span(items=(_, _, count)):
             return count
         case Items(items=items) | Table(items=items):
@@ -215,18 +218,15 @@ def _is_less(flow: Flow, a: Value, b: Value) -> Value:
 def contains(flow: Flow, container: Value, wanted: Value) -> Value:
     if folded := fold(flow, operator.contains, container, wanted):
         return folded
+    if isinstance(container, CellSet):
+        return has_cell(flow, container, wanted)
     if container.kind is dict:
         return flow.attempt(lambda: (_subscript(flow, container, wanted), TRUE)[1], lambda _: FALSE)
     if container.kind in (np.ndarray, str) or (container.kind in (set, frozenset) and not _is_hashable(wanted)):
         raise mismatch("searches", container)
-    if isinstance(container, Cells) and wanted.kind is tuple and isinstance(wanted, Items):
-        parts = wanted.items
-        if len(parts) == 2 and all(is_number(part) and part.kind not in FLOATS for part in parts):
-            place = container.body.place_of(*(as_integer(flow, part) for part in parts))
-            start, stop = container.items
-            return every(
-                flow, [lambda: _is_less(flow, place, stop), lambda: negate(flow, _is_less(flow, place, start))]
-            )
+    if isinstance(container, Cells) and (cell := coordinates(flow, wanted)):
+        place, (start, stop) = container.body.place_of(*cell), container.items
+        return every(flow, [lambda: _is_less(flow, place, stop), lambda: negate(flow, _is_less(flow, place, start))])
 
     def search(found: object) -> Value:
         each(flow, container, lambda item: flow.branch(equal(flow, item, wanted), lambda: flow.leave(found, TRUE)))

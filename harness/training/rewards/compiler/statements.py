@@ -1,6 +1,7 @@
 """Statements and calls. Every call of the solution's own functions is inlined."""
 
 import ast
+import functools
 import importlib
 import inspect
 import operator
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.training.rewards.compiler.attributes import Bound, get_attribute, set_attribute
+from harness.training.rewards.compiler.attributes import get_attribute, set_attribute
 from harness.training.rewards.compiler.code import LONG
 from harness.training.rewards.compiler.expressions import OPERATORS, Expressions
 from harness.training.rewards.compiler.flow import Flow, Slot
@@ -23,6 +24,7 @@ from harness.training.rewards.compiler.values import (
     NONE,
     STALE,
     UNBOUND,
+    Bound,
     Callee,
     Items,
     Known,
@@ -35,10 +37,11 @@ from harness.training.rewards.compiler.values import (
 )
 from harness.training.rewards.pure_functions import PURE_MODULES
 from harness.training.rewards.refusal import Refusal
-from harness.training.rewards.scopes import own_nodes
+from harness.training.rewards.scopes import is_private_array, own_nodes
 from harness.training.rewards.surroundings import Definition
 
 _Parameter = inspect.Parameter
+_CACHED = type(functools.cache(len))
 
 
 def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -52,9 +55,16 @@ def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str
             named_defaults = {name: lift(value) for name, value in (own.__kwdefaults__ or {}).items()}
             frame = _Frame(flow, flow.surroundings.definition(own), own, None)
             return frame.run(arguments, keywords, defaults, named_defaults)
+        case Known(value=cached) if type(cached) is _CACHED and not (arguments or keywords) and _is_filled(cached):
+            return lift(flow.surroundings.watch((cached, "result"), lambda: cached() if _is_filled(cached) else None))
         case Known(value=library) if callable(library):
             return call_library(flow, library, arguments, keywords)
     raise Mismatch("calls something that is no function")
+
+
+def _is_filled(cached: Any) -> bool:
+    """Whether a function such as a cached `get_config()` has its one result at hand, and so will run no code."""
+    return cached.cache_info().currsize == 1 and not inspect.signature(cached).parameters
 
 
 class _Frame(Expressions):
@@ -198,6 +208,8 @@ class _Frame(Expressions):
             if old.kind is list and op is operator.add:
                 extend(flow, old, change)
                 return old
+            if isinstance(target, ast.Name) and target.id in self.names and is_private_array(self._node, target.id):
+                return flow.split(old, lambda form: _like(form, binary(flow, op, form, change)))
             if any(form.kind in (list, dict, set, deque, np.ndarray) for form in options_of(old)):
                 raise Refusal("changes an array or a collection in place")
             return binary(flow, op, old, change)
@@ -277,6 +289,17 @@ class _Frame(Expressions):
             elif not alias.asname:
                 module = Known(importlib.import_module(name.partition(".")[0]))
             self._set(alias.asname or alias.name.partition(".")[0], module)
+
+
+def _like(old: Value, new: Value) -> Value:
+    """The result of an operator in place, which cannot change an array's type."""
+    if old.kind in (list, dict, set, deque) or (old.kind is np.ndarray and _kinds_in(old) != _kinds_in(new)):
+        raise Mismatch("changes an array or a collection in place")
+    return new
+
+
+def _kinds_in(array: Value) -> object:
+    return [item.kind for item in array.items] if isinstance(array, Items) else object()
 
 
 def _signature(node: ast.arguments, defaults: list[Value], named: dict[str, Value]) -> inspect.Signature:

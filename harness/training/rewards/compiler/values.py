@@ -80,15 +80,20 @@ class Cells(Compound):
     body: Body
 
 
+class CellSet(Compound):
+    """A set of cells. Its items are words of bits."""
+
+
 class Span(Compound):
     """A range. Its items are its start, its step and its length."""
 
 
 @dataclass(eq=False)
 class Ref(Value):
-    """A list or dict that the reward made and may change. What it holds now is in the store."""
+    """A list, dict or set that the reward made and may change. What it holds now is in the store."""
 
     kind: type
+    is_kept: bool = False  # on `env`, from step to step
 
 
 @dataclass(eq=False)
@@ -102,9 +107,18 @@ class Choice(Value):
 
 @dataclass(eq=False)
 class Callee(Value):
-    """A nested function or a bound method."""
+    """A nested function, or a method of a builtin type."""
 
     call: Callable[[list[Value], dict[str, Value]], Value]
+    kind = None
+
+
+@dataclass(eq=False)
+class Bound(Value):
+    """A method of one of the solution's own objects."""
+
+    function: Value
+    owner: Value
     kind = None
 
 

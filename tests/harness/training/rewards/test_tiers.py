@@ -31,7 +31,7 @@ def test_every_published_style_compiles(reward):
         ("compiled", "return sum(x * 13 + y * i for i, (x, y) in enumerate(env.snake)) + env.steps / env.max_steps"),
         ("compiled", "return ((env.food[0] + 1, env.food[1]) in env.snake) + 2 * env.direction + env.snake[-1][1]"),
         ("memoised", "return sorted(env.snake[0])[0] + 0.1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
-        ("memoised", "return len(str(env.steps)) * 0.3 + env.direction + env.width * env.is_alive"),
+        ("memoised", "return len(f'{env.steps}') * 0.3 + env.direction + env.width * env.is_alive"),
     ],
 )
 def test_the_fast_tiers_are_exact_on_any_task(task, name, body):
@@ -48,6 +48,7 @@ def test_the_fast_tiers_are_exact_on_any_task(task, name, body):
         ("SEEN = {'n': 0}", "SEEN['n'] += 1", "did not make"),
         ("SEEN = [0]", "alias = SEEN; alias += [1]", "did not make"),
         ("SEEN = np.zeros(1)", "alias = SEEN; alias += 1", "in place"),
+        ("SEEN = np.zeros(1)", "own = np.array(SEEN); alias = own; own += 1", "in place"),
         ("SEEN = np.zeros(1)", "np.add(SEEN, 1, SEEN)", "calls add()"),
         ("SEEN = np.zeros(1)", "SEEN.clip(1, 2, SEEN)", "clip"),
         ("SEEN = np.zeros(1)", "[*map(np.add, [SEEN], [1], [SEEN])]", "map"),

@@ -1,0 +1,113 @@
+"""Python's rules hold in compiled code, one construct at a time."""
+
+import pytest
+
+from harness.game.classic import CLASSIC
+from harness.training.rewards.compiler.program import Program
+from harness.training.rewards.refusal import Refusal
+from harness.training.rewards.surroundings import Surroundings
+from tests.reward_support import EPISODES, module_of, plain, trace_of
+
+TOP = """
+import functools, numbers
+from collections.abc import Sequence
+GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
+@functools.cache
+def cached():
+    return {"a": 2}
+cached()
+def get_config():
+    config = dict(a=3)
+    config.update({"b": config["a"]}, c=4)
+    return {**config, "d": config.setdefault("e", 5)}
+"""
+COMPILED = {
+    "configs": "return cached()['a'] + sum(value * len(key) for key, value in get_config().items())",
+    "dead code": "if DEBUG: print(env.score)\nreturn 1",
+    "powers": "s = len(env.snake) - 1\nreturn (10**s - env.steps) / 3 + max(10**s, 50) + env.steps**2 * 2**s * 1000",
+    "roots": "return env.steps**0.5 + (env.steps * 9) ** 1.3 + (-2.0) ** env.direction + 2 ** (env.direction - 2)",
+    "shifts": "return (env.steps >> 1) + (1 << len(env.snake)) + (env.steps & 5) + ~env.direction",
+    "rounding": "return round(env.steps / 200, 2) + np.round(env.steps / 200, 2) + round(env.steps / 2)",
+    "numpy bools": "return (np.int64(env.steps) > 3) + (np.int64(env.steps) > 5) + 0.5",
+    "truth that is not True": "return (np.bool_(ate_food) is True) + 2 * (int(ate_food) is not True)",
+    "clip": "return np.clip(env.steps, 9, None) + np.clip(env.steps, a_min=3, a_max=9.5) + np.finfo(float).eps",
+    "in place": "d = np.array(env.head, dtype=float)\nd -= env.food\nd /= np.linalg.norm(d) + 1\nreturn d[0]",
+    "float32 from Python": "return np.exp(-np.float32(env.steps) / 50) + np.tanh(np.float32(env.head[0]))",
+    "others from Python": "return np.interp(env.steps, [0, 200], [1, 0]) + math.comb(*env.head) + np.argmin(env.food)",
+    "tables": "return GRID[env.head] + GRID[env.food[0]][1] + {0: (0, 7), 1: (1, 3)}.get(env.direction, (0, 0))[1]",
+    "words": "way = ['up', 'right', 'down', 'left'][env.direction]\nreturn (way == 'up') + 2 * (way in ('left', ''))",
+    "classes": "return isinstance(env.snake, Sequence) + 2 * isinstance(env.steps, (numbers.Real, list | str))",
+    "nonlocal": "n = 0\ndef bump(by=2):\n    nonlocal n\n    n += by\nbump(); bump(by=env.steps)\nreturn n",
+    "while": "n, x = 0, env.steps\nwhile x != 1:\n    n, x = n + 1, 3 * x + 1 if x % 2 else x // 2\nreturn n",
+    "zip": "cells = list(env.snake)\nreturn sum(a[0] == b[0] for a, b in zip(cells, cells[2:]))",
+    "reversed": "return sum(i * x for i, (x, _) in enumerate(reversed(env.snake), 1))",
+    "key": "return min(env.snake, key=lambda cell: abs(cell[0] - env.food[0]))[1] + env.snake.index(env.snake[-1])",
+    "raise": "try:\n    if ate_food: raise KeyError('x')\n    return 1\nexcept LookupError:\n    return 5",
+    "made names": "for n in [f'_{a}' for a in 'ab']:\n    setattr(env, n, getattr(env, n, 0) + 1)\nreturn env._b",
+    "a dict on env": """
+        if not hasattr(env, "state") or env.steps == 9:
+            env.state = {"last": None, "n": 0}
+        state = env.state
+        last, state["last"] = state["last"], env.head[0]
+        state["n"] += 1
+        return state["n"] + (last or 0)
+    """,
+    "a list and an array on env": """
+        before = getattr(env, "a", [0, 0]), getattr(env, "b", None)
+        env.a, env.b = list(env.head), np.array(env.food)
+        return before[0][1] + (0 if before[1] is None else before[1][0])
+    """,
+    "a set on env": """
+        if not getattr(env, "seen", None):
+            env.seen = set()
+        known = ((env.head[0] - 1, env.head[1]) in env.seen) + len(env.seen)
+        env.seen.clear() if ate_food else env.seen.add(env.head)
+        return known
+    """,
+    "a set for one step": "seen = set()\nfor x, y in env.snake: seen.add((x, 0))\nreturn len(seen)",
+    "ruled-out forms": "x = env.head if ate_food else 2.5\nreturn x[0] if isinstance(x, tuple) else x * 2 - 1",
+}
+REFUSED = {
+    "old snake": "old, env.old = getattr(env, 'old', ()), list(env.snake)\nreturn len(old) and old[0][0]",
+    "two names": "if env.steps == 1: env.a = env.b = [0]\nenv.a[0] += 1\nreturn env.b[0]",
+    "used iterator": "once = iter(env.head)\nreturn sum(once) + sum(once)",
+    "growing in its loop": "xs = [1]\nfor x in xs:\n    if x < 3: xs.append(x + 1)\nreturn len(xs)",
+    "integer array in place": "d = np.array(env.head)\nd /= 2\nreturn d[0]",
+    "recursion": "def down(n): return n and down(n - 1)\nreturn down(env.steps)",
+}
+HANDED_BACK = {
+    "overflow": "return env.steps * 2**20 * 2**20 * 2**20 % 7",
+    "cancellation": "return 10 ** (env.steps + 20) + 1 - 10 ** (env.steps + 20)",
+    "near tie": "return 10 ** (env.steps + 20) + 1 > 10 ** (env.steps + 20)",
+    "numpy overflow": "return np.int64(10) ** (env.steps + 20)",
+    "int32 overflow": "return np.int32(2**30) * np.int32(env.steps + 2)",
+    "complex": "return abs((-1.0 - env.steps) ** 0.5)",
+    "numpy division": "return min(np.float64(1) / (env.steps - 1), 1)",
+    "error from Python": "return math.factorial(env.steps - 2)",
+    "endless": "while env.steps: pass\nreturn 0",
+}
+
+
+def compiled(body):
+    reward = module_of(body, TOP).calculate_reward
+    program = Program(reward, CLASSIC, Surroundings(reward, {reward.__code__.co_filename}))
+    return reward, *program.fitness(trace_of(), EPISODES)
+
+
+@pytest.mark.parametrize("name", COMPILED)
+def test_it_compiles_and_agrees(name):
+    reward, fitness, handed_back = compiled(COMPILED[name])
+    assert not handed_back
+    assert fitness == pytest.approx(plain(reward), rel=1e-14)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_it_is_refused(name):
+    with pytest.raises(Refusal) as refusal:
+        compiled(REFUSED[name])
+    assert "beyond the compiler" not in refusal.value.reason
+
+
+@pytest.mark.parametrize("name", HANDED_BACK)
+def test_it_is_handed_back(name):
+    assert [*compiled(HANDED_BACK[name])[2]] == [0, 1, 2, 3]
