@@ -63,8 +63,9 @@ def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str
 
 
 def _is_filled(cached: Any) -> bool:
-    """Whether a function such as a cached `get_config()` has its one result at hand, and so will run no code."""
-    return cached.cache_info().currsize == 1 and not inspect.signature(cached).parameters
+    """Whether it is a cached `get_config()`, which the harness has called in every process, and so runs no code."""
+    is_config = cached.__name__ == "get_config" and not inspect.signature(cached).parameters
+    return is_config and cached.cache_info().currsize == 1
 
 
 class _Frame(Expressions):

@@ -13,16 +13,16 @@ import functools, numbers
 from collections.abc import Sequence
 GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
 @functools.cache
-def cached():
-    return {"a": 2}
-cached()
 def get_config():
+    return {"a": 2}
+get_config()
+def settings():
     config = dict(a=3)
     config.update({"b": config["a"]}, c=4)
     return {**config, "d": config.setdefault("e", 5)}
 """
 COMPILED = {
-    "configs": "return cached()['a'] + sum(value * len(key) for key, value in get_config().items())",
+    "configs": "return get_config()['a'] + sum(value * len(key) for key, value in settings().items())",
     "dead code": "if DEBUG: print(env.score)\nreturn 1",
     "powers": "s = len(env.snake) - 1\nreturn (10**s - env.steps) / 3 + max(10**s, 50) + env.steps**2 * 2**s * 1000",
     "roots": "return env.steps**0.5 + (env.steps * 9) ** 1.3 + (-2.0) ** env.direction + 2 ** (env.direction - 2)",
