@@ -9,7 +9,7 @@ from analysis.text_table import text_table
 from harness.solutions.failure import shorten
 
 WIDTH = 120
-_NAME_WIDTH = 40
+_NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, or else the last
 
 
 def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
@@ -19,7 +19,12 @@ def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
 
 
 def describe_table(table: Table) -> str:
-    body = text_table(table.headings, [[_text(cell) for cell in row] for row in table.rows], table.align)
+    for name_width in _NAME_WIDTHS:
+        body = text_table(
+            table.headings, [[_text(cell, name_width) for cell in row] for row in table.rows], table.align
+        )
+        if max(map(len, body.splitlines())) <= WIDTH:
+            break
     notes = (
         textwrap.fill(
             shorten(note, 2000), WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
@@ -29,5 +34,5 @@ def describe_table(table: Table) -> str:
     return "\n".join([table.title, body, *notes])
 
 
-def _text(cell: Cell) -> str:
-    return cell.row.short_label(_NAME_WIDTH) if cell.row else cell.text
+def _text(cell: Cell, name_width: int) -> str:
+    return cell.row.short_label(name_width) if cell.row else cell.text

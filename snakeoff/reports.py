@@ -63,7 +63,7 @@ def print_leaderboards(findings: Findings) -> list[Leaderboard]:
 
 def report(findings: Findings, out: Path, show: bool = False) -> list[Leaderboard]:
     boards = print_leaderboards(findings)
-    if not boards:
+    if not boards:  # every run of a study was damaged, and has been named
         return boards
     from analysis.report import write_report  # slow to import, so the table comes first
 

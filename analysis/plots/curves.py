@@ -140,7 +140,7 @@ def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float)
         curve.mean,
         color=colour,
         linewidth=width,
-        linestyle=(0, (5, 1.2)) if curve.row.entry.imported and curve.row.entry.scores else "-",
+        linestyle=(0, (5, 1.2)) if curve.row.entry.imported else "-",  # it has the colour of its own retraining
         marker="o" if len(curve.x) <= 6 else "",
         markersize=2.4 * width,
         clip_on=curve.mean.max() > axes.get_ylim()[1] or curve.mean.min() < 0,
