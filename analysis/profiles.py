@@ -12,7 +12,7 @@ from analysis.tables import Cell, Table, score
 from analysis.text_table import compact, number
 from harness.solutions.decoding import decode
 
-SOURCE_BUDGET = 9_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
+SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
 _LONGEST_SOURCE = 200_000
 
 
