@@ -105,7 +105,9 @@ def test_the_page_in_a_browser(out, tmp_path):
         run = browser.execute_script
 
         def names():
-            return run("return [...document.querySelector('#classic tbody').rows].map(row => row.cells[1].textContent)")
+            """A long one is whole only in its link's title."""
+            cells = "[...document.querySelectorAll('#classic td:nth-child(2)')]"
+            return run(f"return {cells}.map(cell => cell.querySelector('a')?.title ?? cell.textContent)")
 
         assert run("return [...document.images].map(image => image.naturalWidth > 0)") == [True] * 10
         assert "lost" in browser.find_element(By.ID, "skipped").text
