@@ -14,9 +14,11 @@ from pathlib import Path
 import click
 
 from harness.game.tasks import get_task
+from harness.players.agents.player import Terms, on_terms
 from harness.players.champions import Champions
 from harness.players.human import HUMAN
 from harness.players.lineup import Lineup, NoChampions
+from harness.players.player import Entrant
 from harness.players.spec import BadSpec
 from harness.players.tournament import Tournament
 from harness.solutions.contracts import Track
@@ -59,6 +61,8 @@ class ViewFlags:
     screenshot: Path | None
     size: tuple[int, int] | None
     terminal: bool
+    state: str | None
+    move_timeout: float
     as_json: bool
 
     @property
@@ -104,7 +108,12 @@ def view_tournament(flags: ViewFlags) -> int:
     _check_output(flags)
     notes = Notes()
     seed = secrets.randbelow(1_000_000) if flags.seed is None else flags.seed
-    with Tournament(_lineup(flags, notes).entrants, get_task(flags.task), flags.seeds, flags.timeout, seed) as played:
+    lineup, terms = _lineup(flags, notes), Terms(flags.state or "json", flags.move_timeout)
+
+    def entrants() -> list[Entrant]:
+        return [on_terms(entrant, terms) for entrant in lineup.entrants()]
+
+    with Tournament(entrants, get_task(flags.task), flags.seeds, flags.timeout, seed) as played:
         try:
             _show(played, flags, notes)
         except KeyboardInterrupt:

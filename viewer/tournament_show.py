@@ -15,6 +15,11 @@ from viewer.tournament_scene import TournamentScene
 
 READY_SECONDS, RESULT_SECONDS = 0.8, 3.0
 _ROUNDS_LISTED = 10
+_PATIENCE = 0.005  # seconds that the other boards wait for an agent, where someone is watching
+
+
+def _patience(deadline: float) -> float:
+    return _PATIENCE if deadline < math.inf else math.inf
 
 
 class Phase(Enum):
@@ -63,7 +68,7 @@ class TournamentShow:
             self._settle()
         elif event in (Key.STEP, Key.RIGHT) and self._pace.is_paused and self.phase in (Phase.READY, Phase.PLAYING):
             self._enter(Phase.PLAYING)
-            self._step()
+            self._step(_PATIENCE)
         elif event is Key.REPLAY:
             self.tournament.replay_round()
             self._begin_round()
@@ -106,6 +111,11 @@ class TournamentShow:
         for game in self.tournament.games:
             if game.error and not self.is_over:
                 self._note(f"{game.seat.entrant.track}/{game.seat.entrant.name} lost its board: {game.error}")
+            if game.conduct.unclear_answers:
+                self._note(
+                    f"{game.seat.entrant.name} gave answers that were no action, and meant straight: "
+                    f"{game.conduct.unclear_answers:,} in round {self.tournament.round}"
+                )
 
     @property
     def _is_stuck(self) -> bool:
@@ -120,7 +130,7 @@ class TournamentShow:
         self._waited += seconds
         if self.phase is Phase.PLAYING:
             for _ in self._pace.steps(seconds, deadline):
-                self._step()
+                self._step(_patience(deadline))
                 if self.tournament.is_round_over:
                     break
         elif self.phase is Phase.READY and not self._human and self._waited >= READY_SECONDS:
@@ -130,16 +140,16 @@ class TournamentShow:
         elif self.phase is Phase.FINAL and self._auto and self._waited >= self._final_seconds:
             self.is_over = True
 
-    def _step(self) -> None:
+    def _step(self, patience: float) -> None:
         self._before = {game: game.position for game in self.tournament.games} if self._pace.glides else {}
-        self.tournament.step()
+        self.tournament.step(patience)
         if self.tournament.is_round_over:
             self._enter(Phase.RESULT)
 
     def _rush(self, deadline: float) -> None:
-        self.tournament.step()
+        self.tournament.step(_patience(deadline))
         while not self.tournament.is_round_over and perf_counter() < deadline:
-            self.tournament.step()
+            self.tournament.step(_patience(deadline))
         if self.tournament.is_round_over:
             self._go_on()
 

@@ -1,10 +1,14 @@
 """The kinds of player for the single-snake tasks. A new kind is one row of `KINDS`."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+from harness.players.agents.finding import Agent, find_agent
+from harness.players.agents.player import agent_entrant
 from harness.players.baselines import BASELINES
 from harness.players.champions import Champions
 from harness.players.human import HUMAN, HumanPlayer
+from harness.players.naive import NaivePlayer
 from harness.players.player import Entrant
 from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
 
@@ -13,6 +17,18 @@ BASELINE = "baseline"
 
 def _baseline(spec: Spec, _: Champions) -> Entrant:
     return Entrant(spec.text, BASELINE, lambda: BASELINES[spec.kind])
+
+
+def _naive(spec: Spec, _: Champions) -> Entrant:
+    return Entrant(spec.text, BASELINE, NaivePlayer)
+
+
+def _agent(spec: Spec, _: Champions) -> Entrant:
+    return agent_entrant(find_agent(spec.argument))
+
+
+def _command(spec: Spec, _: Champions) -> Entrant:
+    return agent_entrant(Agent(spec.text, spec.argument, Path.cwd()))
 
 
 def _human(_: Spec, __: Champions) -> Entrant:
@@ -31,9 +47,12 @@ def _solution(spec: Spec, champions: Champions) -> Entrant:
 
 KINDS: dict[str, Kind[Callable[[Spec, Champions], Entrant]]] = {
     "random": Kind(_baseline),
+    "naive": Kind(_naive),
     "greedy": Kind(_baseline),
     HUMAN: Kind(_human),
     SOLUTION: Kind(_solution, argument="NAME"),
+    "agent": Kind(_agent, argument="NAME", verbatim=True),
+    "cmd": Kind(_command, argument="COMMAND LINE", verbatim=True),
 }
 
 

@@ -61,10 +61,6 @@ class Sitting:
         if self.state.ending:
             self._end(None)
 
-    def break_off(self) -> None:
-        if self._outsider and not self.result:
-            self._outsider.end_game(None)
-
     def _choose(self) -> int:
         if self._outsider:
             return self._outsider.answer(self.state)

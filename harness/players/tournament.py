@@ -1,9 +1,12 @@
-"""Players side by side on the same games, round after round. It knows nothing of time, keys or screens."""
+"""Players side by side on the same games, round after round. It knows nothing of pace, keys or screens."""
 
 import contextlib
+import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Self
+from time import perf_counter
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +14,9 @@ from numpy.typing import NDArray
 from harness.game.batch import Batch, Position
 from harness.game.rules import STRAIGHT, Ending, Rules
 from harness.game.seeds import Seeds, Stream, derive_seeds
+from harness.game.state import state_of
 from harness.game.task import Task
+from harness.players.outsider import Conduct, Forfeit, Outsider
 from harness.players.player import Closable, Entrant, Player
 from harness.players.policy_player import PolicyPlayer
 from harness.players.standings import GameResult, Key, RoundResult, Standing, rank
@@ -60,6 +65,9 @@ class Game:
         self._batch = Batch(task, seed, rules)
         self._position: Position | None = None
         self._last_action = STRAIGHT
+        self._outsider: Outsider | None = None  # while it is in this game
+        self.conduct = Conduct()
+        self.is_late = False
 
     @property
     def is_running(self) -> bool:
@@ -81,8 +89,13 @@ class Game:
         """Opens the player and loads compiled code, for which the first step would otherwise have to wait."""
         self._new_batch().step([STRAIGHT])
         self.decision()
+        self._is_ready(0)
 
-    def step(self) -> None:
+    def step(self, until: float = math.inf) -> None:
+        """An outside program that has not answered by that time on `perf_counter` is late, and moves another time."""
+        self.is_late = not self._is_ready(until)
+        if self.is_late:
+            return
         try:
             actions = self.seat.player().choose(self._batch)
             self._batch.step(actions)
@@ -90,6 +103,16 @@ class Game:
             self._fail(error)
         else:
             self._position, self._last_action = None, actions[0]
+            if self._outsider and self.is_running:
+                self._is_ready(0)  # so that it thinks while the others move
+            else:
+                self.release()
+
+    def release(self) -> None:
+        """Tells an outside program that this game is over, or broken off."""
+        outsider, self._outsider = self._outsider, None
+        if outsider:
+            self.conduct = outsider.end_game(None if len(self._batch.running) else state_of(self._batch))
 
     def decision(self) -> tuple[Floats, Floats | None]:
         """The inputs for the next move, or for the fatal one, and the outputs if the player is a policy."""
@@ -106,12 +129,30 @@ class Game:
             self._fail(error)
         return inputs[0], None
 
+    def _is_ready(self, until: float) -> bool:
+        try:
+            if self.is_running and _is_outsider(type(player := self.seat.player())):
+                self._outsider = cast(Outsider, player)
+                return self._outsider.is_ready(state_of(self._batch), until)
+        except Exception as error:
+            self._fail(error)
+        return self.is_running
+
     def _new_batch(self) -> Batch:
         return Batch(self._batch.task, self._batch.seeds, self._batch.games.rules)
 
     def _fail(self, error: Exception) -> None:
-        self.error = shorten(str(error) if isinstance(error, Unreadable) else f"{type(error).__name__}: {error}", 500)
+        self.release()
+        cause = str(error) if isinstance(error, Unreadable | Forfeit) else f"{type(error).__name__}: {error}"
+        said = " / ".join(self.conduct.stderr_end)[-300:]
+        self.error = shorten(f"{cause}. Its stderr ends: {said}" if said else cause, 500)
         self.seat.close()  # so the next round starts it afresh
+
+
+@functools.cache
+def _is_outsider(kind: type) -> bool:
+    """Checking for a protocol takes longer than a move."""
+    return issubclass(kind, Outsider)
 
 
 class Tournament:
@@ -158,19 +199,22 @@ class Tournament:
 
     def replay_round(self) -> None:
         """The same game with the same players. At its end, its result replaces the earlier one."""
+        for game in self.games:
+            game.release()
         seed = derive_seeds(Stream.FREE_PLAY, self.seed, self.round)
         self.games = [Game(seat, self.task, self.rules, seed) for seat in self.seats]
         self.steps = 0
         self._running = self.games
 
-    def step(self) -> None:
-        """One move in each running game."""
+    def step(self, patience: float = math.inf) -> None:
+        """One move in each running game, but for outside programs that need over `patience` more seconds."""
         if self.is_round_over:
             return
+        until, are_all_late = perf_counter() + patience, all(game.is_late for game in self._running)
         for game in self._running:
             if game.is_running:
-                game.step()
-        self.steps += 1
+                game.step(0 if game.is_late and patience < math.inf and not are_all_late else until)
+        self.steps += not all(game.is_late for game in self._running)
         self._running = [game for game in self._running if game.is_running]
         if self.is_round_over:
             result = RoundResult(self.round, {game.seat.key: game.result for game in self.games})

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from snakeoff import options
+from snakeoff import agent_options, options
 from snakeoff.command import Command
 
 KEYS = """\b
@@ -54,7 +54,7 @@ _flags = options.together(
         "players",
         multiple=True,
         metavar="SPEC",
-        help="One more player, such as greedy, snes@50 or human. Repeatable.",
+        help="One more player, such as greedy, snes@50, agent:python or human. Repeatable.",
     ),
     _number("--speed", 10, 1000, "Steps a second."),
     _number("--seeds", 5, 1_000_000, "Rounds."),
@@ -71,6 +71,7 @@ _flags = options.together(
     click.option("--screenshot", help="Write the middle of the first round, and open no window.", **_file(".png")),
     click.option("--size", callback=_size, metavar="WxH", help="Of the window, clip or screenshot, in pixels."),
     click.option("--terminal", is_flag=True, help="Draw the boards as text."),
+    agent_options.terms,
     options.as_json,
     options.checkpoints,
     options.task(),

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from harness.isolation.warden import _PR_SET_CHILD_SUBREAPER, _prctl, kill_descendants
+from harness.isolation.warden import adopt_orphans, kill_descendants
 
 _SECONDS_AFTER_SIGTERM = 0.5
 
@@ -53,8 +53,7 @@ def _answer(value: object) -> None:
 
 
 def _serve() -> None:
-    if sys.platform == "linux":
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    adopt_orphans()
     job = json.loads(input())
     while sys.stdin.readline():
         try:
