@@ -71,10 +71,12 @@ class Scene:
     facts: tuple[tuple[str, str], ...] = ()  # labels and values, under the title
     rows: tuple[Row, ...] = ()
     history: tuple[tuple[str, str, str], ...] = ()  # under the rows, as far as it fits: round, winners, food
+    history_title: str = "Winners"
     caption: str = ""
     hints: tuple[tuple[str, str], ...] = ()  # keys, and what they do
     glide: float = 1.0  # how far each snake has come from `before`
     insight: Insight | None = None
+    can_enlarge: bool = True  # by a click on a board
     is_final: bool = False  # the rows fill the frame
     round_numbers: tuple[int, ...] = ()  # the headings of `Row.rounds`
 

@@ -67,7 +67,7 @@ class Show(Protocol):
 class Pace:
     """From seconds to steps."""
 
-    speed: int  # steps a second
+    speed: float  # steps a second
     is_paused: bool = False
     _progress: float = 1.0  # toward the next step
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from analysis.colours import Colours, baseline_colour
 from harness.game.batch import Position
 from harness.game.rules import DEATHS, Cell, Ending
+from harness.game.state import GOAL
 from harness.players.human import HUMAN
 from harness.players.player import Entrant
 from harness.players.standings import Key
@@ -16,7 +17,7 @@ from viewer.results import round_columns
 from viewer.scene import Board, Colour, Insight, Row, Snake, Tile
 
 _HUMAN_COLOUR = "#e8e2d0"
-_ENDINGS = {Ending.WALL: "Hit the wall", Ending.BODY: "Bit itself", Ending.FULL_BOARD: "Full board!"}
+_ENDINGS = {"wall": "Hit the wall", "body": "Bit itself", "full board": "Full board!", GOAL: "Passed!"}
 
 
 class TournamentScene:
@@ -84,10 +85,10 @@ class TournamentScene:
     def _colour_newcomers(self) -> None:
         if newcomers := [seat for seat in self._tournament.seats if seat.key not in self._colours]:
             colours = Colours.in_folder(self._checkpoints)
-            self._colours |= {seat.key: _colour(seat.entrant, colours) for seat in newcomers}
+            self._colours |= {seat.key: entrant_colour(seat.entrant, colours) for seat in newcomers}
 
 
-def _colour(entrant: Entrant, colours: Colours) -> Colour:
+def entrant_colour(entrant: Entrant, colours: Colours) -> Colour:
     if entrant.solution:
         return colours.solution(entrant.track, entrant.solution)
     return _HUMAN_COLOUR if entrant.track == HUMAN else baseline_colour(entrant.name)
@@ -96,4 +97,8 @@ def _colour(entrant: Entrant, colours: Colours) -> Colour:
 def _ending(game: Game) -> str:
     if game.error:
         return "Failed" if game.position.steps else "Cannot play"
-    return "" if game.is_running else _ENDINGS.get(game.position.ending, game.position.ending.label.capitalize())
+    return "" if game.is_running else describe_ending(game.position.ending.label)
+
+
+def describe_ending(label: str) -> str:
+    return _ENDINGS.get(label, label.capitalize())

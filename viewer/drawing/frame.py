@@ -55,7 +55,7 @@ def _draw_footer(surface: Surface, scene: Scene, rect: Rect, unit: float) -> Non
     hints, left = list(scene.hints), float(rect.left)
     if hints:
         hints.insert(-1, ("F", "full screen"))
-    if hints and not scene.is_final:
+    if hints and scene.can_enlarge and not scene.is_final:
         hints.insert(-1, ("click", "back" if scene.insight else "enlarge"))
     for key, action in hints:
         left = write(surface, key, 11 * unit, MUTED, True, midleft=(left, rect.centery)).right + 5 * unit

@@ -45,7 +45,7 @@ def _draw_history(surface: Surface, scene: Scene, area: Rect, unit: float) -> No
     if fitting < 1 or not scene.history:
         return
     surface.fill(LINE, (area.left, area.top, area.width, 1))
-    write(surface, "Winners", 10 * unit, MUTED, midleft=(area.left, area.top + 13 * unit))
+    write(surface, scene.history_title, 10 * unit, MUTED, midleft=(area.left, area.top + 13 * unit))
     write(surface, "food", 10 * unit, MUTED, midright=(area.right, area.top + 13 * unit))
     for index, (title, winners, food) in enumerate(scene.history[-fitting:]):
         y = area.top + (_HEADINGS_HEIGHT + 24 * index + 12) * unit
