@@ -1,9 +1,10 @@
 """The tasks, by name."""
 
 from harness.game.classic import CLASSIC
+from harness.game.rays import RAYS
 from harness.game.task import Task
 
-TASKS: dict[str, Task] = {task.name: task for task in (CLASSIC,)}
+TASKS: dict[str, Task] = {task.name: task for task in (CLASSIC, RAYS)}
 
 
 def get_task(name: str) -> Task:
