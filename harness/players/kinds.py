@@ -9,7 +9,10 @@ from harness.players.baselines import BASELINES
 from harness.players.champions import Champions
 from harness.players.human import HUMAN, HumanPlayer
 from harness.players.naive import NaivePlayer
-from harness.players.player import Entrant
+from harness.players.planners.cycle import CyclePlayer
+from harness.players.planners.settings import SEARCH_OPTIONS, SearchSettings
+from harness.players.player import Entrant, Player
+from harness.players.policy_player import PolicyPlayer
 from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
 
 BASELINE = "baseline"
@@ -21,6 +24,24 @@ def _baseline(spec: Spec, _: Champions) -> Entrant:
 
 def _naive(spec: Spec, _: Champions) -> Entrant:
     return Entrant(spec.text, BASELINE, NaivePlayer)
+
+
+def _search(spec: Spec, champions: Champions) -> Entrant:
+    options = {name.replace("-", "_"): value for name, value in spec.options.items()}
+    champion = champions.one(options.pop("guide")) if "guide" in options else None
+
+    def open_search() -> Player:
+        from harness.players.planners.search import SearchPlayer  # imports numba
+
+        guide = champion.open() if champion else None
+        assert isinstance(guide, PolicyPlayer | None)
+        return SearchPlayer(SearchSettings(**options), guide.policy if guide else None)
+
+    return Entrant(spec.text, BASELINE, open_search)
+
+
+def _cycle(spec: Spec, _: Champions) -> Entrant:
+    return Entrant(spec.text, BASELINE, CyclePlayer)
 
 
 def _agent(spec: Spec, _: Champions) -> Entrant:
@@ -49,6 +70,8 @@ KINDS: dict[str, Kind[Callable[[Spec, Champions], Entrant]]] = {
     "random": Kind(_baseline),
     "naive": Kind(_naive),
     "greedy": Kind(_baseline),
+    "search": Kind(_search, options={**SEARCH_OPTIONS, "guide": str}),
+    "cycle": Kind(_cycle),
     HUMAN: Kind(_human),
     SOLUTION: Kind(_solution, argument="NAME"),
     "agent": Kind(_agent, argument="NAME", verbatim=True),

@@ -1,0 +1,1 @@
+"""Players that plan their moves: `search` and `cycle`."""

@@ -1,0 +1,66 @@
+"""What a planner is shown: a task's games, or one position under other rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.batch import Batch, Lanes, Position
+from harness.game.classic import CLASSIC
+from harness.game.engine import Games
+from harness.game.rules import Cell, Rules
+
+MOST_APPLES = 62  # a line of play has a bit for each. The farthest beyond these are left out.
+
+
+class CannotPlay(ValueError):
+    """This player cannot play this game. The message says why."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    width: int
+    height: int
+    snake: Sequence[Cell]  # head first
+    direction: int
+    apples: Sequence[Cell]
+    tail_is_safe: bool = False  # whether the head may enter the cell that the tail is leaving
+    growing: int = 0  # segments still to unfold
+    hunger: int = 0  # steps since the last apple
+
+
+@runtime_checkable
+class Planner(Protocol):
+    def move(self, situation: Situation) -> int:
+        """0 turns left, 1 goes straight, 2 turns right."""
+        ...
+
+
+class View(NamedTuple):
+    """Either of the two, for jitted code. Planners read neither the games' food nor their random streams."""
+
+    games: Games
+    lanes: Lanes
+    apples: NDArray[np.int64]  # for each of `lanes`, rows of (x, y)
+    tail_is_safe: bool
+    growing: int
+
+
+def view_of_batch(batch: Batch, lanes: Lanes) -> View:
+    state = batch.games.state[lanes]
+    apples = np.empty((len(lanes), 1, 2), np.int64)
+    apples[:, 0, 0], apples[:, 0, 1] = state["food_x"], state["food_y"]
+    return View(batch.games, lanes, apples, False, 0)
+
+
+def view_of_situation(situation: Situation) -> View:
+    snake = tuple((x, y) for x, y in situation.snake)
+    if not all(0 <= x < situation.width and 0 <= y < situation.height for x, y in situation.apples):
+        raise ValueError(f"the apples do not fit a {situation.width} x {situation.height} board")
+    batch = Batch(CLASSIC, np.zeros(1, np.uint64), Rules(situation.width, situation.height))
+    batch.set_position(0, Position(snake, situation.direction, snake[0], hunger=situation.hunger))
+    nearest = sorted(situation.apples, key=lambda apple: abs(apple[0] - snake[0][0]) + abs(apple[1] - snake[0][1]))
+    apples = np.array(nearest[:MOST_APPLES], np.int64).reshape(1, -1, 2)
+    return View(batch.games, batch.running, apples, bool(situation.tail_is_safe), int(situation.growing))
