@@ -45,6 +45,8 @@ _DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
 def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
     kind = result_kind(flow, op, a, b)
     if op in COMPARISONS:
+        if (settled := _by_sign(op, a, b)) is not None:
+            return Known(kind(settled))
         return Number(kind, _compare(flow, COMPARISONS[op], a, b))
     if op is operator.pow:
         return power(flow, kind, a, b)
@@ -139,6 +141,17 @@ def _check_divisor(flow: Flow, kind: type, divisor: Value) -> None:
         flow.require(nonzero, ZeroDivisionError)
     else:
         flow.guard(as_bit(flow, divisor), "divides a NumPy number by zero")
+
+
+def _by_sign(op: Any, a: Value, b: Value) -> bool | None:
+    """A comparison's result, if it is the same for every positive int."""
+    if isinstance(a, Number) and a.is_positive and isinstance(b, Known) and b.value <= 1:
+        results = {op(each, b.value) for each in (1, 2)}
+    elif isinstance(b, Number) and b.is_positive and isinstance(a, Known) and a.value <= 1:
+        results = {op(a.value, each) for each in (1, 2)}
+    else:
+        return None
+    return results.pop() if len(results) == 1 else None
 
 
 def _compare(flow: Flow, symbol: str, a: Value, b: Value) -> IR:

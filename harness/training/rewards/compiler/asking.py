@@ -21,12 +21,13 @@ from harness.training.rewards.compiler.values import (
     KINDS,
     Big,
     Items,
+    Mismatch,
     Number,
     Value,
     lower,
     python_type,
 )
-from harness.training.rewards.refusal import Refusal, name_of
+from harness.training.rewards.refusal import name_of
 from harness.training.rewards.surroundings import is_plain
 
 # A row is a question's number, its inputs and its answer. An input's hash picks a pair of rows.
@@ -69,7 +70,7 @@ class Answers:
 
 def ask_python(flow: Flow, function: Any, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
     inputs: list[Number] = []
-    refusal = Refusal(f"calls {name_of(function)} on values from the game")
+    refusal = Mismatch(f"calls {name_of(function)} on values from the game")
 
     def recipe(value: Value) -> Callable[[tuple[float, ...]], Any]:
         if isinstance(value, Number):

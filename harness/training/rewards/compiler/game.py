@@ -136,7 +136,7 @@ class Game:
         blank = new_env(self._task)
         return {
             **{name: Known(getattr(blank, name)) for name in ("width", "height", "max_steps")},
-            "snake": Cells(deque, (Known(0), Number(int, self._length.get())), body=self),
+            "snake": Cells(deque, (Known(0), Number(int, self._length.get(), is_positive=True)), body=self),
             "head": self.cell(Known(0)),
             "direction": Number(int, self._direction.get()),
             "food": _pair(*self._food_cell()),

@@ -163,6 +163,12 @@ def _astype(flow: Flow, array: Value, dtype: Value, /) -> Value:
     return call_library(flow, kind, [array], {})
 
 
+def _flat(flow: Flow, array: Value, /) -> Value:
+    if not isinstance(array, Items):
+        raise mismatch("flattens", array)
+    return array
+
+
 def _item(flow: Flow, number: Value, /) -> Value:
     if not is_number(number):
         raise mismatch("calls .item() on", number)
@@ -189,6 +195,8 @@ _METHODS: dict[tuple[type, str], Callable[..., Any]] = {
     (dict, "keys"): _view(lambda key, _: key),
     (dict, "values"): _view(lambda _, value: value),
     (dict, "items"): _view(lambda key, value: Items(tuple, (key, value))),
+    (np.ndarray, "flatten"): _flat,
+    (np.ndarray, "ravel"): _flat,
     (np.ndarray, "astype"): _astype,
     (np.ndarray, "item"): _item,
     (np.ndarray, "tolist"): _tolist,

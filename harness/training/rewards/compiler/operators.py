@@ -20,6 +20,7 @@ from harness.training.rewards.compiler.values import (
     CellSet,
     Items,
     Known,
+    Mismatch,
     Number,
     Ref,
     Span,
@@ -54,6 +55,8 @@ def fold(flow: Flow, function: Callable[..., Any], *operands: Value, **keywords:
         flow.hand_back(f"gets a warning from {name_of(function)}")
     except Exception as error:
         flow.throw(type(error))
+    if type(result) is np.ndarray and not is_plain(result):
+        raise Mismatch("makes an array of things that are not numbers")
     return lift(result)
 
 
@@ -156,7 +159,7 @@ def truth(flow: Flow, value: Value) -> Value:
     def test(form: Value) -> Value:
         match form:
             case Number():
-                return Number(bool, as_bit(flow, form))
+                return TRUE if form.is_positive else Number(bool, as_bit(flow, form))
             case Items(items=items) if form.kind is np.ndarray:
                 return truth(flow, items[0]) if len(items) == 1 else flow.throw(ValueError)
             case Items(items=items) | Table(items=items):

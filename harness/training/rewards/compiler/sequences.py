@@ -57,6 +57,8 @@ _ITERABLE_DATA: tuple[type, ...] = (dict, set, frozenset, type({}.keys()), type(
 
 def length(flow: Flow, sequence: Value) -> Value:
     match sequence:
+        case Cells(items=(Known(value=0), stop)):
+            return stop
         case Cells(items=(start, stop)):
             return binary(flow, operator.sub, stop, start)
         case CellSet():

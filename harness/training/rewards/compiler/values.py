@@ -48,6 +48,7 @@ class Known(Value):
 class Number(Value):
     kind: type
     ir: IR  # an i1, an i64 or a double; a float32 is a double that has been rounded
+    is_positive: bool = False  # known of the snake's length, so that `if not env.snake:` leaves no code
 
 
 @dataclass(eq=False)

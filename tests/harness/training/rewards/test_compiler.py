@@ -65,6 +65,15 @@ COMPILED = {
         return known
     """,
     "a set for one step": "seen = set()\nfor x, y in env.snake: seen.add((x, 0))\nreturn len(seen)",
+    "a head that may be None": """
+        if not env.snake or len(env.snake) < 1 or 0 == len(env.snake):
+            print("no snake")
+        head = env.snake[0] if env.steps < 999 else getattr(env.snake, "head", None)
+        cell = np.asarray(head).astype(float).ravel()
+        if cell.shape == (2,) and all(isinstance(part, (int, np.integer)) for part in head):
+            return float(np.hypot(*(cell - np.array(env.food))))
+    """,
+    "short snakes": "n = len(env.snake)\nreturn (n > 1) + 2 * (n == 1) + 4 * (1 >= n) + 8 * (n != 0.5) + (n < True)",
     "ruled-out forms": "x = env.head if ate_food else 2.5\nreturn x[0] if isinstance(x, tuple) else x * 2 - 1",
 }
 REFUSED = {
