@@ -99,7 +99,9 @@ def _describe_missing_key(variable: str) -> str:
 def _check_url(text: str) -> str:
     try:
         url = urlsplit(text.strip())
-        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and text.isprintable()
+        is_usable = (
+            url.scheme in ("http", "https") and url.hostname and url.port != 0 and re.fullmatch(r"[!-~]+", text.strip())
+        )
     except ValueError:
         is_usable = False
     if not is_usable:
