@@ -10,12 +10,14 @@ from typing import Any
 
 from analysis.code_size import CodeSize
 from analysis.leaderboard import Leaderboard, Pair
+from analysis.models import ModelStanding, rank_models
 from analysis.standing import Standing
 from analysis.tables import Table
 
 EXPORT_FORMAT = 1
 LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
 PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
+MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
 
 Rows = list[dict[str, Any]]
 
@@ -27,6 +29,10 @@ def leaderboard_rows(boards: Iterable[Leaderboard]) -> Rows:
 
 def pair_rows(boards: Iterable[Leaderboard]) -> Rows:
     return [vars(pair) | {"format": EXPORT_FORMAT} for board in boards for _, _, pair in board.pairs()]
+
+
+def model_rows(boards: Iterable[Leaderboard]) -> Rows:
+    return [vars(row.standing) | {"format": EXPORT_FORMAT} for board in boards for row in rank_models(board)]
 
 
 def as_json(rows: Rows) -> str:

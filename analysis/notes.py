@@ -44,9 +44,9 @@ def _one_protocol(board: Leaderboard) -> str:
 def _certainty(board: Leaderboard) -> Iterator[str]:
     contenders = board.contenders
     if single := [row for row in contenders if row.standing.runs == 1]:
-        who = "Each solution has" if len(single) == len(contenders) else f"{_names(single)} {_has(single)}"
+        who = "Each solution has" if len(single) == len(contenders) else f"{names_of(single)} {_has(single)}"
         yield f"The order is tentative. {who} one run, which gives no interval and no test: train with --runs 5."
-    leader = f"the leader, {_names(contenders[:1])} (Welch's test at 5%, with Holm's correction)"
+    leader = f"the leader, {names_of(contenders[:1])} (Welch's test at 5%, with Holm's correction)"
     verdicts = Counter(row.standing.versus_leader for row in contenders)
     if verdicts[Verdict.UNCLEAR]:
         marked = counted(verdicts[Verdict.UNCLEAR], "solution")
@@ -63,9 +63,10 @@ def _comparability(board: Leaderboard) -> Iterator[str]:
             "No row pools them, and --protocol picks one."
         )
     if old := [row for row in board.solutions if row.entry.results[0].record.task_version != board.task.version]:
-        yield f"{_names(old)} played another version of {board.task.name}, whose scores mean something else."
+        yield f"{names_of(old)} played another version of {board.task.name}, whose scores mean something else."
     if marked := [row for row in board.solutions if any(not run.record.replayable for run in row.entry.finished)]:
-        yield f"{_names(marked)} {_has(marked)} a model that could not leave its process, so it saw the held-out games."
+        who = f"{names_of(marked)} {_has(marked)}"
+        yield f"{who} a model that could not leave its process, so it saw the held-out games."
 
 
 def _failures(board: Leaderboard) -> Iterator[str]:
@@ -77,7 +78,7 @@ def _failures(board: Leaderboard) -> Iterator[str]:
         counts = {row: count for row in board.solutions if (count := getattr(row.standing, column))}
         if counts:
             whose = (f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items())
-            yield f"{sentence}: {_list(whose)}."
+            yield f"{sentence}: {listed(whose)}."
 
 
 def _imports(board: Leaderboard) -> Iterator[str]:
@@ -93,17 +94,17 @@ def _passed_over(board: Leaderboard) -> Iterator[str]:
     records = [run.record for run in board.passed_over]
     others = [r.protocol.name for r in records if (r.solution, r.ranked_track, r.protocol.name) not in shown]
     if others:
-        names = _list(sorted(set(others)))
+        names = listed(sorted(set(others)))
         yield f"Not shown: {counted(len(others), 'run')} of other protocols ({names}), which --protocol picks."
     if older := len(records) - len(others):
         yield f"Not shown: {counted(older, 'run')} of an older source or task version, or with a seed that is shown."
 
 
-def _names(rows: Iterable[Row]) -> str:
-    return _list(row.short_label(40) for row in rows)
+def names_of(rows: Iterable[Row]) -> str:
+    return listed(row.short_label(40) for row in rows)
 
 
-def _list(items: Iterable[str], most: int = 8) -> str:
+def listed(items: Iterable[str], most: int = 8) -> str:
     words = list(items)
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 

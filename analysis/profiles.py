@@ -25,6 +25,7 @@ class Profile:
     warnings: list[str]
     runs: Table
     config: dict[str, str]
+    provenance: dict[str, str]
     versions: dict[str, str]
     sources: dict[str, str]
     source_note: str
@@ -42,6 +43,7 @@ def profiles(board: Leaderboard, source_budget: int) -> Iterator[Profile]:
             warnings=_by_seed((result, warning) for result in results for warning in result.record.warnings),
             runs=_runs_table(results),
             config={key: json.dumps(value, ensure_ascii=False) for key, value in row.entry.config.items()},
+            provenance=_provenance(results),
             versions=_versions(results),
             sources=sources,
             source_note=source_note,
@@ -84,6 +86,15 @@ def _runs_table(results: Iterable[Result]) -> Table:
         )
     headings = ["seed", "status", "generations", "score", "validation score", "training score", "seconds"]
     return Table("Runs", headings, "><>>>>>", rows)
+
+
+def _provenance(results: Iterable[Result]) -> dict[str, str]:
+    facts = next(filter(None, (result.record.provenance for result in results)), {})
+    return {
+        name.replace("_", " "): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in facts.items()
+        if value is not None and name != "format"
+    }
 
 
 def _versions(results: Iterable[Result]) -> dict[str, str]:

@@ -43,7 +43,7 @@ def ranking_table(board: Leaderboard) -> Table:
         _count("failed", "failed"),
         any(each.running + each.machine_failed for each in standings) and Column("left out", _left_out),
         _field("score", "score"),
-        Column("95% interval", lambda row: _interval(row.standing.ci_low, row.standing.ci_high)),
+        Column("95% interval", lambda row: interval_cell(row.standing.ci_low, row.standing.ci_high)),
         any(each.failed for each in standings) and _field("finished", "finished_score"),
         _field("training score", "training_score"),
         _field("gap", "gap", signed),
@@ -83,7 +83,7 @@ def leader_table(board: Leaderboard) -> Table:
     columns = [
         _SOLUTION,
         of_pair("behind by", "difference", score),
-        Column("95% interval", lambda row: _interval(pairs[row].difference_low, pairs[row].difference_high)),
+        Column("95% interval", lambda row: interval_cell(pairs[row].difference_low, pairs[row].difference_high)),
         of_pair("leader's run wins", "probability_of_improvement", "{:.0%}".format),
         of_pair("p (Holm)", "p_holm", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         Column("verdict", lambda row: Cell(str(row.standing.versus_leader), row.standing.versus_leader), is_text=True),
@@ -146,7 +146,7 @@ def _left_out(row: Row) -> Cell:
     return _cell(None if row.entry.is_baseline else row.standing.running + row.standing.machine_failed, compact)
 
 
-def _interval(low: float | None, high: float | None) -> Cell:
+def interval_cell(low: float | None, high: float | None) -> Cell:
     return Cell("-" if low is None else f"[{number(low)}, {number(high)}]", low)
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable
 
 from analysis.leaderboard import Leaderboard
+from analysis.model_table import models_table
 from analysis.tables import Cell, Table, leader_table, measures_table, ranking_table
 from analysis.text_table import text_table
 from harness.solutions.failure import shorten
@@ -13,8 +14,8 @@ _NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, or else t
 
 
 def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
-    """The ranking comes last, where it stays in sight."""
-    tables = (make(board) for board in boards for make in (measures_table, leader_table, ranking_table))
+    """The rankings come last, where they stay in sight."""
+    tables = (make(board) for board in boards for make in (measures_table, leader_table, ranking_table, models_table))
     return "\n\n".join(describe_table(table) for table in tables if table.rows)
 
 

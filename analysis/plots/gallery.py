@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from PIL import Image
 
 from analysis.plots import curves, rows, scatter
+from analysis.plots.models import models
 from analysis.plots.pairwise import pairwise
 from analysis.plots.scene import Scene
 from analysis.plots.sheet import Sheet, house_style
 
 PLOTS: dict[str, Callable[[Scene], Sheet | None]] = {
+    "models": models,
     "ranking": rows.ranking,
     "learning_curves": curves.by_generation,
     "learning_curves_by_games": curves.by_games,

@@ -26,14 +26,14 @@ _ENDING_COLOURS = {
     Ending.STARVED.label: ("#d9b98a", INK),
     Ending.FULL_BOARD.label: ("#ffe14d", INK),
 }
-_BELOW, _LEGEND = 0.5, 0.32
+BELOW, LEGEND = 0.5, 0.32
 
 
 def ranking(scene: Scene) -> Sheet | None:
     rows = [row for row in scene.rows if row.standing.score is not None]
     if not scene.board.contenders:
         return None
-    values = [_score_text(row) for row in rows]
+    values = [score_text(row.standing.score, row.standing.ci_high) for row in rows]
     caption = "Mean food of each run's champion on held-out games"
     caption += ", with the mean over runs and its 95% interval." if scene.has_intervals else "."
     sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
@@ -42,7 +42,7 @@ def ranking(scene: Scene) -> Sheet | None:
         _draw_standing(axes, y, row, scene.colour(row))
         if unclear and row.standing.versus_leader in (Verdict.LEADER, Verdict.UNCLEAR):
             axes.axhspan(y - 0.5, y + 0.5, color=_SHADE, linewidth=0, zorder=0)
-    _right_column(axes, values)
+    right_column(axes, values)
     best = max(score for row in rows for score in (row.standing.score or 0, *row.entry.scores))
     reach = min(max(row.standing.ci_high or 0 for row in rows), 1.3 * best)
     axes.set(xlim=(-0.02 * best, 1.04 * max(best, reach, 1)), xlabel="Score (mean food)")
@@ -55,7 +55,7 @@ def ranking(scene: Scene) -> Sheet | None:
         (Line2D([], [], color=MUTED, marker="D", markersize=5, linestyle=""), "a baseline"),
         unclear and (Patch(color=_SHADE), "cannot be told from the leader"),
     ]
-    _legend(sheet, axes, [key for key in keys if key])
+    legend(sheet, axes, [key for key in keys if key])
     return sheet
 
 
@@ -79,11 +79,10 @@ def _draw_standing(axes: Axes, y: int, row: Row, colour: str) -> None:
         axes.plot(np.zeros(failed.sum()), heights[failed], "x", color=INK, markersize=4.5, zorder=5)
 
 
-def _score_text(row: Row) -> str:
-    standing = row.standing
-    margin = "" if standing.ci_high is None else f" ± {standing.ci_high - (standing.score or 0):.2f}"
+def score_text(score: float | None, ci_high: float | None) -> str:
+    margin = "" if ci_high is None else f" ± {ci_high - (score or 0):.2f}"
     # A figure space is as wide as a digit.
-    return number(standing.score).rjust(5, "\N{FIGURE SPACE}") + margin
+    return number(score).rjust(5, "\N{FIGURE SPACE}") + margin
 
 
 def endings(scene: Scene) -> Sheet | None:
@@ -106,7 +105,7 @@ def endings(scene: Scene) -> Sheet | None:
     axes.set(xlim=(0, 1), xlabel="Share of games")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(False)
-    _legend(sheet, axes, keys)
+    legend(sheet, axes, keys)
     return sheet
 
 
@@ -126,7 +125,7 @@ def food(scene: Scene) -> Sheet | None:
     axes.set(xlim=(-1, max(len(games.food_counts) for games in graded.values())), xlabel="Food in one game")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     key = Line2D([], [], color=INK, linewidth=1.6, marker="o", markerfacecolor="white", markersize=4.5)
-    _legend(sheet, axes, [(key, "median and middle half")])
+    legend(sheet, axes, [(key, "median and middle half")])
     return sheet
 
 
@@ -165,8 +164,8 @@ def _row_sheet(
     scene: Scene, rows: Sequence[Row], title: str, caption: str, right: float, row_height: float = 0.32
 ) -> tuple[Sheet, Axes]:
     height = len(rows) * float(np.interp(len(rows), [3, 13, 45], [1.4 * row_height, row_height, 0.64 * row_height]))
-    sheet, left = scene.sheet(title, caption, _BELOW + height + _LEGEND), label_margin(rows)
-    axes = sheet.axes(left, _BELOW, WIDTH - EDGE - left - right, height)
+    sheet, left = scene.sheet(title, caption, BELOW + height + LEGEND), label_margin(rows)
+    axes = sheet.axes(left, BELOW, WIDTH - EDGE - left - right, height)
     label_rows(axes, scene, rows)
     axes.spines["left"].set_visible(False)
     axes.spines["bottom"].set_color(FAINT)
@@ -174,14 +173,14 @@ def _row_sheet(
     return sheet, axes
 
 
-def _right_column(axes: Axes, texts: Sequence[str]) -> None:
+def right_column(axes: Axes, texts: Sequence[str]) -> None:
     for y, text in enumerate(texts):
         axes.annotate(
             text, (1, y), (0.12 * POINTS, 0), axes.get_yaxis_transform(), "offset points", va="center_baseline"
         )
 
 
-def _legend(sheet: Sheet, axes: Axes, keys: Sequence[tuple[Line2D | Patch, str]]) -> None:
+def legend(sheet: Sheet, axes: Axes, keys: Sequence[tuple[Line2D | Patch, str]]) -> None:
     """Under the caption, since long names can leave the axes too narrow for it."""
     handles, labels = zip(*keys, strict=True)
     corner = ((EDGE - 0.1) / sheet.width, axes.get_position().y1)

@@ -42,17 +42,19 @@ class Scene:
     def sheet(self, title: str, caption: str, height: float, width: float = WIDTH) -> Sheet:
         return Sheet(title, caption, self._footnote(), height, width)
 
+    def task_and_protocol(self) -> str:
+        board, protocols = self.board, ", ".join(notes.protocols(self.board))
+        if notes.mixes_protocols(board):
+            return f"Task {board.task.name}. Mixed protocols: {protocols}."
+        return f"Task {board.task.name}. Protocol {protocols}{_meaning(board)}."
+
     def _footnote(self) -> str:
         """A plot travels without its report, so it carries its own warnings."""
         board = self.board
         runs = [row.standing.runs for row in board.contenders]
-        protocols = ", ".join(notes.protocols(board))
         fewest = f"{min(runs)} to " if len(set(runs)) > 1 else ""
         sentences = [
-            f"Task {board.task.name}.",
-            f"Mixed protocols: {protocols}."
-            if notes.mixes_protocols(board)
-            else f"Protocol {protocols}{_meaning(board)}.",
+            self.task_and_protocol(),
             f"{fewest}{counted(max(runs), 'run')} a solution." if runs else "",
             "With one run there is no interval, and the order is tentative." if notes.is_tentative(board) else "",
             f"The best {MOST_SHOWN} of {len(board.solutions):,} solutions."

@@ -35,7 +35,7 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
     for number in range(count):
         name = f"{'a_very_long_name_' * 4 * (number % 3 == 0)}solution_{number}"
         scores = {name: random.normal(random.uniform(8, 22), 1, 2)}
-        write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40))
+        write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40), provenance={"model": name})
     scene = scene_of(tmp_path)
     with house_style():
         sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(scene))}

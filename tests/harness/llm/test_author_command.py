@@ -3,7 +3,7 @@ import subprocess
 import threading
 
 from tests.chat_support import KEY, error, fenced, says, serving
-from tests.support import command, ga_solution, run_command, wait_until
+from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
 
 def test_from_a_models_name_to_its_rank(tmp_path):
@@ -18,6 +18,12 @@ def test_from_a_models_name_to_its_rank(tmp_path):
     rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert "able llm_solutions/able_1.py works 1,000 200 0.0040" in rows
     assert "unwilling llm_solutions/unwilling_1.py failed after 1 repair 2,000 400 -" in rows
+
+    write_solution(tmp_path / "llm_solutions", f"# model: able\n{ga_solution()}", "pasted")
+    done = run_command("train", "--solution", "all", "--generations", 1, "--workers", 1, cwd=tmp_path, status=1)
+    able, unwilling = (line.split() for line in done.stdout.partition("Models on classic")[2].splitlines()[3:5])
+    assert able[:5] + able[-2:] == ["1", "able", "2", "100%", "100%", "1,200", "0.0040"]
+    assert unwilling[1:6] == ["unwilling", "1", "0%", "0%", "0.00"]
 
 
 def test_a_wrong_key_stops_with_the_endpoints_message(tmp_path):
