@@ -19,7 +19,7 @@ def test_a_new_trainer_passes_its_check_as_does_one_whose_first_model_comes_late
 def test_snake_ais_command_covers_its_own_track_and_shows_the_claim_beside_the_score(tmp_path):
     boast = xgboost_solution(config={"ITERATIONS": 1}, iterate='return {"best_score": 97, "model": tiny_model()}')
     write_solution(tmp_path / "mine", boast, "boast")
-    write_solution(tmp_path / "llm_solutions", ga_solution(), "climber")
+    write_solution(tmp_path / "mine", ga_solution(), "climber")
     flags = ("--solution", "all", "--log", "--solutions_dir", "mine")
     shown = run_command(*flags, cwd=tmp_path, program="xgboost_eval_harness.py").stdout
     row = next(line.split() for line in shown.splitlines() if line.startswith("boast"))
