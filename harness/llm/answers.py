@@ -17,7 +17,7 @@ def code_in(content: str) -> bytes:
     code, _ = recover_code(decode(content.encode())[0])
     if not code.strip():
         return b""
-    return re.sub(r"\n{4,}(?=def |class |@|import |from )", "\n\n\n", code.strip("\n").rstrip() + "\n").encode()
+    return re.sub(r"(?<!\n)\n{4,}+(?=def |class |@|import |from )", "\n\n\n", code.strip("\n").rstrip() + "\n").encode()
 
 
 def file_for(attempt: Attempt) -> bytes:

@@ -129,7 +129,7 @@ def hash_code(content: bytes) -> str:
 def named_in(content: bytes) -> dict[str, Any] | None:
     """From a `# model: NAME` line. Among the functions, one that is indented or wordy is about the code's own model."""
     text = decode(content)[0]
-    first_definition = re.search(r"^\W*(?:def|class)\s+\w+[(:]", text, re.MULTILINE)
+    first_definition = re.search(r"^[^\w\n]*(?:def|class)\s\w+[(:]", text, re.MULTILINE)
     for line in _MODEL_LINE.finditer(text):
         name = shorten(line[1], 200)
         is_heading = not first_definition or line.start() < first_definition.start()

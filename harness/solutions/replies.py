@@ -133,15 +133,15 @@ def _choose(found: Sequence[_Block]) -> list[_Block]:
 
 def _join_continuations(blocks: Sequence[_Block]) -> list[_Block]:
     """An indented block after one that is not goes on with its class or function."""
-    joined: list[_Block] = []
+    groups: list[list[_Block]] = []
     for block in blocks:
-        last = joined[-1] if joined else None
-        is_excerpt = last and last.is_whole and last.parses and block.defines <= set(re.findall(r"\w+", last.text))
-        if last and block.is_indented and not last.is_indented and not (is_excerpt and block.fenced):
-            joined[-1] = _Block(last.lines | block.lines)
+        head = groups[-1][0] if groups else None
+        is_excerpt = head and head.is_whole and head.parses and block.defines <= set(re.findall(r"\w+", head.text))
+        if head and block.is_indented and not head.is_indented and not (is_excerpt and block.fenced):
+            groups[-1].append(block)
         else:
-            joined.append(block)
-    return joined
+            groups.append([block])
+    return [_Block({number: line for block in group for number, line in block.lines.items()}) for group in groups]
 
 
 def _is_part(block: _Block) -> bool:
