@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.env import takes_flags_by_name
-from harness.game.rules import DEATHS, DX, DY, STRAIGHT
+from harness.game.rules import DX, DY, STRAIGHT
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.solutions.config import Warn
@@ -17,7 +18,7 @@ from harness.training.rewards.purity import fields_read
 from harness.training.rewards.refusal import Refusal
 from harness.training.rewards.replay import as_number
 from harness.training.rewards.surroundings import Surroundings
-from harness.training.rewards.traces import Excerpts, new_env
+from harness.training.rewards.traces import Excerpts, are_fatal, new_env
 
 _MOST_INPUTS = 2**24  # the table's pages take memory only once they are written
 _STEPS_AT_ONCE = 2**16  # so that the columns stay in the processor's cache
@@ -64,7 +65,7 @@ class Memo:
         inputs = np.zeros(len(trace.actions), np.int32)
         for name, size in self._sizes.items():
             inputs *= size
-            inputs += columns[name]
+            inputs += columns[name]()
         return inputs.astype(np.intp)
 
     def _call(self, number: int) -> float:
@@ -85,10 +86,10 @@ class Memo:
             return math.nan
 
 
-def _columns(task: Task, trace: Trace) -> dict[str, Column]:
-    """Every field at every step. A cell is `y * width + x`."""
+def _columns(task: Task, trace: Trace) -> dict[str, Callable[[], Column]]:
+    """The way to each field at every step. A cell is `y * width + x`."""
     ends = trace.steps.cumsum()
-    starts, fatal = ends - trace.steps, ends[np.isin(trace.endings, DEATHS)] - 1
+    starts, fatal = ends - trace.steps, ends[are_fatal(trace)] - 1
 
     def running(changes: Column, first: Any) -> Column:
         """`first` plus the sum of each game's changes so far."""
@@ -106,12 +107,12 @@ def _columns(task: Task, trace: Trace) -> dict[str, Column]:
     eaten = running(event, 0)
     event[fatal] = _DIED
     return {
-        "event": event,
-        "length": eaten + 1,
-        "steps": running(np.ones_like(head), 0),
-        "direction": direction,
-        "food": foods.take(eaten + first_foods.repeat(trace.steps)),
-        "head": head,
+        "event": lambda: event,
+        "length": lambda: eaten + 1,
+        "steps": lambda: running(np.ones_like(head), 0),
+        "direction": lambda: direction,
+        "food": lambda: foods.take(eaten + first_foods.repeat(trace.steps)),
+        "head": lambda: head,
     }
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.env import Reward
-from harness.game.rules import DEATHS
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.solutions.config import Warn
@@ -18,7 +17,7 @@ from harness.training.rewards.memo import Memo
 from harness.training.rewards.refusal import Refusal
 from harness.training.rewards.replay import replay_fitness
 from harness.training.rewards.surroundings import Surroundings
-from harness.training.rewards.traces import Excerpts
+from harness.training.rewards.traces import Excerpts, are_fatal
 
 TOLERANCE = 1e-10  # room for the last bits of library functions, added up over a sample
 # A step in Python may cost as much as a thousand compiled ones, so most samples stop early in their games.
@@ -89,7 +88,7 @@ class Rewards:
     def _agrees_on_sample(self, shortcut: _Shortcut, reward: Reward, trace: Trace) -> bool:
         """The sample is one genome's worth of two games, so that it covers a death and what `env` carries over."""
         steps = int(trace.steps.sum())
-        soonest_death = np.where(np.isin(trace.endings, DEATHS), trace.steps, steps + trace.steps).argmin()
+        soonest_death = np.where(are_fatal(trace), trace.steps, steps + trace.steps).argmin()
         # The count of steps is as good as a random number, and takes none of the solution's.
         other, most_steps = steps // _LONG_EVERY % len(trace.steps), _SHORT_SAMPLE
         if steps % _LONG_EVERY == 0:

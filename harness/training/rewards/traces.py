@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.game.env import BaseEnv
-from harness.game.rules import Ending
+from harness.game.rules import DEATHS, Ending
 from harness.game.task import Task
 from harness.game.trace import Trace
+
+_IS_DEATH = np.array([ending in DEATHS for ending in Ending])
+
+
+def are_fatal(trace: Trace) -> NDArray[np.bool_]:
+    """Which games end in a death."""
+    return _IS_DEATH.take(trace.endings)
 
 
 def new_env(task: Task) -> BaseEnv:

@@ -6,12 +6,12 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from harness.game.rules import DEATHS, DX, DY, STRAIGHT
+from harness.game.rules import DX, DY, STRAIGHT
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.training.rewards.compiler.code import BIT, BYTE, LONG, WORD, Code
 from harness.training.rewards.compiler.values import IR, Cells, Items, Known, Number, Value
-from harness.training.rewards.traces import new_env
+from harness.training.rewards.traces import are_fatal, new_env
 
 _SHORT = ir.IntType(16)
 
@@ -24,7 +24,7 @@ def arrays_of(task: Task, trace: Trace) -> list[NDArray[np.generic]]:
     foods = trace.food + 1
     arrays = (
         (trace.steps, np.int32),
-        (np.isin(trace.endings, DEATHS), np.uint8),
+        (are_fatal(trace), np.uint8),
         (trace.start_directions, np.uint8),
         (trace.steps.cumsum() - trace.steps, np.int64),
         (foods.cumsum() - foods, np.int64),
