@@ -11,7 +11,7 @@ from harness.game.series import Series
 from harness.game.stages import SMALLEST_SIDE, STAGES, STARVING_PER_CELL
 from harness.game.tasks import get_task
 from harness.players.agents.player import Terms
-from harness.players.agents.settings import NAIVE_AGENT, SETTINGS_FILE, Settings, read_settings
+from harness.players.agents.settings import SETTINGS_FILE, Settings, read_settings
 from harness.players.human import HUMAN
 from snakeoff.command import WrongUsage
 from viewer import terminal
@@ -65,7 +65,7 @@ def make_plan(flags: PlayFlags, note: Callable[[str], None]) -> Plan:
     settings = found or Settings(agent_games=STAGE_GAMES, agent_watch=False, speed_ms=1000 // SPEED)
     if not (flags.player or flags.pipe or found):
         raise WrongUsage("Say who plays, such as --player greedy or --player agent:python. --list shows the agents.")
-    spec = flags.player or ("naive" if settings.default_agent == NAIVE_AGENT else f"agent:{settings.default_agent}")
+    spec = flags.player or f"agent:{settings.default_agent}"
     is_human = spec.strip() == HUMAN
     is_stage = bool(flags.stage or (not flags.task and (found or flags.pipe)))
     if found and not flags.pipe:

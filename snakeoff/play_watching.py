@@ -18,9 +18,10 @@ from viewer import terminal
 from viewer.live import play_live
 from viewer.play_show import PlayShow
 from viewer.text_frame import Depth, TextFrame
-from viewer.tournament_scene import entrant_colour
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to stdout
+
+_GREEN = "#009e73"
 
 
 class Screen(Enum):
@@ -44,7 +45,10 @@ def choose_screen(flags: PlayFlags, entrant: Entrant) -> Screen:
 
 
 def watch(entrant: Entrant, plan: Plan, flags: PlayFlags, screen: Screen, record: Callable[[Played], None]) -> None:
-    colour, player = entrant_colour(entrant, Colours.in_folder(flags.checkpoints)), entrant.open()
+    colour = _GREEN
+    if entrant.solution:
+        colour = Colours.in_folder(flags.checkpoints).solution(entrant.track, entrant.solution)
+    player = entrant.open()
     with contextlib.closing(player) if isinstance(player, Closable) else contextlib.nullcontext():
         show = PlayShow(entrant, player, colour, plan.series, record, plan.speed, plan.log is not None, plan.by_key)
         if screen is Screen.WINDOW:

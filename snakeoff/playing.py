@@ -66,6 +66,8 @@ def play_series(flags: PlayFlags) -> int:
     try:
         champions = Champions(flags.checkpoints, plan.series.task, flags.protocol, flags.solutions_dirs)
         entrant = on_terms(find_entrant(plan.spec, champions), plan.terms)
+        if entrant.folder:
+            say(f"{entrant.name} plays generation {entrant.generation} of {entrant.folder}")
         games = _play(entrant, plan, flags)
     except BadSpec as error:
         raise WrongUsage(str(error)) from None
@@ -83,6 +85,7 @@ def list_agents(as_json: bool) -> None:
     else:
         rows = [(f"agent:{agent.name}", agent.description, str(agent.folder)) for agent in agents]
         click.echo(text_table(("player", "description", "folder"), rows, "<<<"))
+        say("\nAny other program plays as 'cmd:COMMAND LINE'. `snakeoff play --help` has the built-in players.")
 
 
 def _play(entrant: Entrant, plan: Plan, flags: PlayFlags) -> list[Played]:

@@ -85,10 +85,10 @@ class TournamentScene:
     def _colour_newcomers(self) -> None:
         if newcomers := [seat for seat in self._tournament.seats if seat.key not in self._colours]:
             colours = Colours.in_folder(self._checkpoints)
-            self._colours |= {seat.key: entrant_colour(seat.entrant, colours) for seat in newcomers}
+            self._colours |= {seat.key: _colour(seat.entrant, colours) for seat in newcomers}
 
 
-def entrant_colour(entrant: Entrant, colours: Colours) -> Colour:
+def _colour(entrant: Entrant, colours: Colours) -> Colour:
     if entrant.solution:
         return colours.solution(entrant.track, entrant.solution)
     return _HUMAN_COLOUR if entrant.track == HUMAN else baseline_colour(entrant.name)

@@ -49,7 +49,6 @@ class StageGame:
 
     def __init__(self, stage: int, width: int, height: int, max_hunger: int, apples: Apples, seed: int) -> None:
         self._apples, self._max_hunger, self._random = apples, max_hunger, random.Random(seed)
-        self._unfolded = 2 if min(width, height) == SMALLEST_SIDE else 3
         centre = width // 2, height // 2
         head, direction = (2, 0) if stage == 1 else centre, _RIGHT if stage <= 2 else self._below(4)
         fixed = [centre] if stage == 1 else [*dict.fromkeys(_pattern(width, height))] if stage == 2 else []
@@ -63,7 +62,7 @@ class StageGame:
         direction = (now.direction + action - STRAIGHT) % 4
         x, y = head = now.snake[0][0] + DX[direction], now.snake[0][1] + DY[direction]
         eats = head in now.apples
-        body = now.snake if eats or len(now.snake) < self._unfolded + now.eaten else now.snake[:-1]
+        body = now.snake if eats or segments_to_unfold(now) else now.snake[:-1]
         if not (0 <= x < now.width and 0 <= y < now.height):
             self.state = now._replace(direction=direction, ending=Ending.WALL.label)
         elif head in body:
@@ -95,6 +94,11 @@ class StageGame:
 
     def _below(self, bound: int) -> int:
         return int(self._random.random() * bound)  # only random() is promised to repeat in every Python
+
+
+def segments_to_unfold(state: State) -> int:
+    unfolded = 2 if min(state.width, state.height) == SMALLEST_SIDE else 3
+    return max(0, unfolded + state.eaten - len(state.snake))
 
 
 def _empty_cells(state: State) -> int:

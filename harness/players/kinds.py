@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.players.agents.finding import Agent, find_agent
+from harness.players.agents.finding import NAIVE_AGENT, Agent, find_agent
 from harness.players.agents.player import agent_entrant
 from harness.players.baselines import BASELINES
 from harness.players.champions import Champions
@@ -22,8 +22,8 @@ def _baseline(spec: Spec, _: Champions) -> Entrant:
     return Entrant(spec.text, BASELINE, lambda: BASELINES[spec.kind])
 
 
-def _naive(spec: Spec, _: Champions) -> Entrant:
-    return Entrant(spec.text, BASELINE, NaivePlayer)
+def _naive(_: Spec, __: Champions) -> Entrant:
+    return Entrant("naive", BASELINE, NaivePlayer)
 
 
 def _search(spec: Spec, champions: Champions) -> Entrant:
@@ -44,7 +44,9 @@ def _cycle(spec: Spec, _: Champions) -> Entrant:
     return Entrant(spec.text, BASELINE, CyclePlayer)
 
 
-def _agent(spec: Spec, _: Champions) -> Entrant:
+def _agent(spec: Spec, champions: Champions) -> Entrant:
+    if spec.argument.strip().casefold() == NAIVE_AGENT.casefold():
+        return _naive(spec, champions)
     return agent_entrant(find_agent(spec.argument))
 
 

@@ -35,6 +35,8 @@ class Sitting:
         self._seconds, self._timed_moves = 0.0, 0
         self.state: State = self._solo.state
         self.result: Played | None = None
+        if not self._outsider:
+            self._solo.as_batch()  # loads compiled code, for which a human's first key would have to wait
 
     def is_ready(self, until: float) -> bool:
         """Whether `step` would not have to wait for another program, after waiting until then on `perf_counter`."""

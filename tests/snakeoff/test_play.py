@@ -72,6 +72,11 @@ def test_settings_are_read_and_flags_win(tmp_path):
     assert summary("--player", "greedy", "--task", "classic", "--games", 1)["held_out"]
 
 
+def test_settings_that_name_no_agent_play_the_naive_one(tmp_path):
+    (tmp_path / "settings.json").write_text('{"agent_difficulty": 3, "width": 5, "height": 5}')
+    assert [summary()[key] for key in ("player", "stage", "games")] == ["naive", 3, 1]
+
+
 def test_the_log_keeps_the_order_of_games_that_are_played_at_once(tmp_path):
     invoke("--player", f"cmd:{PASSING}", *SMALL_STAGE, "--games", 5, "--workers", 3, "--log-actions", "new/log")
     lines = [json.loads(line) for line in (tmp_path / "new/log").read_text().splitlines()]

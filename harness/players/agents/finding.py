@@ -11,6 +11,7 @@ from harness.store.errors import Damaged, Unreadable
 
 AGENTS_FOLDER = Path("agents")
 MANIFEST = "agent.json"
+NAIVE_AGENT = "Built-in Naive"  # the stage game's name for `naive`
 
 
 @dataclass(frozen=True)

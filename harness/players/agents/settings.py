@@ -10,13 +10,13 @@ from typing import Any
 
 from harness.game.rules import LARGEST_SIDE
 from harness.game.stages import SMALLEST_SIDE, Apples
+from harness.players.agents.finding import NAIVE_AGENT
 from harness.players.agents.typed_json import read_object
 from harness.players.agents.wire import STATE_FORMATS
 from harness.solutions.failure import shorten
 from harness.store.errors import Unreadable
 
 SETTINGS_FILE = Path("settings.json")
-NAIVE_AGENT = "Built-in Naive"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from harness.solutions.decoding import decode
 from harness.store.errors import Damaged, Unreadable
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
+_FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)  # as it is pasted from a chat
 _COMMENT = re.compile(rf"{_STRING}|(?://|#)[^\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
@@ -19,6 +20,7 @@ def read_object(path: Path) -> dict[str, Any]:
         text, _ = decode(path.read_bytes())
     except OSError as error:
         raise Unreadable(f"{path} cannot be read: {error.strerror}") from None
+    text = _FENCE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
     for pattern in (_COMMENT, _LAST_COMMA):
         text = pattern.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     try:

@@ -27,6 +27,7 @@ def test_a_missing_file_is_not_created(tmp_path):
         '{"width": 7, "agent_watch": false, "stage5_goal_apples": 3, "colour": 1, "agent_tick_mode": "step"}',
         '{"Width": "7", "agent_watch": "False", "stage5_goal_apples": 3.0}'.encode("utf-16"),
         '\ufeff{\r\n// mine\r\n"width": 7, /* odd */ "agent_watch": 0,\r\n"stage5_goal_apples": 3,\r\n}',
+        '```json\n{"width":\xa07, "agent_watch": false, "stage5_goal_apples": 3}\n```\n',
     ],
 )
 def test_a_file_is_read_however_it_was_typed(read, content):
