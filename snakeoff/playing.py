@@ -20,6 +20,7 @@ from harness.players.champions import Champions
 from harness.players.human import HUMAN
 from harness.players.kinds import find_entrant
 from harness.players.outsider import Forfeit
+from harness.players.planners.situation import CannotPlay
 from harness.players.player import Entrant
 from harness.players.scoring import Scoring
 from harness.players.sitting import Played, Sitting
@@ -69,7 +70,7 @@ def play_series(flags: PlayFlags) -> int:
         if entrant.folder:
             say(f"{entrant.name} plays generation {entrant.generation} of {entrant.folder}")
         games = _play(entrant, plan, flags)
-    except BadSpec as error:
+    except (BadSpec, CannotPlay) as error:
         raise WrongUsage(str(error)) from None
     except (Unreadable, Forfeit) as error:
         raise click.ClickException(f"{plan.spec} cannot play: {error}") from None

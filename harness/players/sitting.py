@@ -5,9 +5,11 @@ from time import perf_counter
 from typing import cast
 
 from harness.game.series import Series
+from harness.game.stages import segments_to_unfold
 from harness.game.state import FORFEIT, State
 from harness.players.agents.wire import log_line
 from harness.players.outsider import Conduct, Forfeit, Outsider
+from harness.players.planners.situation import CannotPlay, Planner, Situation
 from harness.players.player import Player
 
 
@@ -30,6 +32,7 @@ class Sitting:
     def __init__(self, player: Player | Outsider, series: Series, game: int, keeps_log: bool = False) -> None:
         self._player, self._solo, self.number = player, series.start(game), game + 1
         self._outsider = player if isinstance(player, Outsider) else None
+        self._planner = player if series.stage and isinstance(player, Planner) else None
         self._log: list[str] | None = [] if keeps_log else None
         self._asked: float | None = None
         self._seconds, self._timed_moves = 0.0, 0
@@ -66,6 +69,11 @@ class Sitting:
     def _choose(self) -> int:
         if self._outsider:
             return self._outsider.answer(self.state)
+        if self._planner:
+            try:
+                return self._planner.move(_situation(self.state))
+            except CannotPlay:
+                self._planner = None  # a guided search plays a task's view of the stage; any other says so again
         return int(cast(Player, self._player).choose(self._solo.as_batch())[0])
 
     def _note(self, action: int | None) -> None:
@@ -79,3 +87,8 @@ class Sitting:
         timing = self._seconds, self._timed_moves
         log = "".join(self._log or ())
         self.result = Played(self.number, last.eaten, last.steps, last.ending, *timing, error, conduct, log)
+
+
+def _situation(now: State) -> Situation:
+    board = now.width, now.height, now.snake, now.direction, now.apples
+    return Situation(*board, tail_is_safe=True, growing=segments_to_unfold(now), hunger=now.hunger)

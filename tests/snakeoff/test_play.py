@@ -116,6 +116,8 @@ def test_the_agents_are_listed(tmp_path):
         (("--player", "greedy", "--log-actions", "/dev/null/log"), "cannot be written"),
         (("--player", "greedy", "--window"), "no display"),
         (("--player", "human"), "needs keys"),
+        (("--player", "cycle", *SMALL_STAGE), "no Hamiltonian cycle"),
+        (("--player", "cycle", "--width", 5, "--height", 5), "no Hamiltonian cycle"),
         (("--pipe", "--json"), "cannot be used with --json"),
     ],
 )

@@ -10,6 +10,8 @@ from harness.game.series import Series
 from harness.players.baselines import GreedyPlayer, RandomPlayer
 from harness.players.grading import play
 from harness.players.naive import NaivePlayer
+from harness.players.planners.cycle import CyclePlayer
+from harness.players.planners.search import SearchPlayer
 from harness.players.policy_player import PolicyPlayer
 from tests.agent_support import score, shell_entrant, stage
 from tests.tournament_support import network
@@ -48,6 +50,16 @@ def test_game_i_has_the_seed_plus_i():
 def test_built_in_players_go_for_the_apples_of_a_stage(number):
     for player in (GreedyPlayer(), PolicyPlayer(network())):
         assert [game.ending for game in score(lambda p=player: p, stage(number, games=4, side=20))].count("goal") >= 3
+
+
+@pytest.mark.parametrize("number", range(1, 8))
+@pytest.mark.parametrize("planner", [SearchPlayer, CyclePlayer])
+def test_the_planners_pass_every_stage(planner, number):
+    assert [game.ending for game in score(planner, stage(number, games=2, side=12))] == ["goal"] * 2
+
+
+def test_a_guided_search_plays_a_stage():
+    assert score(lambda: SearchPlayer(guide=network()), stage(4, side=10))[0].ending == "goal"
 
 
 def test_the_naive_player_outlives_the_random_one():
