@@ -16,6 +16,7 @@ class Key:
     synonyms: str  # a pattern for names in lower case, without separators
     most: int
     default: int | None = None
+    hint: str = "(?!)"  # a pattern for keys that may have been meant, and are worth a warning beside the default
     place_in_pair: int | None = None  # for layer sizes given as one list
 
 
@@ -31,14 +32,19 @@ def _layer(number: int, ordinal: str) -> Key:
 
 
 POPULATION = Key(
-    ("POP_SIZE", "pop_size"), "(n|num)?pop(ulation)?(size|count)?|(n|num)(individuals|genomes)", caps.POPULATION, 256
+    ("POP_SIZE", "pop_size"),
+    "(ga|es|n|num)?pop(ulation)?(size|count)?|(n|num)(individuals|genomes)",
+    caps.POPULATION,
+    256,
+    hint=r"pop\w*size|size\w*pop",
 )
 HIDDEN1, HIDDEN2 = _layer(1, "first"), _layer(2, "second")
 EPISODES = Key(
     ("EPISODES_PER_EVAL", "episodes_per_eval"),
-    "(n|num)?(eval(uation)?)?(episodes|games)(per(eval(uation)?|genome|individual|agent))?",
+    r"(n|num)?(eval(uation)?|fitness)?(episode|game|rollout|eval|trial)s?(count|per(?!gen(eration)?$|iter)\w+)?",
     caps.EPISODES,
     5,
+    hint=r"episodes|rollouts",
 )
 ITERATIONS = Key(("ITERATIONS", "iterations"), "(n|num|max|total)?(train(ing)?)?iter(ation)?s", caps.ITERATIONS, 50)
 
@@ -62,7 +68,7 @@ def read_key(config: Mapping[str, object], key: Key, warn: Warn) -> int:
     for name in key.spellings:
         if name in config:
             return _whole_number(name, config[name], key, warn)
-    guesses = _guesses(config, key)
+    guesses = _guesses(_flattened(config), key)
     if len({repr(value) for value in guesses.values()}) > 1:
         raise fail(
             Kind.CONFIG, f"get_config() has no {usual}, and {' and '.join(guesses)} could each mean it: rename one"
@@ -73,11 +79,24 @@ def read_key(config: Mapping[str, object], key: Key, warn: Warn) -> int:
     if key.default is None:
         has = shorten(", ".join(config), 200) or "no keys"
         raise fail(Kind.CONFIG, f"get_config() needs {usual}, a whole number from 1 to {key.most}; it has {has}")
+    if hints := [name for name in _flattened(config) if re.search(key.hint, name.lower())]:
+        warn(f"get_config() has no {usual}, so it is {key.default}; {shorten(', '.join(hints), 100)} is not read as it")
     return key.default
 
 
+def _flattened(config: Mapping[str, object]) -> dict[str, object]:
+    """With the keys of nested dicts, as `outer.inner`."""
+    nested = {
+        f"{outer}.{name}": value
+        for outer, inner in config.items()
+        if isinstance(inner, dict)
+        for name, value in inner.items()
+    }
+    return {**config, **nested}
+
+
 def _guesses(config: Mapping[str, object], key: Key) -> dict[str, object]:
-    plain = {name: re.sub(r"[\W_]", "", name.lower()) for name in config}
+    plain = {name: re.sub(r"[\W_]", "", name.rpartition(".")[2].lower()) for name in config}
     other_case = {re.sub("_", "", spelling.lower()) for spelling in key.spellings}
     guesses = {name: config[name] for name in config if plain[name] in other_case}
     guesses = guesses or {name: config[name] for name in config if re.fullmatch(key.synonyms, plain[name])}
