@@ -18,7 +18,7 @@ terms = options.together(
         type=float,
         default=MOVE_TIMEOUT,
         show_default=True,
-        callback=options._seconds,
+        callback=options.positive_seconds,
         metavar="SECONDS",
         help="For one answer of an agent.",
     ),

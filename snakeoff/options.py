@@ -34,7 +34,7 @@ def _known_task(_: click.Context, __: click.Parameter, name: str | None) -> str 
         raise click.BadParameter(str(error)) from None
 
 
-def _seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+def positive_seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
     return seconds
@@ -74,7 +74,7 @@ def limits_with(stall_limit: float) -> Decorator:
     def limit(flag: str, default: float, text: str, **kind: Any) -> Decorator:
         return click.option(flag, default=default, show_default=True, help=text, **kind)
 
-    seconds = {"type": float, "callback": _seconds, "metavar": "SECONDS"}
+    seconds = {"type": float, "callback": positive_seconds, "metavar": "SECONDS"}
     return together(
         limit("--time-limit", Limits.time_limit, "For one run.", **seconds),
         limit("--stall-limit", stall_limit, "For one call into a solution.", **seconds),

@@ -1,5 +1,6 @@
 """A study's progress on stderr: bars on a terminal, and a line now and then anywhere else."""
 
+import contextlib
 import sys
 import time
 from collections.abc import Sequence
@@ -18,8 +19,9 @@ _MOST_BARS = 12
 
 
 def say(text: str) -> None:
-    """A line on stderr that leaves the bars whole."""
-    tqdm.write(text, sys.stderr)
+    """A line on stderr that leaves the bars whole. A full disk or a closed pipe there must not end a study."""
+    with contextlib.suppress(OSError):
+        tqdm.write(text, sys.stderr)
 
 
 def describe_event(event: Event) -> str:
@@ -71,7 +73,8 @@ class Lines:
                 say(f"{self._label(event.run)}: {shorten(describe_event(event), 600)}")
 
     def close(self) -> None:
-        sys.stderr.flush()
+        with contextlib.suppress(OSError):
+            sys.stderr.flush()
 
     def _label(self, run: int) -> str:
         return shorten(self._jobs[run].label, 80)

@@ -103,6 +103,12 @@ def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path
     assert third["broken"].ended > first["broken"].ended
 
 
+def test_a_study_goes_on_when_no_one_reads_its_progress(project):
+    with start(project, "--generations", 1, "--workers", 1) as study:
+        study.stderr.close()
+        assert "2 finished" in study.stdout.read()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
