@@ -77,7 +77,7 @@ class GaLoop:
                 best_fitness=float(evaluation.fitness[evaluation.fittest]),
                 mean_fitness=float((evaluation.fitness[finite] / len(finite)).sum()),
             )
-            if generation == last or run.record.games == protocol.max_games:
+            if generation == last or not self._can_afford(evaluation.games):
                 break
             if due:
                 run.save()

@@ -113,6 +113,12 @@ def test_a_growing_population_is_counted_against_the_budget(tmp_path):
     assert run.folder.read_history()[-1].validation_score == run.record.validation_score
 
 
+def test_no_generation_is_asked_for_that_the_budget_cannot_pay(tmp_path):
+    text = ga_solution(init="self.schedule = [1, 2, 3]", ask="return self.genomes * self.schedule.pop()")
+    record = train(tmp_path, text, generations=None, max_games=40).record
+    assert (record.error, record.games) == (None, 36)
+
+
 def test_a_budget_lifts_the_default_generations(tmp_path):
     text = ga_solution(config=TINY_CONFIG | {"POP_SIZE": 1, "EPISODES_PER_EVAL": 1})
     assert train(tmp_path, text, generations=None, max_games=503).record.generations == 503
