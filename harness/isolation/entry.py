@@ -11,6 +11,7 @@ import signal
 import sys
 from pathlib import Path
 
+from harness.isolation import heartbeat
 from harness.solutions import caps
 
 CODE, SCRATCH, STACK_DUMP = "code", "scratch", "stack.txt"
@@ -48,6 +49,7 @@ def _main(host: str, folder: Path, confined: bool) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_FSIZE, (caps.DISK_BYTES + caps.MB,) * 2)
+    heartbeat.start(folder / SCRATCH)
     sys.path.insert(0, str(folder / CODE))
     if confined:
         from harness.isolation.confinement import confine

@@ -83,6 +83,7 @@ class IsolatedProcess:
 
     def call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
         """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages."""
+        traceback = ""
         try:
             if not self._has_answered:
                 self._channel.receive()  # the host is up: from here on, a death or a stall is the solution's
@@ -93,6 +94,7 @@ class IsolatedProcess:
             for warning in list(reply.fields.get("warnings", ()))[: caps.WARNINGS]:
                 self._on_warning(shorten(str(warning), 400))
             failure = self._reported(reply.fields["failure"]) if "failure" in reply.fields else None
+            traceback = str(reply.fields.get("traceback", ""))[-caps.TRACEBACK_LETTERS :]
         except (EOFError, OSError):
             failure = self._cause_of_death(doing)
         except TooLarge as error:
@@ -104,8 +106,12 @@ class IsolatedProcess:
         if self._breach:
             self._threads[-1].join(5)  # it is finding the line
         if failure := self._breach or failure:
-            raise RunFailed(failure)
+            raise RunFailed(failure, traceback)
         return reply
+
+    def allowing_a_copy(self) -> contextlib.AbstractContextManager[None]:
+        """For a call in which we have the process copy its state: that memory is not the solution's doing."""
+        return self._watchdog.allowing_a_copy()
 
     def _reported(self, fields: dict[str, Any]) -> Failure:
         kind, line = Kind(fields["kind"]), fields["line"]

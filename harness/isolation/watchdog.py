@@ -1,12 +1,15 @@
 """Measures a solution's process against its limits."""
 
 import contextlib
+import math
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
+from harness.isolation import heartbeat
 from harness.isolation.limits import Limits
 from harness.isolation.warded import Warded
 from harness.solutions import caps
@@ -23,7 +26,9 @@ class Watchdog:
         self._warded, self._scratch, self._limits = warded, scratch, limits
         self._seconds = seconds_used
         self._last_tick = time.monotonic()
-        self._ticks = 0
+        self._ticks = self._beat = 0
+        self._beat_seconds = 0.0
+        self._copy_until = 0.0
         self._peak = self._peak_seconds = 0.0
         self._processes: list[psutil.Process] = []
         self._call: tuple[str, float] | None = None
@@ -34,12 +39,22 @@ class Watchdog:
     def end_call(self) -> None:
         self._call = None
 
+    @contextlib.contextmanager
+    def allowing_a_copy(self) -> Iterator[None]:
+        self._copy_until = math.inf
+        try:
+            yield
+        finally:
+            self._copy_until = self._seconds + 1  # to free it
+
     def tick(self) -> Failure | None:
         # A long gap means that the harness was suspended, and that time is not the solution's.
         now = time.monotonic()
         self._seconds += min(now - self._last_tick, _LONGEST_TICK)
         self._last_tick = now
         self._ticks += 1
+        if (beat := heartbeat.last_beat(self._scratch)) != self._beat:
+            self._beat, self._beat_seconds = beat, self._seconds
         survey = self._ticks % _TICKS_A_SURVEY == 0
         if survey or len(self._processes) != 1:
             self._processes = self._warded.descendants()
@@ -47,7 +62,7 @@ class Watchdog:
 
     def _check_time(self) -> Failure | None:
         limits, call = self._limits, self._call
-        if call and self._seconds - call[1] > limits.stall_limit:
+        if call and self._seconds - max(call[1], self._beat_seconds) > limits.stall_limit:
             if (reserved := self._being_filled()) > limits.memory_limit:
                 message = f"{call[0]} was filling {reserved:.0f} MB, over the memory limit of {limits.memory_limit} MB"
                 return Failure(Kind.MEMORY_LIMIT, f"{message}; --memory-limit raises it")
@@ -59,14 +74,14 @@ class Watchdog:
         return None
 
     def _check_memory(self) -> Failure | None:
-        limit = self._limits.memory_limit
+        limit = self._limits.memory_limit * (3 if self._seconds < self._copy_until else 1)
         resident = self._megabytes(exact=False)
         if resident > self._peak + _GROWTH_MB:
             self._peak, self._peak_seconds = resident, self._seconds
         # Resident size counts the pages that forked workers share once for each; the slower measure does not.
         if resident <= limit or (len(self._processes) > 1 and self._megabytes(exact=True) <= limit):
             return None
-        message = f"it passed the memory limit of {limit} MB{self._where}; --memory-limit raises it"
+        message = f"it passed the memory limit of {self._limits.memory_limit} MB{self._where}; --memory-limit raises it"
         return Failure(Kind.MEMORY_LIMIT, message)
 
     def _being_filled(self) -> float:

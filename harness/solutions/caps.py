@@ -11,4 +11,5 @@ ITERATIONS = 100_000
 MESSAGE_BYTES = 512 * MB  # a population, a model or saved state
 LOG_BYTES = MB // 2
 DISK_BYTES = 1024 * MB
+TRACEBACK_LETTERS = 8_000
 WARNINGS = 50

@@ -42,9 +42,9 @@ class Failure:
 
 
 class RunFailed(Exception):
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Failure, traceback: str = "") -> None:
         super().__init__(failure.message)
-        self.failure = failure
+        self.failure, self.traceback = failure, traceback
 
 
 def fail(kind: Kind, message: str) -> RunFailed:

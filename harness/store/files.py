@@ -24,7 +24,7 @@ def write_atomically(path: Path, *parts: Content) -> None:
 
 
 class Files:
-    """Every change to a folder goes through here, by relative name, so that a subclass can repeat it elsewhere."""
+    """A folder's files, by relative name."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

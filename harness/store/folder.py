@@ -116,6 +116,10 @@ class RunFolder:
     def append_log(self, content: bytes) -> None:
         self._files.append(LOG, content)
 
+    def sync(self) -> None:
+        """Call it before writing a file that vouches for the history and the checkpoints."""
+        self._files.sync(HISTORY)
+
     def read_resume_point(self) -> tuple[ResumePoint, bytes] | None:
         """With the solution's saved state. That is pickle, and only the solution's own process may load it."""
         if not (self.path / RESUME).exists():
@@ -126,7 +130,7 @@ class RunFolder:
         return point, state
 
     def write_resume_point(self, point: ResumePoint, state: Iterable[Content]) -> None:
-        self._files.sync(HISTORY)  # all that leads up to it must be on disk first
+        self.sync()
         self._files.replace(RESUME, [_RESUME_POINT.dump_json(point), b"\n", *state])
 
     def remove_resume_point(self) -> None:

@@ -19,10 +19,10 @@ class Changes:
         for name in (*self.removed, *self.written):
             if not (folder / name).resolve().is_relative_to(folder.resolve()):
                 raise ValueError(f"{name!r} is not in a run's folder")
-        for name in self.removed:
-            (folder / name).unlink(missing_ok=True)
         for name in reversed(self.written):
             write_atomically(folder / name, self.written[name])
+        for name in self.removed:  # last, so that a run keeps its resume point until it is known to be finished
+            (folder / name).unlink(missing_ok=True)
         for partial in folder.rglob(f".*{PARTIAL}"):  # left by a kill during an earlier write
             partial.unlink()
 

@@ -61,6 +61,8 @@ def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | No
     except CannotResume:
         raise
     except RunFailed as error:
+        if error.traceback:
+            run.log.event(error.traceback.rstrip())
         run.fail(error.failure)
     except (OSError, MemoryError, Unreadable) as error:
         run.fail(machine_failure(error))
@@ -70,6 +72,7 @@ def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | No
     record = run.record
     run.log.event(f"failed: {record.error.message}" if record.error else f"finished with a score of {record.score:.2f}")
     try:
+        folder.sync()
         folder.write_record(record)
         if record.status is Status.FINISHED:
             folder.remove_resume_point()

@@ -118,7 +118,8 @@ class Run:
     def save(self, **notes: Any) -> None:
         """Makes the generation that just ended the one to go on from. The loop gets `notes` back if it does."""
         if self._can_save:
-            reply = self.call("save", "saving its state")
+            with self.process.allowing_a_copy():
+                reply = self.call("save", "saving its state")
             if problem := reply.fields.get("problem"):
                 self._can_save = False
                 self.note(f"its state cannot be saved ({problem}), so an interruption would start it again")
@@ -129,7 +130,8 @@ class Run:
 
     def restore(self, state: NDArray[Any]) -> None:
         try:
-            self.call("restore", "loading its saved state", [state])
+            with self.process.allowing_a_copy():
+                self.call("restore", "loading its saved state", [state])
         except RunFailed as error:
             if error.failure.kind in (Kind.MACHINE, Kind.TIME_LIMIT):
                 raise

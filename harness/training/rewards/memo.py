@@ -13,6 +13,7 @@ from harness.game.env import takes_flags_by_name
 from harness.game.rules import DX, DY, STRAIGHT
 from harness.game.task import Task
 from harness.game.trace import Trace
+from harness.isolation import heartbeat
 from harness.solutions.config import Warn
 from harness.training.rewards.purity import fields_read
 from harness.training.rewards.refusal import Refusal
@@ -70,6 +71,7 @@ class Memo:
 
     def _call(self, number: int) -> float:
         """NaN if it fails: the plain replay then finds the first failure, and reports it."""
+        heartbeat.beat()
         given = {}
         for name, size in reversed(self._sizes.items()):
             number, given[name] = divmod(number, size)

@@ -16,6 +16,7 @@ from harness.game.env import HUNGER, BaseEnv, Reward, takes_flags_by_name
 from harness.game.rules import DEATHS, DX, DY, NUM_ACTIONS, STRAIGHT, Cell
 from harness.game.task import Task
 from harness.game.trace import Trace
+from harness.isolation import heartbeat
 from harness.solutions.config import Warn
 from harness.solutions.failure import Kind, fail
 from harness.training.rewards.traces import new_env
@@ -34,6 +35,7 @@ def replay_fitness(reward: Reward, task: Task, trace: Trace, episodes: int, warn
     replay = _Replay(reward, task, warn)
     fitness = np.empty(len(trace.steps) // episodes)
     for genome in range(len(fitness)):
+        heartbeat.beat()
         env, total = new_env(task), 0.0
         for direction, steps, food, ending in islice(games, episodes):
             meals = iter(list(islice(foods, food + 1)))

@@ -1,7 +1,6 @@
 """Answers the referee's requests, one at a time, until the channel closes."""
 
 import os
-import sys
 import traceback
 from dataclasses import asdict
 from typing import Any
@@ -13,6 +12,7 @@ from harness.solutions.failure import RunFailed, shorten
 from harness.training.solution.faults import describe
 from harness.training.solution.ga import GaRequests
 from harness.training.solution.loaded import LoadedSolution, as_plain_data
+from harness.training.solution.scratch import read_scratch, write_scratch
 from harness.training.solution.state import Bytes
 from harness.training.solution.xgb import XgboostRequests
 
@@ -40,7 +40,7 @@ class _Requests:
 
     def save(self) -> Message:
         try:
-            parts = self._solution.memory.save((self._track.state, self._solution.randomness.get_state()))
+            parts = self._solution.memory.save((self._track.state, self._solution.randomness.save(), read_scratch()))
         except Exception as error:
             return Message({"problem": shorten(f"{type(error).__name__}: {error}", 200)}, [])
         if sum(part.nbytes for part in parts) > caps.MESSAGE_BYTES:
@@ -48,8 +48,9 @@ class _Requests:
         return Message({}, parts)
 
     def restore(self, saved: Bytes) -> None:
-        self._track.state, generators = self._solution.memory.restore(saved)
-        self._solution.randomness.set_state(generators)
+        self._track.state, generators, files = self._solution.memory.restore(saved)
+        self._solution.randomness.restore(generators)
+        write_scratch(files)
 
 
 def serve(channel: Channel) -> None:
@@ -72,6 +73,7 @@ def serve(channel: Channel) -> None:
         try:
             reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
         except BaseException as error:
-            if not isinstance(error, RunFailed) and sys.__stderr__ and not sys.__stderr__.closed:
-                traceback.print_exception(error, file=sys.__stderr__)
-            reply(Message({"failure": asdict(describe(error, doing, solution.running, solution.file_names))}, []))
+            failure = describe(error, doing, solution.running, solution.file_names)
+            # Not printed, since its log may be full.
+            details = "" if isinstance(error, RunFailed) else "".join(traceback.format_exception(error))
+            reply(Message({"failure": asdict(failure), "traceback": details[-caps.TRACEBACK_LETTERS :]}, []))

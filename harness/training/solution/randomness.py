@@ -1,8 +1,10 @@
 """Makes a solution's randomness follow the run's seed, even where it asks for none."""
 
+import functools
 import random
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ class Randomness:
         self._solution_files = solution_files
         self._seed = seed
         self._entropy = random.Random(f"entropy {seed}")
+        self._numba_seeds = random.Random(f"numba {seed}")
+        self._uses_numba = any(b"numba" in Path(file).read_bytes() for file in solution_files)
         # Every unseeded NumPy generator, old style or new, gets its entropy through this name.
         numpy.random.bit_generator.randbits = self._entropy.getrandbits  # type: ignore[attr-defined]
 
@@ -27,24 +31,45 @@ class Randomness:
             _standard_seed(generator, a, version)
 
         random.Random.seed = seed_generator  # type: ignore[method-assign, assignment]
-        random.seed = seed_generator.__get__(random._inst)
+        if not self._uses_numba:  # which knows the function by its identity
+            random.seed = seed_generator.__get__(random._inst)
 
     def seed_global_generators(self) -> None:
         random.seed(self._seed)
         np.random.seed(self._seed)
+        self._seed_numba(self._seed)
 
-    def get_state(self) -> tuple[Any, ...]:
-        return random.getstate(), np.random.get_state(), self._entropy.getstate()
+    def save(self) -> tuple[Any, ...]:
+        # Numba's generators cannot be read, so they start anew at each save.
+        self._seed_numba(numba_seed := self._numba_seeds.getrandbits(32))
+        return random.getstate(), np.random.get_state(), self._entropy.getstate(), self._numba_seeds, numba_seed
 
-    def set_state(self, state: tuple[Any, ...]) -> None:
-        python_state, numpy_state, entropy_state = state
+    def restore(self, state: tuple[Any, ...]) -> None:
+        python_state, numpy_state, entropy_state, self._numba_seeds, numba_seed = state
+        self._seed_numba(numba_seed)
         random.setstate(python_state)
         np.random.set_state(numpy_state)
         self._entropy.setstate(entropy_state)
 
+    def _seed_numba(self, seed: int) -> None:
+        if self._uses_numba:
+            _numba_seeder()(seed)
+
     def _is_called_by_solution(self) -> bool:
         # Libraries such as tempfile make a generator on first use, which a resumed run would do a second time.
         frame: Any = sys._getframe(2)
-        while frame.f_back and frame.f_globals.get("__name__") == "random":
+        while frame.f_back and (frame.f_globals.get("__name__") == "random" or frame.f_code.co_filename[0] == "<"):
             frame = frame.f_back
         return frame.f_code.co_filename in self._solution_files
+
+
+@functools.cache
+def _numba_seeder() -> Callable[[int], None]:
+    """Jitted code has generators of its own, which only jitted code can seed."""
+    import numba
+
+    def seed_both(seed: int) -> None:
+        random.seed(seed)
+        np.random.seed(seed)
+
+    return numba.njit(seed_both)

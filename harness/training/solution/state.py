@@ -9,10 +9,12 @@ import contextlib
 import enum
 import importlib
 import io
+import os
 import pickle
 import random
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -31,6 +33,7 @@ class Memory:
 
     def __init__(self, package: str) -> None:
         self._package = package
+        self._home = Path(sys.modules[package].__path__[0]).parents[1]  # holds the code and the scratch folder
         self._definitions = [definition for module in self._modules() for definition in _definitions(module)]
 
     def save(self, extra: Any) -> list[Bytes]:
@@ -50,7 +53,7 @@ class Memory:
             return False
 
         _Pickler(body, keep_inline, modules, self._definitions).dump(state)
-        parts = [np.frombuffer(part, np.uint8) for part in (body.getbuffer(), *buffers)]
+        parts = [np.frombuffer(part, np.uint8) for part in (os.fsencode(self._home), body.getbuffer(), *buffers)]
         return [np.array([len(parts), *map(len, parts)], np.int64).view(np.uint8), *parts]
 
     def restore(self, saved: Bytes) -> Any:
@@ -59,13 +62,23 @@ class Memory:
         _restoring = self._definitions
         (count,) = saved[:8].view(np.int64)
         sizes = saved[8 : 8 * (count + 1)].view(np.int64)
-        body, *buffers = np.split(saved[8 * (count + 1) :], sizes.cumsum()[:-1])
-        modules, held, extra = pickle.loads(body.data, buffers=[buffer.copy() for buffer in buffers])
+        old_home, body, *buffers = np.split(saved[8 * (count + 1) :], sizes.cumsum()[:-1])
+        modules, held, extra = pickle.loads(
+            self._moved_here(body.tobytes(), Path(os.fsdecode(old_home.tobytes()))),
+            buffers=[buffer.copy() for buffer in buffers],
+        )
         for name, data in modules.items():
             _set_data(importlib.import_module(name), data)
         for definition, data in zip(self._definitions, held, strict=True):
             _give_back(definition, data)
         return extra
+
+    def _moved_here(self, pickled: bytes, old_home: Path) -> bytes:
+        """Mends the paths that it holds. Homes have random names of one length, so the pickle stays valid."""
+        old, new = os.fsencode(old_home.name), os.fsencode(self._home.name)
+        if old in pickled and (old_home.parent != self._home.parent or len(old) != len(new)):
+            raise ValueError("it holds paths of another machine")
+        return pickled.replace(old, new)
 
     def _modules(self) -> list[ModuleType]:
         """The solution's package, and siblings that it imported by their bare names."""

@@ -6,7 +6,7 @@ import pytest
 from harness.isolation.limits import Limits
 from harness.solutions import caps
 from harness.solutions.failure import Kind
-from tests.support import ga_solution, train
+from tests.support import TINY_CONFIG, ga_solution, train
 
 
 def line_of(text, code):
@@ -55,6 +55,17 @@ def test_slowly_filling_too_much_memory_is_no_stall(tmp_path):
     error = train(tmp_path, ga_solution(top="import time", tell=tell), limits=Limits(stall_limit=3)).record.error
     assert error.kind is Kind.MEMORY_LIMIT
     assert "--memory-limit" in error.message
+
+
+def test_saving_its_state_does_not_count_against_its_memory(tmp_path):
+    text = ga_solution(init="self.archive = [np.ones(4000) for _ in range(4000)]")
+    assert train(tmp_path, text, generations=11, limits=Limits(memory_limit=280)).record.error is None
+
+
+def test_many_short_calls_of_a_reward_are_no_stall(tmp_path):
+    config = TINY_CONFIG | {"POP_SIZE": 20, "EPISODES_PER_EVAL": 1}
+    text = ga_solution(top="import time", config=config, reward="time.sleep(0.2 * (env.steps == 1)); return 0")
+    assert train(tmp_path, text, generations=1, limits=Limits(stall_limit=2)).record.error is None
 
 
 def test_disk_use_is_capped(tmp_path, monkeypatch):

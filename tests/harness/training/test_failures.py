@@ -60,7 +60,11 @@ def test_a_missing_function_is_named(tmp_path, name):
 
 
 def test_a_late_failure_keeps_its_checkpoints_and_names_the_generation(tmp_path):
-    run = train(tmp_path, ga_solution(init="self.left = 12", tell="self.left -= 1; 1 / self.left"), generations=30)
+    run = train(
+        tmp_path,
+        ga_solution(init="self.left = 12; print('x' * 10**6)", tell="self.left -= 1; 1 / self.left"),
+        generations=30,
+    )
     assert (run.record.error.generation, run.record.generations, run.record.score) == (12, 11, None)
     assert list(run.folder.checkpoint_paths()) == [10]
     assert "Traceback" in run.folder.log_path.read_text()

@@ -5,11 +5,14 @@ from tests.support import Watcher, ga_solution, train
 # Each line keeps state in another place, and all of it reaches the genomes.
 FORGETFUL_IF_NOT_SAVED = ga_solution(
     top="""
-    import dataclasses, enum, functools, random
+    import dataclasses, enum, functools, os, random
     from ._tally import count
     from numpy.random import normal
 
     CALLS, RNG, BIG = 0, np.random.default_rng(), np.zeros(20_000)
+
+    DIARY = os.path.abspath("out/diary.txt")
+    os.makedirs("out")
 
     class Phase(enum.Enum):
         EARLY = 1
@@ -17,6 +20,7 @@ FORGETFUL_IF_NOT_SAVED = ga_solution(
     @dataclasses.dataclass
     class Tally:
         phase: Phase = Phase.EARLY
+        rng: random.Random = dataclasses.field(default_factory=random.Random)
         total = 0
 
     def counter():
@@ -42,9 +46,12 @@ FORGETFUL_IF_NOT_SAVED = ga_solution(
     tell="""
     Tally.total += 1
     self.corner += 1
+    with open(DIARY, "a") as diary:
+        diary.write("x")
     assert self.rng is RNG and self.big is BIG and isinstance(self.tally, Tally) and self.tally.phase is Phase.EARLY
     mix = self.calls() + Tally.total + bump() + remember() + count() + BIG[6] + cached(1)
     mix += RNG.random() + normal() + np.random.default_rng().random() + random.Random().random()
+    mix += os.path.getsize(DIARY) + self.tally.rng.random()
     self.genomes = self.genomes[fitness.argmax()] + np.random.normal(np.sin(mix), 0.3, self.genomes.shape)
     """,
 )
@@ -83,6 +90,21 @@ def test_a_resumed_run_ends_bit_for_bit_as_if_undisturbed(tmp_path):
     assert notes == "resumed after generation 20"
     assert outcome(run) == outcome(finish(tmp_path / "calm", FORGETFUL_IF_NOT_SAVED)[0])
     assert not (run.folder.path / "resume.state").exists()
+
+
+def test_a_solutions_own_jitted_randomness_repeats_and_resumes(tmp_path):
+    top = """
+    import numba
+
+    @numba.njit
+    def draw():
+        return np.random.random()
+    """
+    text = ga_solution(top=top, tell="self.genomes = self.genomes + draw()")
+    interrupted(tmp_path / "disturbed", text, after=14)
+    run, notes = finish(tmp_path / "disturbed", text)
+    assert notes == "resumed after generation 10"
+    assert outcome(run) == outcome(finish(tmp_path / "calm", text)[0])
 
 
 def test_state_that_cannot_be_saved_starts_the_run_again_and_says_so(tmp_path):

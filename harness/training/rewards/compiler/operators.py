@@ -36,6 +36,7 @@ from harness.training.rewards.refusal import Refusal, name_of
 from harness.training.rewards.surroundings import is_plain
 
 _LARGEST_EXPONENT = 5000
+_LONGEST_RANGE = 100_000
 
 
 def fold(flow: Flow, function: Callable[..., Any], *operands: Value, **keywords: Value) -> Value | None:
@@ -55,6 +56,8 @@ def fold(flow: Flow, function: Callable[..., Any], *operands: Value, **keywords:
         flow.hand_back(f"gets a warning from {name_of(function)}")
     except Exception as error:
         flow.throw(type(error))
+    if type(result) is range and result[_LONGEST_RANGE:]:  # folding a sum of it might stall where no line is to blame
+        raise Refusal("has a very long loop")
     if type(result) is np.ndarray and not is_plain(result):
         raise Mismatch("makes an array of things that are not numbers")
     return lift(result)
