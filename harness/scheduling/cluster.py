@@ -16,10 +16,10 @@ import distributed
 import distributed.comm
 
 from harness.scheduling import cluster_worker
-from harness.scheduling.events import Ended, Event, Lost
+from harness.scheduling.events import LAST_EVENTS, Event, Lost
+from harness.scheduling.pool import Work
 from harness.solutions.failure import shorten
 from harness.store.mirror import Changes, Mirror
-from harness.training.job import Job
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
@@ -37,8 +37,8 @@ class _RemoteRun:
         self._writing = threading.RLock()
         self._over = threading.Event()
 
-    def start(self, job: Job) -> None:
-        arguments = self._ticket, self._run, job, Mirror(self._folder).changes()
+    def start(self, work: Work) -> None:
+        arguments = self._ticket, self._run, work, Mirror(self._folder).changes()
         with warnings.catch_warnings(action="ignore"):  # saved state can pass the size that Dask warns of
             self._future = self._client.submit(
                 cluster_worker.host_run, *arguments, key=self._ticket, workers=[self.worker]
@@ -77,7 +77,7 @@ class _RemoteRun:
             if self._over.is_set():
                 return
             changes.apply(self._folder)
-            if any(isinstance(event, Ended | Lost) for event in events):
+            if any(isinstance(event, LAST_EVENTS) for event in events):
                 self.stop()
             for event in events:
                 self._send(event)
@@ -101,15 +101,15 @@ class ClusterPool:
         self._next_survey = 0.0
         self._said_waiting = False
 
-    def has_room_for(self, job: Job) -> bool:
+    def has_room_for(self, work: Work) -> bool:
         self._survey()
-        return self._worker_for(job) is not None
+        return self._worker_for(work) is not None
 
-    def start(self, run: int, job: Job, folder: Path) -> None:
-        worker = self._worker_for(job)
+    def start(self, run: int, work: Work, folder: Path) -> None:
+        worker = self._worker_for(work)
         assert worker, "has_room_for() comes first"
-        remote = _RemoteRun(self._client, worker, self._cores_for(job, worker), run, folder, self._events.put)
-        remote.start(job)
+        remote = _RemoteRun(self._client, worker, self._cores_for(work, worker), run, folder, self._events.put)
+        remote.start(work)
         self._runs[run] = remote
 
     def next_event(self, timeout: float) -> Event | None:
@@ -118,7 +118,7 @@ class ClusterPool:
             event = self._events.get(timeout=timeout)
         except queue.Empty:
             return None
-        if isinstance(event, Ended | Lost):
+        if isinstance(event, LAST_EVENTS):
             del self._runs[event.run]
             self._next_survey = 0  # so that no run is sent to a worker that has just gone
         return event
@@ -131,15 +131,15 @@ class ClusterPool:
         with contextlib.suppress(OSError):
             self._client.close(timeout=5)
 
-    def _cores_for(self, job: Job, worker: str) -> int:
-        return min(job.protocol.trainer_threads, self._threads[worker])
+    def _cores_for(self, work: Work, worker: str) -> int:
+        return min(work.cores, self._threads[worker])
 
-    def _worker_for(self, job: Job) -> str | None:
+    def _worker_for(self, work: Work) -> str | None:
         spare = dict(self._threads)
         for remote in self._runs.values():
             if remote.worker in spare:
                 spare[remote.worker] -= remote.cores
-        able = [worker for worker in spare if spare[worker] >= self._cores_for(job, worker)]
+        able = [worker for worker in spare if spare[worker] >= self._cores_for(work, worker)]
         return max(able, key=spare.__getitem__, default=None)
 
     def _survey(self) -> None:
@@ -149,7 +149,7 @@ class ClusterPool:
             present = self._client.nthreads()
         except Exception:
             raise ConnectionError(
-                f"The scheduler at {self._address} is gone. The same command resumes the study."
+                f"The scheduler at {self._address} is gone. The same command resumes the work."
             ) from None
         for worker in present.keys() - self._threads.keys() - self._unusable:
             if problem := self._problem_with(worker):

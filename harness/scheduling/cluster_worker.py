@@ -7,10 +7,10 @@ from pathlib import Path
 
 import distributed
 
-from harness.scheduling.events import Ended, Event, Lost
+from harness.scheduling.events import LAST_EVENTS, Event
 from harness.scheduling.local import LocalPool
+from harness.scheduling.pool import Work
 from harness.store.mirror import Changes, Mirror
-from harness.training.job import Job
 
 _POLL_SECONDS = 0.1
 
@@ -26,7 +26,7 @@ class _Hosted:
 _hosted: dict[str, _Hosted] = {}
 
 
-def host_run(ticket: str, run: int, job: Job, earlier_work: Changes) -> None:
+def host_run(ticket: str, run: int, work: Work, earlier_work: Changes) -> None:
     """The Dask task, whose key is `ticket`. It lasts until the study releases it, or Dask cancels it."""
     worker = distributed.get_worker()
 
@@ -36,13 +36,13 @@ def host_run(ticket: str, run: int, job: Job, earlier_work: Changes) -> None:
         return task is not None and task.state != "cancelled" and not worker.status.name.startswith("clos")
 
     with tempfile.TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True) as name:
-        folder, pool = Path(name), LocalPool(job.protocol.trainer_threads)
+        folder, pool = Path(name), LocalPool(work.cores)
         earlier_work.apply(folder)
         hosted = _Hosted(Mirror(folder))
         hosted.mirror.changes()  # the study has these already
         _hosted[ticket] = hosted
         try:
-            pool.start(run, job, folder)
+            pool.start(run, work, folder)
             while not hosted.released.is_set() and is_wanted():
                 if event := pool.next_event(_POLL_SECONDS):
                     hosted.events.append(event)
@@ -59,7 +59,7 @@ def collect(ticket: str) -> tuple[list[Event], Changes] | None:
     events = hosted.events[:]
     del hosted.events[: len(events)]
     changes = hosted.mirror.changes()  # after the events, so that they never tell of files that are still to come
-    if any(isinstance(event, Ended | Lost) for event in events):
+    if any(isinstance(event, LAST_EVENTS) for event in events):
         hosted.released.set()
     return events, changes
 

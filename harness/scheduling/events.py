@@ -1,4 +1,4 @@
-"""What a study reports as it goes. A run is known by its place in the study."""
+"""What work reports as it goes. A run is known by its place in the study, or among the arena's batches."""
 
 import time
 from collections.abc import Callable
@@ -40,7 +40,24 @@ class Ended:
     reused: bool = False  # an earlier command did it
 
 
-Event = Started | Progress | Note | Lost | Ended
+@dataclass(frozen=True)
+class Made:
+    """A file for whoever waits to save, such as a game's replay."""
+
+    run: int
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Done:
+    """The end of work that has no record."""
+
+    run: int
+
+
+Event = Started | Progress | Note | Made | Lost | Ended | Done
+LAST_EVENTS = (Lost, Ended, Done)
 
 
 class EventSender:
@@ -50,13 +67,16 @@ class EventSender:
 
     def __init__(self, run: int, send: Callable[[Event], None]) -> None:
         self.threads = 1
-        self._run, self._send = run, send
+        self.run, self._send = run, send
         self._next_report = 0.0
 
     def progress(self, record: Record, checkpointed: bool) -> None:
         if checkpointed or time.monotonic() >= self._next_report:
             self._next_report = time.monotonic() + self._SECONDS_BETWEEN_REPORTS
-            self._send(Progress(self._run, record, checkpointed))
+            self._send(Progress(self.run, record, checkpointed))
 
     def note(self, text: str) -> None:
-        self._send(Note(self._run, text))
+        self._send(Note(self.run, text))
+
+    def made(self, name: str, content: bytes) -> None:
+        self._send(Made(self.run, name, content))

@@ -15,8 +15,8 @@ from typing import BinaryIO, cast
 import psutil
 
 from harness.isolation.children import child_environment, python_command
-from harness.scheduling.events import Ended, Event, Lost
-from harness.training.job import Job
+from harness.scheduling.events import LAST_EVENTS, Event, Lost
+from harness.scheduling.pool import Work
 
 
 def usable_cores() -> int:
@@ -89,15 +89,15 @@ class LocalPool:
         self._workers: list[_Worker] = []
         self._events: queue.SimpleQueue[tuple[_Worker, Event | None]] = queue.SimpleQueue()
 
-    def has_room_for(self, job: Job) -> bool:
-        return self._cores_for(job) <= self._spare_cores()
+    def has_room_for(self, work: Work) -> bool:
+        return self._cores_for(work) <= self._spare_cores()
 
-    def start(self, run: int, job: Job, folder: Path) -> None:
+    def start(self, run: int, work: Work, folder: Path) -> None:
         worker = next((worker for worker in self._workers if worker.run is None), None)
         if worker is None:
             self._workers.append(worker := _Worker(self._events))
-        worker.run, worker.cores, worker.threads = run, self._cores_for(job), 1
-        worker.order((run, job, folder.absolute()))
+        worker.run, worker.cores, worker.threads = run, self._cores_for(work), 1
+        worker.order((run, work, folder.absolute()))
 
     def next_event(self, timeout: float) -> Event | None:
         self._share_spare_cores()
@@ -111,7 +111,7 @@ class LocalPool:
             status = worker.process.returncode
             how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
             return None if worker.run is None else Lost(worker.run, f"its worker {how}")
-        if isinstance(event, Ended):
+        if isinstance(event, LAST_EVENTS):
             worker.run, worker.cores = None, 0
         return event
 
@@ -123,8 +123,8 @@ class LocalPool:
             if not psutil.wait_procs(leftovers, timeout=0.05)[1]:
                 return
 
-    def _cores_for(self, job: Job) -> int:
-        return min(job.protocol.trainer_threads, self._cores)
+    def _cores_for(self, work: Work) -> int:
+        return min(work.cores, self._cores)
 
     def _spare_cores(self) -> int:
         return self._cores - sum(worker.cores for worker in self._workers)

@@ -1,17 +1,27 @@
-"""Where a study's runs are done."""
+"""Where work is done: a study's runs, or batches of the arena's games."""
 
 from pathlib import Path
 from typing import Protocol
 
-from harness.scheduling.events import Event
-from harness.training.job import Job
+from harness.scheduling.events import Done, Ended, Event, EventSender
+
+
+class Work(Protocol):
+    """It reaches its worker as a pickle, maybe on another machine."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def do(self, folder: Path, observer: EventSender) -> Ended | Done:
+        """What it writes in `folder` appears in the folder that was given to `Pool.start`."""
+        ...
 
 
 class Pool(Protocol):
-    def has_room_for(self, job: Job) -> bool: ...
+    def has_room_for(self, work: Work) -> bool: ...
 
-    def start(self, run: int, job: Job, folder: Path) -> None:
-        """The run's events end with one `Ended` or one `Lost`, after which nothing more is written to its folder."""
+    def start(self, run: int, work: Work, folder: Path) -> None:
+        """The run's events end with one of `LAST_EVENTS`, after which nothing more is written to its folder."""
         ...
 
     def next_event(self, timeout: float) -> Event | None: ...

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from harness.isolation.limits import Limits
 from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
 from harness.scheduling.pool import Pool
+from harness.scheduling.training import Training
 from harness.solutions.contracts import Track
 from harness.solutions.failure import Failure, Kind
 from harness.solutions.source import Source
@@ -61,7 +62,7 @@ class Study:
             while len(self._records) < len(self._jobs):
                 while self._delayed and self._delayed[0][0] <= time.monotonic():
                     heapq.heappush(self._ready, heapq.heappop(self._delayed)[1])
-                if self._ready and pool.has_room_for(self._jobs[self._ready[0]]):
+                if self._ready and pool.has_room_for(Training(self._jobs[self._ready[0]])):
                     self._begin(heapq.heappop(self._ready), pool)
                 elif event := pool.next_event(_POLL_SECONDS):
                     self._handle(event)
@@ -81,7 +82,7 @@ class Study:
             if record := self._reusable_record(run):
                 self._end(Ended(run, record, reused=True))
                 return
-            pool.start(run, self._jobs[run], self._folder(run).path)
+            pool.start(run, Training(self._jobs[run]), self._folder(run).path)
             self._report(Started(run))
         except NewerFormat as error:
             self._end(Ended(run, self._as_failed(self._jobs[run].new_record(), str(error))))

@@ -1,6 +1,6 @@
-"""A local worker: it referees one run after another, and dies with the study that feeds its stdin.
+"""A local worker: it does one piece of work after another, and dies with the command that feeds its stdin.
 
-An order is `(run, job, folder)`, or the number of cores that the current run may use. Both ends of the pipes are
+An order is `(run, work, folder)`, or the number of cores that the current run may use. Both ends of the pipes are
 ours, so they carry pickle. Nothing in it is an object that a solution made.
 """
 
@@ -11,23 +11,21 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.scheduling.events import Ended, Event, EventSender
-from harness.store.folder import RunFolder
-from harness.training.job import Job
-from harness.training.referee import referee
+from harness.scheduling.events import Event, EventSender
+from harness.scheduling.pool import Work
 
 
 class _Worker:
     def __init__(self, orders: BinaryIO, events: BinaryIO) -> None:
         self._orders, self._events = orders, events
         self._sending = threading.Lock()
-        self._runs: queue.SimpleQueue[tuple[int, Job, Path, EventSender]] = queue.SimpleQueue()
+        self._runs: queue.SimpleQueue[tuple[Work, Path, EventSender]] = queue.SimpleQueue()
 
     def serve(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
         while True:
-            run, job, folder, observer = self._runs.get()
-            self._send(Ended(run, referee(job, RunFolder(folder), observer)))
+            work, folder, observer = self._runs.get()
+            self._send(work.do(folder, observer))
 
     def _listen(self) -> None:
         observer = None
@@ -37,9 +35,9 @@ class _Worker:
             except (EOFError, OSError, pickle.UnpicklingError):
                 os._exit(0)  # the store is safe at any instant, and the warden clears the solution away
             if isinstance(order, tuple):
-                run, job, folder = order
+                run, work, folder = order
                 observer = EventSender(run, self._send)
-                self._runs.put((run, job, folder, observer))
+                self._runs.put((work, folder, observer))
             elif observer:
                 observer.threads = order
 

@@ -1,0 +1,22 @@
+"""A training run, as work for a pool."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.scheduling.events import Ended, EventSender
+from harness.store.folder import RunFolder
+from harness.training.job import Job
+
+
+@dataclass(frozen=True)
+class Training:
+    job: Job
+
+    @property
+    def cores(self) -> int:
+        return self.job.protocol.trainer_threads
+
+    def do(self, folder: Path, observer: EventSender) -> Ended:
+        from harness.training.referee import referee  # only a worker needs all that it imports
+
+        return Ended(observer.run, referee(self.job, RunFolder(folder), observer))
