@@ -57,6 +57,13 @@ def fill_tile(reached: Tile, free: Tile) -> Tile:
 
 
 @inline
+def euler_number(cells: Tile) -> int:
+    """How many pieces the cells are in, less the holes in those: outer top-left corners, less inner ones."""
+    above = moved_down(cells, every_row(0))
+    return count(cells & ~(above | cells << 1)) - count(cells & above & (cells & ~above) << 1)
+
+
+@inline
 def tiling_of(width: int, height: int) -> Tiling:
     return (width + SIDE - 1) // SIDE, (height + SIDE - 1) // SIDE
 

@@ -20,6 +20,8 @@ FOOD, BODY, WALL, RAY_INPUTS = range(4)  # within a ray
 SPACE, TO_FOOD, TO_TAIL, HEADING, LENGTH, STARVATION, NUM_INPUTS = 24, 27, 30, 33, 37, 38, 39
 
 COMPASS_X, COMPASS_Y = np.array(COMPASS).T.copy()
+_COMPASS_AT = np.zeros((3, 3), np.int64)  # by (1 + dx, 1 + dy)
+_COMPASS_AT[1 + COMPASS_X, 1 + COMPASS_Y] = range(NUM_RAYS)
 INVERSE = np.append(0, 1 / np.arange(1, LARGEST_SIDE + 1)).astype(np.float32)
 
 
@@ -107,11 +109,12 @@ def _observe_walls_and_food(games: Games, lane: int, out: NDArray[np.float32]) -
     direction, dx, dy = state.direction, state.food_x - state.x, state.food_y - state.y
     north, east, south, west = state.y + 1, rules.width - state.x, rules.height - state.y, state.x + 1
     walls = north, min(north, east), east, min(south, east), south, min(south, west), west, min(north, west)
-    steps = max(abs(dx), abs(dy), 1)
+    for index in range(SPACE):
+        out[index] = 0
     for compass in range(NUM_RAYS):
-        on_ray = (dx == steps * COMPASS_X[compass]) & (dy == steps * COMPASS_Y[compass])
-        out[ray_input(compass, direction, FOOD)] = on_ray
         out[ray_input(compass, direction, WALL)] = INVERSE[np.uint64(walls[compass])]
+    toward_food = _COMPASS_AT[1 + np.int64(dx > 0) - np.int64(dx < 0), 1 + np.int64(dy > 0) - np.int64(dy < 0)]
+    out[ray_input(toward_food, direction, FOOD)] = ((dx == 0) != (dy == 0)) | ((abs(dx) == abs(dy)) & (dx != 0))
 
 
 @inline

@@ -14,16 +14,29 @@ from harness.game.bitboards import (
     cell_tile,
     corner_tile,
     edge,
+    euler_number,
     flood,
     remove_cell,
     spread,
     tiling_of,
 )
-from harness.game.engine import FREE, SNAKE, STEP_X, STEP_Y, Games, cell_at, neighbour, position_of, segment
+from harness.game.engine import (
+    FREE,
+    SNAKE,
+    STEP_X,
+    STEP_Y,
+    Games,
+    around,
+    cell_at,
+    neighbour,
+    position_of,
+    segment,
+    surroundings,
+)
 from harness.game.jit import inline
 from harness.game.rays import BODY, COMPASS_X, COMPASS_Y, INVERSE, NUM_RAYS, SPACE, ray_input
-from harness.game.rules import LEFT, NUM_ACTIONS, RIGHT, STRAIGHT
-from harness.game.tiles import SIDE, Tile, count, every_row, load, row_of, stack_rows, used_rows, zeros_in
+from harness.game.rules import LEFT, NUM_ACTIONS, RIGHT, STRAIGHT, Rules
+from harness.game.tiles import SIDE, Tile, count, every_row, load, moved_down, row_of, stack_rows, used_rows, zeros_in
 
 _NARROWEST = 7  # on a narrower board, `zeros_in` would read past the end of the grid
 _NORTH, _NORTH_EAST, _EAST, _SOUTH_EAST, _SOUTH, _SOUTH_WEST, _WEST, _NORTH_WEST = range(NUM_RAYS)
@@ -90,10 +103,25 @@ def _start_flood(games: Games, lane: int, action: int, free: Tile, tail: Tile) -
 
 
 @inline
+def _is_in_one_piece(rules: Rules, free: Tile) -> bool:
+    """The snake is the only hole that the free cells can have, and it is one unless it touches a wall."""
+    body = corner_tile(rules.width, rules.height) & ~free
+    inland = moved_down(corner_tile(rules.width - 2, max(rules.height - 2, 0)) << 1, every_row(0))
+    is_hole = (used_rows(body) != 0) & (used_rows(body & ~inland) == 0)
+    return euler_number(free) + is_hole == 1
+
+
+@inline
 def _flood_in_tile(games: Games, lane: int, free: Tile, out: NDArray[np.float32]) -> None:
-    """The three fills side by side, which takes hardly longer than one."""
-    tail_x, tail_y = position_of(games.rules, segment(games, lane, games.state[lane].length - 1))
-    tail = cell_tile(tail_x, tail_y)
+    """The three fills side by side, which takes hardly longer than one. Most positions need none."""
+    state = games.state[lane]
+    tail_x, tail_y = position_of(games.rules, segment(games, lane, state.length - 1))
+    tail, may_eat = cell_tile(tail_x, tail_y), abs(state.food_x - state.x) + abs(state.food_y - state.y) == 1
+    if _is_in_one_piece(games.rules, free | tail) & (not may_eat):
+        ways = surroundings(games, lane)
+        for action in range(NUM_ACTIONS):
+            out[SPACE + action] = around(ways, action - STRAIGHT) == FREE
+        return
     left, left_free = _start_flood(games, lane, LEFT, free, tail)
     ahead, ahead_free = _start_flood(games, lane, STRAIGHT, free, tail)
     right, right_free = _start_flood(games, lane, RIGHT, free, tail)
