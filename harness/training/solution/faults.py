@@ -5,10 +5,13 @@ import linecache
 import re
 import traceback
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.game.classic import CLASSIC
 from harness.game.env import ATTRIBUTES, BaseEnv
+from harness.game.task import Task
 from harness.isolation.channel import TooLarge
 from harness.isolation.entry import AskedForInput
 from harness.policies.forest_models import UnfitModel
@@ -29,6 +32,16 @@ def describe(error: BaseException, doing: str, function: Any, file_names: Mappin
         if path in file_names:
             return failure.at_line(file_names[path], line, linecache.getline(path, line))
     return failure
+
+
+def with_task_hint(failure: Failure, task: Task) -> Failure:
+    """A solution that was written for classic's inputs fails on another task with a message about shapes."""
+    inputs = CLASSIC.num_inputs
+    mentions_them = re.search(rf"(?<![\w.])(?<!line ){inputs}\b(?!\.\d)", failure.message)
+    if failure.kind is not Kind.EXCEPTION or task.num_inputs == inputs or not mentions_them:
+        return failure
+    hint = f"it seems fixed to the {inputs} inputs of {CLASSIC.name}, and {task.name} has {task.num_inputs}"
+    return replace(failure, message=f"{hint}: {failure.message}")
 
 
 def _cause(error: BaseException, doing: str, file_names: Mapping[str, str]) -> Failure:

@@ -9,7 +9,7 @@ from harness.isolation.channel import Channel, Message
 from harness.solutions import caps
 from harness.solutions.contracts import Track
 from harness.solutions.failure import RunFailed, shorten
-from harness.training.solution.faults import describe
+from harness.training.solution.faults import describe, with_task_hint
 from harness.training.solution.ga import GaRequests
 from harness.training.solution.loaded import LoadedSolution, as_plain_data
 from harness.training.solution.scratch import read_scratch, write_scratch
@@ -73,7 +73,7 @@ def serve(channel: Channel) -> None:
         try:
             reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
         except BaseException as error:
-            failure = describe(error, doing, solution.running, solution.file_names)
+            failure = with_task_hint(describe(error, doing, solution.running, solution.file_names), solution.task)
             # Not printed, since its log may be full.
             details = "" if isinstance(error, RunFailed) else "".join(traceback.format_exception(error))
             reply(Message({"failure": asdict(failure), "traceback": details[-caps.TRACEBACK_LETTERS :]}, []))
