@@ -80,6 +80,7 @@ class Entry:
     track: str
     results: tuple[Result, ...] = ()
     baseline_games: GameSummary | None = None  # a baseline has these in place of runs
+    stored: bool = False  # whether those ship as data, and were not played here
 
     @property
     def is_baseline(self) -> bool:

@@ -25,7 +25,7 @@ class Row:
     entry: Entry
     standing: Standing
     place: int  # from 1; unlike a rank, it is never shared or missing
-    suffix: str  # what tells it from a namesake, and marks it as imported
+    suffix: str  # what tells it from a namesake, and marks it as imported or stored
 
     @property
     def label(self) -> str:
@@ -143,6 +143,7 @@ def _suffixes(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         marks = [entry.track] if tracks[entry.name] > 1 else []
         marks += [IMPORTED] if entry.imported else []
+        marks += ["stored"] if entry.stored else []
         if twins[entry.name, entry.track, entry.imported] > 1:
             marks.append(entry.results[0].record.source_hash[:6])
         yield f" ({', '.join(marks)})" if marks else ""

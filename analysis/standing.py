@@ -25,6 +25,7 @@ class Standing:
     track: str
     protocol: str | None
     imported: bool
+    stored: bool
     runs: int
     failed: int
     running: int
@@ -64,6 +65,7 @@ def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_se
         track=entry.track,
         protocol=entry.protocol,
         imported=entry.imported,
+        stored=entry.stored,
         runs=len(entry.scores),
         failed=failed,
         running=sum(record.status is Status.RUNNING for record in records),

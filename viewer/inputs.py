@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 
+_RAYS = ("↑", "↗", "→", "↘", "↓", "↙", "←", "↖")
 _GROUPS = {
     "classic": {
-        "Wall beside the head (↑ is ahead)": ("↑", "↗", "→", "↘", "↓", "↙", "←", "↖"),
+        "Wall beside the head (↑ is ahead)": _RAYS,
         "Food, as a share of the board": ("right", "behind"),
         "Last move, on screen": ("up", "right", "down", "left"),
         "Danger": ("ahead", "right", "left"),
-    }
+    },
+    "rays": {
+        "Food on the ray (↑ is ahead)": _RAYS,
+        "1 / distance to the body": _RAYS,
+        "1 / distance to the wall": _RAYS,
+        "Space after the move": ("left", "ahead", "right"),
+        "Food": ("ahead", "right", "far"),
+        "Tail": ("ahead", "right", "far"),
+        "Heading, on screen": ("up", "right", "down", "left"),
+        "The snake": ("length", "hunger"),
+    },
 }
+# Where a task's inputs are not in the order of its groups. Each ray has its three values together.
+_ORDERS = {"rays": (*range(0, 24, 3), *range(1, 24, 3), *range(2, 24, 3), *range(24, 39))}
 _UNNAMED_GROUP = 13
 
 
@@ -18,5 +31,5 @@ def name_inputs(task: str, values: Sequence[float]) -> tuple[tuple[str, tuple[tu
     numbers = [str(index) for index in range(len(values))]
     parts = (numbers[first : first + _UNNAMED_GROUP] for first in range(0, len(values), _UNNAMED_GROUP))
     groups = _GROUPS.get(task) or {f"Inputs {part[0]} to {part[-1]}": tuple(part) for part in parts}
-    remaining = iter(values)
+    remaining = (values[index] for index in _ORDERS.get(task, range(len(values))))
     return tuple((group, tuple((name, next(remaining)) for name in names)) for group, names in groups.items())

@@ -183,7 +183,8 @@ def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], 
     columns = 4 if len(curves) <= 24 else 5
     lines = math.ceil(len(curves) / columns)
     across, down = (WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
-    dashed = " and ".join(row.label for row in scene.board.baselines)
+    *higher, lowest = (row.label for row in scene.board.baselines)
+    dashed = f"{', '.join(higher)} and {lowest}"
     caption += f" The thin line in each panel is the first panel's curve, and the dashed ones are {dashed}."
     sheet = scene.sheet(title, caption, _BELOW + lines * down)
     levels = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, frame.top)

@@ -1,12 +1,15 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from analysis.baselines import baseline_entries
 from analysis.leaderboard import leaderboards
 from analysis.loading import NothingToAnalyse, load_study
 from analysis.notes import notes
 from analysis.terminal import describe_leaderboards
+from harness.game.rays import RAYS
 from harness.game.seeds import held_out_seeds
 from harness.players.baselines import BASELINES
 from harness.players.grading import play
@@ -25,12 +28,13 @@ def test_both_tracks_and_the_baselines_are_ranked_together(tmp_path):
     _, board = analyse(tmp_path)
     rows = standings(board)
     assert [(name, row.rank, row.versus_leader) for name, row in rows.items()] == [
-        ("best (ga)", 1, "leader"),
-        ("close", 2, "unclear"),
-        ("greedy", 3, None),
-        ("best (xgboost)", 4, "untested"),
-        ("poor", 5, "behind"),
-        ("random", 6, None),
+        ("search (stored)", 1, None),
+        ("best (ga)", 2, "leader"),
+        ("close", 3, "unclear"),
+        ("greedy", 4, None),
+        ("best (xgboost)", 5, "untested"),
+        ("poor", 6, "behind"),
+        ("random", 7, None),
     ]
     best = rows["best (ga)"]
     assert (best.runs, best.score, best.games) == (3, 25, 30 * 1280)
@@ -41,7 +45,7 @@ def test_both_tracks_and_the_baselines_are_ranked_together(tmp_path):
     assert rows["greedy"].score == pytest.approx(play(BASELINES["greedy"], board.task, held_out_seeds()).score)
     assert "tentative. best (xgboost) has one run" in said(board)
     text = describe_leaderboards([board])
-    assert "~ 2  close" in text
+    assert "~ 3  close" in text
     assert max(map(len, text.splitlines())) <= 122
 
 
@@ -88,7 +92,7 @@ def test_one_study_is_one_protocol_under_either_tracks_name_for_it(tmp_path):
     write_run(tmp_path, "net", 0, 10, generations=500)
     write_run(tmp_path, "trees", 0, 10, generations=500, track="xgboost")
     _, board = analyse(tmp_path, protocol="g500")
-    assert [(row.entry.protocol, row.standing.rank) for row in board.solutions] == [("default", 2), ("g500", 2)]
+    assert [(row.entry.protocol, row.standing.rank) for row in board.solutions] == [("default", 3), ("g500", 3)]
     assert "mixes" not in said(board)
 
 
@@ -150,3 +154,20 @@ def test_code_is_measured_without_comments_and_docstrings(tmp_path):
     write_run(tmp_path, "b", 0, 9, source="def broken(:", config={})
     sizes = [tuple(vars(row.entry.code_size).values()) for row in analyse(tmp_path)[1].solutions]
     assert sizes == [(5, 3, 3), (None, None, None)]
+
+
+def test_the_planners_are_stored_baselines():
+    entries = {entry.name: entry for entry in baseline_entries(RAYS)}
+    assert {name: entry.stored for name, entry in entries.items()} == {
+        "random": False,
+        "greedy": False,
+        "search": True,
+        "cycle": True,
+    }
+    assert entries["cycle"].score == 143 >= entries["search"].score >= 125
+
+
+def test_search_plays_on_a_task_that_has_no_stored_games():
+    *_, search = baseline_entries(replace(RAYS, name="tiny", width=3, height=2))
+    assert (search.name, search.stored) == ("search", False)
+    assert 4 < search.score <= 5

@@ -46,12 +46,12 @@ def out(tmp_path_factory):
 
 def test_files(out):
     rows = json.loads((out / "leaderboard.json").read_text())
-    assert [row["solution"] for row in rows][:4] == [MATHS, "greedy", MARKUP, FORMULA]
+    assert [row["solution"] for row in rows][:5] == [MATHS, "search", "greedy", MARKUP, FORMULA]
     assert {"task": "classic", "track": "ga", "runs": 2, "failed": 0, "score": 25.5}.items() <= rows[0].items()
     with (out / "leaderboard.csv").open(newline="") as file:
         table = list(csv.DictReader(file))
     assert list(table[0]) == list(rows[0])
-    assert (table[3]["solution"], float(table[3]["ci_low"])) == (f"'{FORMULA}", pytest.approx(rows[3]["ci_low"]))
+    assert (table[4]["solution"], float(table[4]["ci_low"])) == (f"'{FORMULA}", pytest.approx(rows[4]["ci_low"]))
     with (out / "pairwise.csv").open(newline="") as file:
         first, *others = csv.DictReader(file)
     assert (first["other"], first["difference"], first["told_apart"], len(others)) == (MARKUP, "10.0", "True", 14)
@@ -113,7 +113,7 @@ def test_the_page_in_a_browser(out, tmp_path):
         assert "lost" in browser.find_element(By.ID, "skipped").text
 
         ranked = names()
-        assert (ranked[:3], ranked[-1]) == ([MATHS, "greedy", MARKUP], "pending")
+        assert (ranked[:4], ranked[-1]) == ([MATHS, "search (stored)", "greedy", MARKUP], "pending")
         heading = browser.find_element(By.XPATH, "//*[@id='classic']//button[.='score']")
         heading.click()
         assert names() == ranked

@@ -81,7 +81,7 @@ def test_notebook_frames(tmp_path):
     assert history.validation_score.count() == 10
     assert board.set_index("solution").score[["a", "b"]].tolist() == [11, 0]
     assert (board["rank"].dtype, board.ci_low.dtype, history.seed.dtype) == ("Int64", "float64", "Int64")
-    assert snakeoff.leaderboard(tmp_path, solutions="a", protocol="g10").score[1] == 3
+    assert snakeoff.leaderboard(tmp_path, solutions="a", protocol="g10").score[2] == 3
 
 
 @pytest.mark.parametrize("function", [snakeoff.load_runs, snakeoff.load_history, snakeoff.leaderboard])

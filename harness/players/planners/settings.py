@@ -13,8 +13,8 @@ class SearchSettings(NamedTuple):
     depth: int = 20  # moves to look ahead
     beam: int = 12  # lines of play kept after each move
     w_food: float = 1.0  # a line's cost for each step until it eats
-    w_trap: float = 0.2  # for each dead end on the board, at each step
-    w_space: float = 4.0  # for the share of the free cells that the head cannot reach, at each step
+    w_trap: float = 0.25  # for each dead end on the board, at each step
+    w_space: float = 1.5  # for the share of the free cells that the head cannot reach, at each step
     w_guide: float = 1.0  # for each move that the guide likes least; its favourite costs nothing
 
 
