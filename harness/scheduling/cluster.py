@@ -98,6 +98,7 @@ class ClusterPool:
         self._runs: dict[int, _RemoteRun] = {}
         self._threads: dict[str, int] = {}  # of the workers that can be used
         self._unusable: set[str] = set()
+        self._silent: set[str] = set()
         self._next_survey = 0.0
         self._said_waiting = False
 
@@ -151,11 +152,9 @@ class ClusterPool:
             raise ConnectionError(
                 f"The scheduler at {self._address} is gone. The same command resumes the work."
             ) from None
-        for worker in present.keys() - self._threads.keys() - self._unusable:
-            if problem := self._problem_with(worker):
-                self._unusable.add(worker)
-                self._say(f"The worker {worker} is left out: {problem}.")
-        self._threads = {worker: threads for worker, threads in present.items() if worker not in self._unusable}
+        self._threads = {
+            worker: threads for worker, threads in present.items() if worker in self._threads or self._admits(worker)
+        }
         for remote in self._runs.values():
             if remote.worker not in self._threads:
                 remote.lose(f"its worker {remote.worker} is gone")
@@ -164,12 +163,25 @@ class ClusterPool:
         self._said_waiting = not self._threads
         self._next_survey = time.monotonic() + _POLL_SECONDS
 
+    def _admits(self, worker: str) -> bool:
+        if worker in self._unusable:
+            return False
+        try:
+            problem = self._problem_with(worker)
+        except Exception as error:  # it may pass, so the next survey asks again
+            if worker not in self._silent:
+                self._silent.add(worker)
+                self._say(f"The worker {worker} is left out until it answers: {shorten(repr(error), 200)}.")
+            return False
+        if problem:
+            self._unusable.add(worker)
+            self._say(f"The worker {worker} is left out: {problem}.")
+        return not problem
+
     def _problem_with(self, worker: str) -> str | None:
         try:
             version = self._client.run(importlib.metadata.version, "snakeoff", workers=[worker])[worker]
         except importlib.metadata.PackageNotFoundError:
             return "snakeoff is not installed there"
-        except Exception as error:
-            return shorten(repr(error), 200)
         ours = importlib.metadata.version("snakeoff")
         return None if version == ours else f"it has snakeoff {version}, and this is {ours}"
