@@ -1,0 +1,59 @@
+"""Reading replays, ours and SnakeBench's, from a file or a folder."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from arena.replay import FORMAT, SCHEMA, Replay
+from arena.snakebench_replay import from_snakebench
+from harness.solutions.decoding import decode
+from harness.solutions.failure import shorten
+from harness.store.errors import Damaged, Unreadable, check_format
+
+_SNAKEBENCH_SUMMARIES = ("stats.json", "stats_simple.json", "game_index.json")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def read_replay(path: Path) -> Replay:
+    """Raises `Unreadable`."""
+    try:
+        text = decode(path.read_bytes())[0]
+        document = json.loads(text)
+        if "\\ud" in text.lower():  # JSON can spell half a character, which nothing can show or write
+            document = json.loads(_HALF_A_CHARACTER.sub("\ufffd", json.dumps(document, ensure_ascii=False)))
+        if isinstance(document, dict) and "metadata" in document:
+            return from_snakebench(document)
+        if not isinstance(document, dict) or not {"rules", "seats", "rounds"} & document.keys():
+            raise Unreadable(f"{path} is no replay of the arena's or SnakeBench's")
+        check_format(path, document.get("format"), FORMAT)
+        return SCHEMA.validate_python(document)
+    except OSError as error:
+        raise Unreadable(f"{path} cannot be read: {error.strerror}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise Damaged(path, shorten(f"{place}: {first['msg']}".lstrip(": "), 200)) from None
+    except (ValueError, RecursionError) as error:
+        raise Damaged(path, shorten(str(error), 200)) from None
+
+
+def read_folder(folder: Path) -> tuple[dict[Path, Replay], list[str]]:
+    """Each game in or under it, once, and a note on each file that is left out."""
+    replays: dict[Path, Replay] = {}
+    first_copies: dict[str, Path] = {}
+    notes = []
+    for path in sorted(folder.rglob("*.[jJ][sS][oO][nN]")):
+        if path.name in _SNAKEBENCH_SUMMARIES or path.name.startswith("."):
+            continue
+        try:
+            replay = read_replay(path)
+        except Unreadable as error:
+            notes.append(f"{error}; it is left out.")
+            continue
+        if first_copies.setdefault(replay.id, path) == path:
+            replays[path] = replay
+        else:
+            notes.append(f"{path} is the same game as {first_copies[replay.id]}; it is left out.")
+    return replays, notes

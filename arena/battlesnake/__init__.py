@@ -1,0 +1,1 @@
+"""Battlesnake's HTTP API, version 1."""

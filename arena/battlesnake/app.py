@@ -1,0 +1,124 @@
+"""A player behind Battlesnake's four endpoints."""
+
+import asyncio
+import importlib.metadata
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from arena.battlesnake.messages import Malformed, read_state
+from arena.battlesnake.shouts import shout_for
+from arena.players.player import ERROR, TIMEOUT, Answer, Player, View, ms_since
+from arena.players.scripted import FloodPlayer
+from harness.solutions.failure import shorten
+
+LARGEST_REQUEST = 1 << 20  # bytes
+# Kept back from the time for a move: for the player to wind up, and then for the answer to be written.
+WINDING_UP_MS, WRITING_MS = 15, 10
+
+_READING_SECONDS = 5
+_MOST_MOVES = 256  # at once
+_MOST_REMEMBERED = 4096  # snakes; an engine may never say that a game has ended
+
+
+@dataclass(frozen=True)
+class Looks:
+    author: str = "snakeoff"
+    color: str = "#009e73"
+    head: str = "default"
+    tail: str = "default"
+
+
+class SnakeApp:
+    """Each move has a thread, and the search lets go of the interpreter, so games share the cores evenly."""
+
+    def __init__(self, player: Player, looks: Looks, margin_ms: int, log: Callable[[dict[str, Any]], None]) -> None:
+        self._player, self._margin_ms, self._log = player, margin_ms, log
+        version = importlib.metadata.version("snakeoff")
+        self._about = {"apiversion": "1", "name": looks.author, **asdict(looks), "version": version}
+        self._threads = ThreadPoolExecutor(_MOST_MOVES)
+        self._last_answers: OrderedDict[int, Answer] = OrderedDict()
+        posts = {"/start": self._start, "/move": self._move, "/end": self._end}
+        self.asgi = Starlette(
+            routes=[Route("/", self._index), *(Route(path, call, methods=["POST"]) for path, call in posts.items())],
+            exception_handlers={HTTPException: _refuse},
+        )
+
+    async def _index(self, _: Request) -> JSONResponse:
+        return JSONResponse(self._about)
+
+    async def _start(self, request: Request) -> JSONResponse:
+        view, _ = await _read(request)
+        self._threads.submit(self._player.start, view)
+        return JSONResponse({})
+
+    async def _end(self, request: Request) -> JSONResponse:
+        view, snake = await _read(request, is_over=True)
+        self._last_answers.pop(hash((view.game.id, snake)), None)
+        self._threads.submit(self._player.end, view)
+        return JSONResponse({})
+
+    async def _move(self, request: Request) -> JSONResponse:
+        arrived = time.monotonic()
+        view, snake = await _read(request)
+        due = arrived + (view.game.timeout_ms - self._margin_ms - WRITING_MS) / 1000
+        key = hash((view.game.id, snake))
+        last = self._last_answers.pop(key, None)
+        view = view._replace(answers={view.seat: last} if last else {}, deadline=due - WINDING_UP_MS / 1000)
+        answer = self._last_answers[key] = await self._answer(view, due)
+        if len(self._last_answers) > _MOST_REMEMBERED:
+            self._last_answers.popitem(last=False)
+        shout = answer.shout or shout_for(view, answer.move)
+        where = {"game": view.game.id, "turn": view.board.round, "snake": snake, "timeout_ms": view.game.timeout_ms}
+        self._log(where | asdict(replace(answer, shout=shout, latency_ms=ms_since(arrived))))
+        return JSONResponse({"move": answer.move, "shout": shout})
+
+    async def _answer(self, view: View, due: float) -> Answer:
+        """The player's own if it comes in time, and else flood fill's."""
+        began = time.monotonic()
+        ready = Answer(FloodPlayer().choose(view).move, "flood", latencies_ms={"flood": ms_since(began)})
+        if time.monotonic() >= view.deadline:
+            return replace(ready, fallback=TIMEOUT, problem="the margin leaves no time to think")
+        thinking = asyncio.wrap_future(self._threads.submit(self._player.choose, view))
+        await asyncio.wait([thinking], timeout=due - time.monotonic())
+        if not thinking.done():
+            thinking.cancel()
+            return replace(ready, fallback=TIMEOUT, problem="the player was not ready in time")
+        if error := thinking.exception():
+            return replace(ready, fallback=ERROR, problem=shorten(repr(error), 400))
+        answer = thinking.result()
+        return replace(
+            answer, latencies_ms=answer.latencies_ms or {**(ready.latencies_ms or {}), "player": ms_since(began)}
+        )
+
+
+async def _read(request: Request, is_over: bool = False) -> tuple[View, str]:
+    too_large = HTTPException(413, f"the body is over {LARGEST_REQUEST} bytes")
+    if int(request.headers.get("content-length", 0)) > LARGEST_REQUEST:
+        raise too_large
+    content = bytearray()
+    try:
+        async with asyncio.timeout(_READING_SECONDS):
+            async for part in request.stream():
+                content += part
+                if len(content) > LARGEST_REQUEST:
+                    raise too_large
+        return read_state(bytes(content), is_over)
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"the body did not arrive within {_READING_SECONDS} s") from None
+    except Malformed as error:
+        raise HTTPException(400, str(error)) from None
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, HTTPException)
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)

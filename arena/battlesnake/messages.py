@@ -1,0 +1,168 @@
+"""The game state of Battlesnake's requests, to and from the arena's own.
+
+Under `snakebench` rules a tail kills. Any server understands that from a stacked tail, so it is sent as one.
+"""
+
+import zlib
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
+
+from arena.players.player import DEFAULT_TIMEOUT_MS, Game, View
+from arena.rules.battlesnake_start import START_LENGTH
+from arena.rules.board import Board, Snake, is_on_board
+from arena.rules.rulesets import FULL_HEALTH, RULESETS, Rules
+from harness.game.rules import LARGEST_SIDE, Cell
+from harness.solutions.failure import shorten
+
+LONGEST_SHOUT = 256
+LONGEST_TIMEOUT_MS = 600_000
+_MOST_SNAKES = 32  # some of Battlesnake's maps take more than its rules do
+
+
+class Malformed(ValueError):
+    """The message names the field and the cause."""
+
+
+def write_state(view: View) -> dict[str, Any]:
+    game, rules, board = view.game, view.rules, view.board
+    settings = {
+        "foodSpawnChance": 0 if rules.is_snakebench else rules.food_chance,
+        "minimumFood": rules.apples,
+        "hazardDamagePerTurn": rules.hazard_damage,
+        "hazardMap": "",
+        "hazardMapAuthor": "",
+        "royale": {"shrinkEveryNTurns": rules.shrink_every},
+        "squad": dict.fromkeys(("allowBodyCollisions", "sharedElimination", "sharedHealth", "sharedLength"), False),
+    } | ({} if rules.max_rounds is None else {"maxRounds": rules.max_rounds})
+    return {
+        "game": {
+            "id": game.id,
+            "ruleset": {"name": rules.name, "version": "snakeoff", "settings": settings},
+            "map": "royale" if rules.name == "royale" else "standard",
+            "timeout": game.timeout_ms,
+            "source": "custom",
+        },
+        "turn": board.round,
+        "board": {
+            "height": rules.height,
+            "width": rules.width,
+            "snakes": [_write_snake(view, seat) for seat in board.living],
+            "food": _write_points(board.food),
+            "hazards": _write_points(board.hazards),
+        },
+        "you": _write_snake(view, view.seat),
+    }
+
+
+def _write_snake(view: View, seat: int) -> dict[str, Any]:
+    snake, last = view.board.snakes[seat], view.answers.get(seat)
+    padding = START_LENGTH - 1 if view.rules.is_snakebench else 0
+    body = _write_points(snake.body + snake.body[-1:] * padding)
+    return {
+        "id": f"{view.game.id}-{seat + 1}",
+        "name": view.game.names[seat],
+        "health": snake.health,
+        "body": body,
+        "head": body[0],
+        "length": len(body),
+        "latency": str(round(last.latency_ms or 0) if last else 0),
+        "shout": (last and last.shout) or "",
+        "squad": "",
+        "customizations": {"color": "#888888", "head": "default", "tail": "default"},
+    }
+
+
+def _write_points(cells: tuple[Cell, ...]) -> list[dict[str, int]]:
+    return [{"x": x, "y": y} for x, y in cells]
+
+
+class _Part(BaseModel):
+    """Only what a move needs. Any other field is ignored, and null stands for a field's default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+class _Point(BaseModel):
+    x: StrictInt
+    y: StrictInt
+
+
+class _Snake(_Part):
+    id: str
+    name: str = ""
+    health: Annotated[StrictInt, Field(ge=0, le=10**6)] = FULL_HEALTH
+    body: Annotated[list[_Point], Field(min_length=1)]
+
+
+class _Board(_Part):
+    width: Annotated[StrictInt, Field(ge=1, le=LARGEST_SIDE)]
+    height: Annotated[StrictInt, Field(ge=1, le=LARGEST_SIDE)]
+    snakes: Annotated[list[_Snake], Field(max_length=_MOST_SNAKES)] = []
+    food: list[_Point] = []
+    hazards: list[_Point] = []
+
+
+class _Settings(_Part):
+    hazardDamagePerTurn: StrictInt = Rules.hazard_damage
+    maxRounds: Annotated[StrictInt, Field(ge=1)] | None = None
+
+
+class _Ruleset(_Part):
+    name: str = "standard"
+    settings: _Settings = _Settings()
+
+
+class _Game(_Part):
+    id: str
+    ruleset: _Ruleset = _Ruleset()
+    timeout: Annotated[StrictInt, Field(ge=0)] = DEFAULT_TIMEOUT_MS
+
+
+class _State(_Part):
+    game: _Game
+    turn: Annotated[StrictInt, Field(ge=0)]
+    board: _Board
+    you: _Snake
+
+
+def read_state(content: bytes, is_over: bool = False) -> tuple[View, str]:
+    """The view, and the id of its snake. Only at the end may a snake be off the board. Raises `Malformed`."""
+    try:
+        state = _State.model_validate_json(content)
+        rules = _read_rules(state)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Malformed(f"{'.'.join(map(str, first['loc'])) or 'the body'}: {first['msg']}") from None
+    except ValueError as error:
+        raise Malformed(f"board: {error}") from None
+    # In the order of their ids, so that a snake keeps its place however the engine lists them.
+    by_id = dict(sorted(({snake.id: snake for snake in state.board.snakes} | {state.you.id: state.you}).items()))
+    snakes = tuple(_read_snake(rules, snake) for snake in by_id.values())
+    for id, snake in zip(by_id, snakes, strict=True):
+        if not is_over and (outside := [cell for cell in snake.body if not is_on_board(rules, cell)]):
+            raise Malformed(f"snake {shorten(id, 60)}: its cell {outside[0]} is off the board")
+    board = Board(snakes, _read_cells(rules, state.board.food), _read_cells(rules, state.board.hazards), state.turn)
+    names, seed = tuple(snake.name for snake in by_id.values()), zlib.crc32(state.game.id.encode())
+    game = Game(state.game.id, rules, names, seed, min(state.game.timeout, LONGEST_TIMEOUT_MS))
+    return View(game, board, list(by_id).index(state.you.id)), state.you.id
+
+
+def _read_rules(state: _State) -> Rules:
+    ruleset, board = state.game.ruleset, state.board
+    name = ruleset.name if ruleset.name in RULESETS else "standard"
+    damage = max(-FULL_HEALTH, min(FULL_HEALTH, ruleset.settings.hazardDamagePerTurn))
+    return Rules(name, board.width, board.height, ruleset.settings.maxRounds, hazard_damage=damage)
+
+
+def _read_snake(rules: Rules, given: _Snake) -> Snake:
+    snake = Snake(tuple((point.x, point.y) for point in given.body), given.health)
+    return Snake(snake.cells, apples=len(snake.cells) - 1) if rules.is_snakebench else snake
+
+
+def _read_cells(rules: Rules, points: list[_Point]) -> tuple[Cell, ...]:
+    """Some maps keep their own state in hazards off the board."""
+    return tuple((point.x, point.y) for point in points if is_on_board(rules, (point.x, point.y)))

@@ -1,0 +1,130 @@
+"""Playing matches on a pool, in batches, and saving each game as soon as it ends."""
+
+import contextlib
+import math
+import tempfile
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from arena.archive import read_replay
+from arena.match import Match
+from arena.players.player import ERROR, TIMEOUT, Answer, Player
+from harness.scheduling.events import Done, EventSender, Lost, Made, Note
+from harness.scheduling.pool import Pool
+from harness.scheduling.study import RETRY_DELAYS
+from harness.solutions.failure import shorten
+from harness.store.errors import NewerFormat, Unreadable
+from harness.store.files import write_atomically
+
+_BATCHES = 32  # enough to keep many workers busy to the end, and few enough that their start-up does not count
+_POLL_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Batch:
+    matches: tuple[Match, ...]
+    cores: int = 1
+
+    def do(self, folder: Path, observer: EventSender) -> Done:
+        players: dict[str, Player] = {}
+        try:
+            for match in self.matches:
+                try:
+                    _play(match, players, observer)
+                except Exception as error:  # the other games go on, and this one stays unplayed
+                    names = " and ".join(each.name for each in match.contestants)
+                    observer.note(f"A game of {names} failed: {shorten(str(error) or repr(error), 400)}")
+        finally:
+            for player in players.values():
+                player.close()
+        return Done(observer.run)
+
+
+def _play(match: Match, players: dict[str, Player], observer: EventSender) -> None:
+    def hear(seat: int, answer: Answer) -> None:
+        if answer.fallback in (ERROR, TIMEOUT):
+            observer.note(f"{match.contestants[seat].name} missed a move: {shorten(answer.problem or '', 400)}")
+
+    for each in match.contestants:
+        if each.name not in players:
+            players[each.name] = each.open()
+    observer.made(match.id, match.play([players[each.name] for each in match.contestants], hear).to_json())
+
+
+def replay_path(folder: Path, match_id: str) -> Path:
+    return folder / f"{match_id}.json"
+
+
+def unplayed(matches: Sequence[Match], folder: Path, say: Callable[[str], None], retry_failed: bool) -> list[Match]:
+    """With `retry_failed`, also those in which a player's provider or server failed. Raises `NewerFormat`."""
+
+    def is_due(match: Match) -> bool:
+        if not (path := replay_path(folder, match.id)).exists():
+            return True
+        try:
+            replay = read_replay(path)
+        except NewerFormat:
+            raise
+        except Unreadable as error:
+            say(f"{error}; playing it again.")
+            return True
+        return retry_failed and any(step and step.fallback == ERROR for each in replay.rounds for step in each.steps)
+
+    return list(filter(is_due, matches))
+
+
+def play_matches(
+    matches: Sequence[Match], folder: Path, pool: Pool, saved: Callable[[], object], say: Callable[[str], None]
+) -> list[Match]:
+    """Returns those that could not be played. Closes the pool."""
+    left, waiting = {match.id: match for match in matches}, deque(_batches(matches))
+    running: dict[int, Batch] = {}
+    losses: Counter[str] = Counter()  # of workers, by the match that they were at
+    started, said = 0, set()
+
+    def save(made: Made) -> None:
+        write_atomically(replay_path(folder, left[made.name].id), made.content)
+        del left[made.name]
+        saved()
+
+    with contextlib.ExitStack() as stack:
+        no_files = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # the replays come as events
+        stack.callback(pool.close)
+        try:
+            while waiting or running:
+                if waiting and pool.has_room_for(waiting[0]):
+                    running[started] = waiting.popleft()
+                    pool.start(started, running[started], no_files)
+                    started += 1
+                    continue
+                match pool.next_event(_POLL_SECONDS):
+                    case Made() as made:
+                        save(made)
+                    case Note(_, text) if text not in said:
+                        said.add(text)
+                        say(text)
+                    case Done(run):
+                        del running[run]
+                    case Lost(run, cause):
+                        if rest := tuple(each for each in running.pop(run).matches if each.id in left):
+                            losses[rest[0].id] += 1
+                            gives_up = losses[rest[0].id] > len(RETRY_DELAYS)
+                            say(f"A game was cut short: {cause}. It is {'left out' if gives_up else 'played again'}.")
+                            waiting.appendleft(Batch(rest[1:] if gives_up else rest))
+        except KeyboardInterrupt:
+            while event := pool.next_event(0):  # games that are paid for
+                if isinstance(event, Made):
+                    save(event)
+            raise
+    return list(left.values())
+
+
+def _batches(matches: Sequence[Match]) -> list[Batch]:
+    """A game over the network is slow, so it goes alone."""
+    remote = [match for match in matches if any(each.is_remote for each in match.contestants)]
+    local = [match for match in matches if not any(each.is_remote for each in match.contestants)]
+    size = max(1, math.ceil(len(local) / _BATCHES))
+    parts = (tuple(local[first : first + size]) for first in range(0, len(local), size))
+    return [*(Batch((match,)) for match in remote), *map(Batch, parts)]

@@ -1,0 +1,1 @@
+"""Everything that picks moves in the arena."""

@@ -1,0 +1,51 @@
+"""`solution:NAME`: a player of the single-snake game, shown the arena as one of its own games."""
+
+from itertools import pairwise, takewhile
+
+import numpy as np
+
+from arena.players.player import Answer, Player, View
+from arena.players.scripted import random_move, safe_moves
+from arena.rules.board import MOVES, heading_of
+from harness.game.batch import Batch, Position
+from harness.game.engine import SNAKE
+from harness.game.rules import STRAIGHT, Cell
+from harness.game.tasks import get_task
+from harness.players.player import Player as SoloPlayer
+
+
+class ChampionPlayer(Player):
+    """It sees the nearest food, and other snakes as deadly cells. An edge is a wall to it, even one that wraps."""
+
+    def __init__(self, player: SoloPlayer, task: str) -> None:
+        self._player, self._task = player, get_task(task)
+        batch = Batch(self._task, np.zeros(1, np.uint64))
+        batch.set_position(0, batch.position(0))
+        player.choose(batch)  # compiles
+
+    def choose(self, view: View) -> Answer:
+        batch = self.batch_for(view)
+        (action,), (heading,) = self._player.choose(batch), batch.games.state["direction"]
+        return Answer(MOVES[(heading + action - STRAIGHT) % len(MOVES)])
+
+    def batch_for(self, view: View) -> Batch:
+        rules, you, last = view.rules, view.you, view.answers.get(view.seat)
+
+        def flipped(cell: Cell) -> Cell:
+            return cell[0], rules.height - 1 - cell[1]
+
+        heading = heading_of(rules, you) or (last.move if last else random_move(view, safe_moves(view)))
+        centre = rules.width // 2, rules.height // 2
+        food = min(view.board.food, key=lambda cell: _steps(you.head, cell), default=centre)
+        unbroken = takewhile(lambda pair: _steps(*pair) == 1, pairwise(you.cells))  # up to an edge that wraps
+        snake = (you.head, *(cell for _, cell in unbroken))
+        batch = Batch(self._task, np.zeros(1, np.uint64), self._task.rules_on(rules.width, rules.height))
+        batch.set_position(0, Position(tuple(map(flipped, snake)), MOVES.index(heading), flipped(food)))
+        inside_walls = batch.games.grid[0].reshape(rules.height + 2, rules.width + 2)[1:-1, 1:-1]
+        for x, y in map(flipped, view.board.occupied()):
+            inside_walls[y, x] = SNAKE
+        return batch
+
+
+def _steps(one: Cell, other: Cell) -> int:
+    return abs(one[0] - other[0]) + abs(one[1] - other[1])

@@ -1,0 +1,157 @@
+"""The arena's kinds of player. A new kind is one row of `KINDS`."""
+
+import functools
+import importlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arena.players.player import Contestant, Player
+from harness.llm.model import OPTIONS, BadModel, make_model
+from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
+from harness.store.errors import Unreadable
+
+if TYPE_CHECKING:
+    from arena.players.llm import ModelSpec
+    from harness.players.champions import Champions
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where champions and models are found."""
+
+    checkpoints: Path = Path("checkpoints")
+    task: str = "classic"
+    protocol: str | None = None
+    solutions_dirs: tuple[Path, ...] = ()
+    base_url: str | None = None
+
+    @functools.cached_property
+    def champions(self) -> "Champions":
+        from harness.game.tasks import get_task
+        from harness.players.champions import Champions
+
+        return Champions(self.checkpoints, get_task(self.task), self.protocol, self.solutions_dirs)
+
+
+def _number(least: float, is_whole: bool = False) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        try:
+            value = int(text) if is_whole else float(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= 10**9:
+            raise ValueError(f"it is a {'whole ' * is_whole}number from {least:g} to a billion")
+        return value
+
+    return read
+
+
+def _open(module: str, name: str, *arguments: Any, **options: Any) -> Player:
+    """A worker imports only the kinds that it plays: some take a second."""
+    return getattr(importlib.import_module(f"arena.players.{module}"), name)(*arguments, **options)
+
+
+def _opener(module: str, name: str, *arguments: Any, **options: Any) -> Callable[[], Player]:
+    return functools.partial(_open, module, name, *arguments, **options)
+
+
+def _scripted(spec: Spec, _: Sources) -> Contestant:
+    return Contestant(spec.kind, spec.kind, _opener("scripted", f"{spec.kind.title()}Player"))
+
+
+def _mcts(spec: Spec, _: Sources) -> Contestant:
+    name = "mcts" + "".join(f",{option}={value}" for option, value in sorted(spec.options.items()))
+    return Contestant(name, name, _opener("mcts", "MctsPlayer", **spec.options))
+
+
+def _solution(spec: Spec, sources: Sources) -> Contestant:
+    try:
+        entrant = sources.champions.one(spec.argument)
+        opener = _opener("champion", "ChampionPlayer", entrant.open(), sources.task)
+    except Unreadable as error:
+        raise BadSpec(f"{spec.argument} cannot play: {error}") from None
+    except BadSpec as error:
+        others = (f"{name}:{kind.argument}" if kind.argument else name for name, kind in KINDS.items())
+        hint = f" The kinds of player are: {', '.join(others)}." if spec.text == spec.argument else ""
+        raise BadSpec(f"{error}{hint}") from None
+    run = entrant.folder.name if entrant.folder else ""
+    identity = f"{SOLUTION}:{entrant.track}/{entrant.solution}@{entrant.generation} of {run}"
+    return Contestant(spec.argument, identity, opener)
+
+
+def _model(name: str, options: Mapping[str, Any], sources: Sources) -> "ModelSpec":
+    from arena.players.llm import DEFAULT_SECONDS, ModelSpec
+
+    try:
+        model = make_model(name, {option: options[option] for option in OPTIONS if option in options}, sources.base_url)
+    except BadModel as error:
+        raise BadSpec(str(error)) from None
+    settings = options.get("temperature"), options.get("max-tokens"), options.get("timeout", DEFAULT_SECONDS)
+    return ModelSpec(replace(model, key=None), bool(model.key), *settings)
+
+
+def _llm(spec: Spec, sources: Sources) -> Contestant:
+    model = _model(spec.argument, spec.options, sources)
+    return Contestant(model.name, f"llm:{model.identity}", _opener("llm", "LlmPlayer", model), models=(model,))
+
+
+def _race(spec: Spec, sources: Sources) -> Contestant:
+    """Options are each model's own, but where only the last has any, they are for both."""
+    runner = {"race": Kind(None, "MODEL[+MODEL]", _MODEL_OPTIONS | {"stagger": _number(0)})}
+    parts = [parse_spec(f"race:{part}", runner) for part in spec.argument.split("+")]
+    if len(parts) > 2:
+        raise BadSpec(f"A race has one model or two, and this one has {len(parts)}.")
+    first, last = parts[0], parts[-1]
+    shared = {} if first.options else {option: value for option, value in last.options.items() if option != "label"}
+    models = tuple(_model(part.argument, shared | dict(part.options), sources) for part in parts)
+    stagger = last.options.get("stagger", first.options.get("stagger"))
+    identity = f"race:{'+'.join(model.identity for model in models)}" + f",stagger={stagger}" * (stagger is not None)
+    name = f"race:{'+'.join(model.name for model in models)}"
+    return Contestant(name, identity, _opener("race", "RacePlayer", models, stagger), models, is_race=True)
+
+
+def _url(spec: Spec, _: Sources) -> Contestant:
+    from arena.players.url import public_url
+
+    try:
+        name = public_url(spec.text)
+    except ValueError as error:
+        raise BadSpec(f"{spec.text!r} is no address of a server: {error}.") from None
+    return Contestant(name, name, _opener("url", "UrlPlayer", spec.text), url=spec.text)
+
+
+_COUNT = _number(1, is_whole=True)
+_MODEL_OPTIONS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(OPTIONS, str),
+    "temperature": _number(0),
+    "max-tokens": _COUNT,
+}
+
+KINDS: dict[str, Kind[Callable[[Spec, Sources], Contestant]]] = {
+    "random": Kind(_scripted),
+    "greedy": Kind(_scripted),
+    "flood": Kind(_scripted),
+    "mcts": Kind(_mcts, options={"rollouts": _COUNT, "ms": _COUNT}),
+    SOLUTION: Kind(_solution, "NAME"),
+    "llm": Kind(_llm, "MODEL", _MODEL_OPTIONS | {"timeout": _number(0.001)}),
+    "race": Kind(_race, "MODEL[+MODEL]", verbatim=True),
+    "http": Kind(_url, "//HOST", verbatim=True),
+    "https": Kind(_url, "//HOST", verbatim=True),
+}
+
+
+def find_contestants(texts: Iterable[str], sources: Sources) -> list[Contestant]:
+    """The players that some SPECs name, each with a name of its own. Raises `BadSpec`."""
+    named: dict[str, Contestant] = {}
+    for text in texts:
+        spec = parse_spec(text, KINDS)
+        found = KINDS[spec.kind].build(spec, sources)
+        name, count = found.name, 1
+        while name in named:
+            count += 1
+            name = f"{found.name} #{count}"
+        named[name] = replace(found, name=name)
+    return list(named.values())

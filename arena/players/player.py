@@ -1,0 +1,104 @@
+"""What a player is told, and what it answers."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from random import Random
+from typing import TYPE_CHECKING, NamedTuple
+
+from arena.rules.board import Board, Move, Snake
+from arena.rules.rulesets import Rules
+
+if TYPE_CHECKING:
+    from arena.players.llm import ModelSpec
+
+DEFAULT_TIMEOUT_MS = 500
+
+# Why a move is not the player's own.
+UNCLEAR, UNSAFE, ERROR, TIMEOUT = "unclear", "unsafe", "error", "timeout"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    move: Move
+    strategy: str | None = None  # who chose the move, where that can vary
+    rollouts: int | None = None
+    reply: str | None = None  # a model's, whole
+    shout: str | None = None
+    fallback: str | None = None
+    problem: str | None = None  # what went wrong, in words
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
+    latencies_ms: Mapping[str, float] | None = None  # in a race: when each runner was ready
+
+
+class Game(NamedTuple):
+    """What stays the same from round to round."""
+
+    id: str
+    rules: Rules
+    names: tuple[str, ...]  # by seat
+    seed: int = 0
+    timeout_ms: int = DEFAULT_TIMEOUT_MS
+
+
+class View(NamedTuple):
+    game: Game
+    board: Board
+    seat: int
+    answers: Mapping[int, Answer] = {}  # each seat's last one, which is all the memory that a player has
+    deadline: float = math.inf  # by `time.monotonic`; only a server sets one
+
+    @property
+    def rules(self) -> Rules:
+        return self.game.rules
+
+    @property
+    def you(self) -> Snake:
+        return self.board.snakes[self.seat]
+
+    def random(self) -> Random:
+        """The same stream whenever this snake is asked about this round of this game."""
+        return Random(self.game.seed << 48 | self.board.round << 8 | self.seat)
+
+
+class Player(ABC):
+    """It keeps nothing about a game, so one player can be in many games at once, on many threads."""
+
+    waits = False  # for the network, so that it is worth a thread of its own
+
+    @abstractmethod
+    def choose(self, view: View) -> Answer: ...
+
+    def start(self, view: View) -> None:  # noqa: B027
+        """Before a game's first move."""
+
+    def end(self, view: View) -> None:  # noqa: B027
+        """After a game's last round."""
+
+    def close(self) -> None:  # noqa: B027
+        """Whoever opened it closes it."""
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A player by name, which can be sent to a worker."""
+
+    name: str
+    identity: str  # all that decides how it plays; a saved game counts only for the same identity
+    open: Callable[[], Player] = field(compare=False, repr=False)  # compiles and loads all that a move needs
+    models: "tuple[ModelSpec, ...]" = ()  # that it asks
+    url: str | None = field(default=None, repr=False)  # of its server
+    is_race: bool = False
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.models or self.url)
+
+
+def ms_since(began: float) -> float:
+    return round(1000 * (time.monotonic() - began), 1)

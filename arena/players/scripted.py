@@ -1,0 +1,88 @@
+"""`random`, `greedy` and `flood`, and what every player means by a safe move."""
+
+from collections.abc import Iterable
+
+from arena.players.player import Answer, Player, View
+from arena.players.room import BitBoard
+from arena.rules.battlesnake import health_after
+from arena.rules.board import MOVES, Move, heading_of, is_on_board, next_cell
+from harness.game.rules import Cell
+
+_ELBOW_ROOM = 12  # cells, beyond twice its length, that `flood` wants to itself before it thinks of food
+
+
+def deadly_cells(view: View) -> set[Cell]:
+    """Where a body will be in this round. Battlesnake's tails move on, unless they are stacked."""
+    end = None if view.rules.is_snakebench else -1
+    return {cell for snake in view.board.snakes if not snake.death for cell in snake.body[:end]}
+
+
+def safe_moves(view: View) -> dict[Move, Cell]:
+    """The moves that only another head can make fatal, and where they lead."""
+    rules, you, deadly = view.rules, view.you, deadly_cells(view)
+    targets = ((move, next_cell(rules, you.head, move)) for move in MOVES)
+    return {
+        move: cell
+        for move, cell in targets
+        if cell not in deadly and is_on_board(rules, cell) and health_after(rules, view.board, you.health, cell) > 0
+    }
+
+
+def winning_heads(view: View) -> list[Cell]:
+    """Those that would kill ours if they met."""
+    length = 0 if view.rules.is_snakebench else len(view.you.body)
+    rivals = (snake for seat, snake in enumerate(view.board.snakes) if seat != view.seat and not snake.death)
+    return [snake.head for snake in rivals if len(snake.body) >= length]
+
+
+def random_move(view: View, moves: Iterable[Move]) -> Move:
+    """With none to choose from it goes straight on, where a rival may yet starve out of the way."""
+    choices = list(moves)
+    return view.random().choice(choices) if choices else heading_of(view.rules, view.you) or "up"
+
+
+def distance(view: View, one: Cell, other: Cell) -> int:
+    dx, dy = abs(one[0] - other[0]), abs(one[1] - other[1])
+    return min(dx, view.rules.width - dx) + min(dy, view.rules.height - dy) if view.rules.wraps else dx + dy
+
+
+def _best(view: View, merits: dict[Move, tuple[float, ...]]) -> Answer:
+    best = max(merits.values(), default=None)
+    moves = [move for move, merit in merits.items() if merit == best]
+    return Answer(moves[0] if len(moves) == 1 else random_move(view, moves))
+
+
+class RandomPlayer(Player):
+    def choose(self, view: View) -> Answer:
+        return Answer(random_move(view, safe_moves(view)))
+
+
+class GreedyPlayer(Player):
+    """The safe move that ends nearest to food."""
+
+    def choose(self, view: View) -> Answer:
+        def nearness(cell: Cell) -> tuple[float, ...]:
+            return (-min((distance(view, cell, food) for food in view.board.food), default=0),)
+
+        return _best(view, {move: nearness(cell) for move, cell in safe_moves(view).items()})
+
+
+class FloodPlayer(Player):
+    """The safe move with the most room. It risks a head that would win only to keep out of too small a room.
+
+    Among equals it keeps such heads from cutting it off, then keeps out of hazards, then goes for food.
+    """
+
+    def choose(self, view: View) -> Answer:
+        you, grid = view.you, BitBoard(view.rules)
+        free, food = grid.whole & ~grid.bits(deadly_cells(view)), grid.bits(view.board.food)
+        contested = grid.neighbours(grid.bits(winning_heads(view))) & free
+
+        def merit(cell: Cell) -> tuple[float, ...]:
+            start = grid.bits([cell])
+            room, steps_to_food = grid.flood(start, free, food)
+            own = grid.territory(start, contested, free, enough=2 * len(you.body) + _ELBOW_ROOM)
+            is_unhurt = health_after(view.rules, view.board, you.health, cell) >= you.health - 1
+            return room >= len(you.body), not start & contested, room, own, is_unhurt, -steps_to_food
+
+        return _best(view, {move: merit(cell) for move, cell in safe_moves(view).items()})

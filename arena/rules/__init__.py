@@ -1,0 +1,1 @@
+"""How a game starts, what a round does, and who wins."""

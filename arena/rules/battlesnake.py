@@ -1,0 +1,90 @@
+"""A turn of Battlesnake, in each of its rulesets."""
+
+from collections.abc import Mapping
+from random import Random
+
+from arena.rules.board import STEPS, Board, Death, Snake, cells_but, heading_of, is_on_board, next_cell
+from arena.rules.rulesets import FULL_HEALTH, Rules
+from harness.game.rules import Cell
+
+
+def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
+    """All of a turn that chance has no part in. A snake whose move is none of the four goes straight on."""
+    snakes = [
+        snake if snake.death else _move_and_feed(rules, board, snake, moves[seat])
+        for seat, snake in enumerate(board.snakes)
+    ]
+    standing = {seat: snake for seat, snake in enumerate(snakes) if not snake.death}
+    for seat, snake in standing.items():
+        if death := _collision(seat, standing, board.round):
+            snakes[seat] = snake._replace(death=death)
+    heads = [snake.head for snake in standing.values()]
+    food = tuple(cell for cell in board.food if cell not in heads)
+    if rules.constricts:
+        snakes, food = [_constrict(snake) for snake in snakes], ()
+    return Board(tuple(snakes), food, board.hazards, board.round + 1)
+
+
+def health_after(rules: Rules, board: Board, health: int, cell: Cell) -> int:
+    """Of a snake whose head moves to `cell`."""
+    if cell in board.food:
+        return FULL_HEALTH
+    if entries := board.hazards.count(cell):
+        return max(0, min(FULL_HEALTH, health - 1 - entries * rules.hazard_damage))
+    return health - 1
+
+
+def _move_and_feed(rules: Rules, board: Board, snake: Snake, move: str) -> Snake:
+    head = next_cell(rules, snake.head, move if move in STEPS else heading_of(rules, snake) or "up")
+    body, meals = (head, *snake.body[:-1]), board.food.count(head)
+    health, death = health_after(rules, board, snake.health, head), None
+    if health <= 0:
+        death = Death("hazard" if head in board.hazards else "out-of-health", board.round)
+    elif not is_on_board(rules, head):
+        death = Death("wall-collision", board.round)
+    return Snake(body + body[-1:] * meals, health, snake.apples + meals, death)
+
+
+def _collision(seat: int, standing: Mapping[int, Snake], round: int) -> Death | None:
+    head, length = standing[seat].head, len(standing[seat].body)
+    if head in standing[seat].body[1:]:
+        return Death("snake-self-collision", round, seat)
+    others = {other: snake.body for other, snake in standing.items() if other != seat and head in snake.body}
+    longest_first = sorted(others, key=lambda other: -len(others[other]))
+    for other in longest_first:
+        if head in others[other][1:]:
+            return Death("snake-collision", round, other)
+    if others and len(others[longest_first[0]]) >= length:
+        return Death("head-collision", round, longest_first[0])
+    return None
+
+
+def _constrict(snake: Snake) -> Snake:
+    return snake._replace(body=snake.body if snake.stacked else snake.body + snake.body[-1:], health=FULL_HEALTH)
+
+
+def restock(rules: Rules, board: Board, random: Random) -> Board:
+    """The rest of a turn: the royale's border closes in, and food appears."""
+    if rules.name == "royale" and board.round % rules.shrink_every == 0:
+        board = _shrink(rules, board, random)
+    if rules.constricts:
+        return board
+    if len(board.food) < rules.apples:
+        return add_food(rules, board, rules.apples - len(board.food), random)
+    # The official engine's chance is one less than its setting.
+    return add_food(rules, board, 1, random) if random.randrange(100) < rules.food_chance - 1 else board
+
+
+def add_food(rules: Rules, board: Board, count: int, random: Random) -> Board:
+    heads = [board.snakes[seat].head for seat in board.living]
+    within_reach = [(x + dx, y + dy) for x, y in heads for dx, dy in STEPS.values()]
+    free = cells_but(rules, board.occupied().union(board.food, within_reach))
+    return board._replace(food=(*board.food, *random.sample(free, min(count, len(free)))))
+
+
+def _shrink(rules: Rules, board: Board, random: Random) -> Board:
+    if not (safe := cells_but(rules, set(board.hazards))):
+        return board
+    axis, extreme = random.randrange(2), random.choice((min, max))
+    edge = extreme(cell[axis] for cell in safe)
+    return board._replace(hazards=(*board.hazards, *(cell for cell in safe if cell[axis] == edge)))

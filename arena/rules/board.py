@@ -1,0 +1,80 @@
+"""A position. (0, 0) is the bottom-left cell, and a snake is known by its seat: its place in `Board.snakes`."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from arena.rules.rulesets import FULL_HEALTH, Rules
+from harness.game.rules import Cell
+
+Move = Literal["up", "right", "down", "left"]
+
+MOVES: tuple[Move, ...] = ("up", "right", "down", "left")  # in the order of the single-snake game's headings
+STEPS: dict[str, Cell] = {"up": (0, 1), "right": (1, 0), "down": (0, -1), "left": (-1, 0)}
+
+
+@dataclass(frozen=True)
+class Death:
+    cause: str
+    round: int  # counted from 0
+    by: int | None = None
+
+
+class Snake(NamedTuple):
+    body: tuple[Cell, ...]  # head first; under Battlesnake's rules the last cell may repeat
+    health: int = FULL_HEALTH
+    apples: int = 0
+    death: Death | None = None
+
+    @property
+    def head(self) -> Cell:
+        return self.body[0]
+
+    @property
+    def stacked(self) -> int:
+        """How often the last cell repeats, which is how many rounds the tail will stay."""
+        count = 0
+        while count + 1 < len(self.body) and self.body[-2 - count] == self.body[-1]:
+            count += 1
+        return count
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        """The body without those repeats."""
+        return self.body[: len(self.body) - self.stacked]
+
+
+class Board(NamedTuple):
+    snakes: tuple[Snake, ...]  # the dead too, which are no obstacle
+    food: tuple[Cell, ...] = ()
+    hazards: tuple[Cell, ...] = ()
+    round: int = 0  # how many have been played
+
+    @property
+    def living(self) -> list[int]:
+        return [seat for seat, snake in enumerate(self.snakes) if not snake.death]
+
+    def occupied(self) -> set[Cell]:
+        return {cell for snake in self.snakes if not snake.death for cell in snake.body}
+
+
+def next_cell(rules: Rules, cell: Cell, move: str) -> Cell:
+    """It may lie off the board."""
+    dx, dy = STEPS[move]
+    x, y = cell[0] + dx, cell[1] + dy
+    return (x % rules.width, y % rules.height) if rules.wraps else (x, y)
+
+
+def is_on_board(rules: Rules, cell: Cell) -> bool:
+    return 0 <= cell[0] < rules.width and 0 <= cell[1] < rules.height
+
+
+def cells_but(rules: Rules, taken: Container[Cell]) -> list[Cell]:
+    return [(x, y) for y in range(rules.height) for x in range(rules.width) if (x, y) not in taken]
+
+
+def heading_of(rules: Rules, snake: Snake) -> Move | None:
+    """From neck to head. A snake on one cell has none."""
+    if len(snake.body) < 2 or snake.body[1] == snake.head:
+        return None
+    return next((move for move in MOVES if next_cell(rules, snake.body[1], move) == snake.head), None)

@@ -1,0 +1,41 @@
+"""A game under any of the rulesets."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Literal
+
+from arena.rules import battlesnake, battlesnake_start, snakebench
+from arena.rules.board import Board
+from arena.rules.rulesets import MOST_SNAKES, Rules
+
+Result = Literal["won", "tied", "lost"]
+
+
+def start(rules: Rules, snakes: int, random: Random) -> Board:
+    """Raises `ValueError` if they do not fit."""
+    if snakes > MOST_SNAKES:
+        raise ValueError(f"one board takes at most {MOST_SNAKES} snakes, not {snakes}")
+    return (snakebench if rules.is_snakebench else battlesnake_start).start(rules, snakes, random)
+
+
+def play_round(rules: Rules, board: Board, moves: Mapping[int, str], random: Random) -> Board:
+    """`moves` has one for the seat of each living snake."""
+    family = snakebench if rules.is_snakebench else battlesnake
+    return family.restock(rules, family.resolve(rules, board, moves), random)
+
+
+def is_over(rules: Rules, board: Board) -> bool:
+    is_at_limit = rules.max_rounds is not None and board.round >= rules.max_rounds
+    return is_at_limit or len(board.living) <= rules.survivors_at_end(len(board.snakes))
+
+
+def results(board: Board) -> list[Result | None]:
+    """Of a game that is over. Among the living, apples decide; if none lives, those that died last tie.
+
+    A snake that played alone has no result.
+    """
+    if len(board.snakes) == 1:
+        return [None]
+    merits = [(0, snake.death.round) if snake.death else (1, snake.apples) for snake in board.snakes]
+    best = max(merits)
+    return ["lost" if merit < best else "won" if merits.count(best) == 1 else "tied" for merit in merits]

@@ -1,0 +1,47 @@
+"""SnakeBench's rules of February 2025, but that the dead leave the board."""
+
+from collections.abc import Mapping
+from random import Random
+
+from arena.rules.board import Board, Death, Snake, cells_but, is_on_board, next_cell
+from arena.rules.rulesets import Rules
+
+
+def start(rules: Rules, snakes: int, random: Random) -> Board:
+    if rules.apples + snakes > rules.width * rules.height:
+        raise ValueError(f"{snakes} snakes and {rules.apples} apples do not fit a {rules.width} x {rules.height} board")
+    cells = random.sample(cells_but(rules, ()), rules.apples + snakes)
+    return Board(tuple(Snake((cell,)) for cell in cells[rules.apples :]), tuple(cells[: rules.apples]))
+
+
+def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
+    """One round, without new apples. Deaths are judged before anyone moves, so a tail kills."""
+    owners = {cell: seat for seat in board.living for cell in board.snakes[seat].body}
+    targets = {seat: next_cell(rules, board.snakes[seat].head, moves[seat]) for seat in board.living}
+    deaths = {}
+    for seat, target in targets.items():
+        if not is_on_board(rules, target):
+            deaths[seat] = Death("wall", board.round)
+        elif target in owners:
+            deaths[seat] = Death("body_collision", board.round, owners[target])
+        elif rivals := [other for other in targets if other != seat and targets[other] == target]:
+            deaths[seat] = Death("head_collision", board.round, rivals[0])
+    ends_duel = len(board.snakes) == 2 and bool(deaths)
+    snakes, food = list(board.snakes), list(board.food)
+    for seat, target in targets.items():
+        snake = snakes[seat]
+        if seat in deaths or ends_duel:
+            snakes[seat] = snake._replace(death=deaths.get(seat))
+        elif target in food:
+            food.remove(target)
+            snakes[seat] = Snake((target, *snake.body), apples=snake.apples + 1)
+        else:
+            snakes[seat] = Snake((target, *snake.body[:-1]), apples=snake.apples)
+    return Board(tuple(snakes), tuple(food), (), board.round + 1)
+
+
+def restock(rules: Rules, board: Board, random: Random) -> Board:
+    if (missing := rules.apples - len(board.food)) <= 0:
+        return board
+    free = cells_but(rules, board.occupied().union(board.food))
+    return board._replace(food=(*board.food, *random.sample(free, min(missing, len(free)))))

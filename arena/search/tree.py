@@ -1,0 +1,173 @@
+"""Decoupled UCT (Lanctot et al., 2013): at each node every snake picks its move by its own statistics alone."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.rules.board import MOVES, Board, Move
+from arena.rules.rulesets import Rules
+from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move
+from arena.search.world import Ground, World, copy_world, lift_tails, move_heads, new_world, open_moves
+from harness.game.jit import inline, jit
+
+DEPTH = 20  # rounds in a rollout, the tree's included
+EXPLORATION = 0.5
+WHIMS = 64  # of 256 moves, a rival makes so many as in a rollout: it may not be as careful as we are
+VISITS_TO_EXPAND = 4  # until then, rollouts leave the tree at a node
+
+_MOST_ARMS = 1 << 20  # when the tree is full, the search goes on without growing it
+_MOVES_A_SLICE = 500  # rollouts times snakes: under a millisecond between looks at the clock
+_NO_NODE = 0  # the root is nobody's child
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's generator
+
+NODE = np.dtype([("moves", np.int64), ("child", np.uint32), ("sibling", np.uint32), ("visits", np.uint32)], align=True)
+ARM = np.dtype([("visits", np.float32), ("mean", np.float32)], align=True)
+STATE = np.dtype([("random", np.uint64), ("nodes", np.uint32), ("seat", np.int32)], align=True)
+
+
+class Tree(NamedTuple):
+    nodes: NDArray[np.void]  # of NODE
+    arms: NDArray[np.void]  # (nodes, snakes, moves) of ARM
+    state: NDArray[np.void]  # one STATE
+    root_moves: NDArray[np.int64]  # (snakes,): the moves, as bits, that each may consider first
+    # The rollout under way:
+    path: NDArray[np.uint32]  # (DEPTH,) nodes
+    taken: NDArray[np.int8]  # (DEPTH, snakes) moves, and -1 for the dead
+    worth: NDArray[np.float64]  # (snakes,)
+
+
+class Search:
+    """For the snake in `seat`, which chooses among `moves`. It can be stopped and asked at any time."""
+
+    def __init__(self, rules: Rules, board: Board, seat: int, moves: Iterable[Move], seed: int) -> None:
+        seats = board.living
+        self._seat, self._moves, self.rollouts = seats.index(seat), list(moves), 0
+        self._ground, self._start = new_world(rules, board._replace(snakes=tuple(board.snakes[s] for s in seats)))
+        self._world = World(self._start.grid.copy(), self._start.snakes.copy())
+        nodes = _MOST_ARMS // (len(seats) * len(MOVES))
+        self._tree = Tree(
+            np.empty(nodes, NODE),
+            np.empty((nodes, len(seats), len(MOVES)), ARM),
+            np.array([(seed, 1, self._seat)], STATE),
+            np.full(len(seats), 0b1111, np.int64),
+            np.zeros(DEPTH, np.uint32),
+            np.zeros((DEPTH, len(seats)), np.int8),
+            np.zeros(len(seats)),
+        )
+        self._tree.nodes[0] = self._tree.arms[0] = 0
+        self._tree.root_moves[self._seat] = sum(1 << MOVES.index(move) for move in self._moves)
+
+    def run(self, deadline: float = math.inf, rollouts: float = math.inf, stop: Callable[[], bool] = bool) -> None:
+        """Until `time.monotonic` reaches the deadline, there are so many rollouts in all, or `stop` says so."""
+        a_slice = max(1, _MOVES_A_SLICE // len(self._start.snakes))
+        while self.rollouts < rollouts and time.monotonic() < deadline and not stop():
+            count = int(min(a_slice, rollouts - self.rollouts))
+            _search(self._ground, self._start, self._world, self._tree, count)
+            self.rollouts += count
+
+    def best_move(self) -> Move:
+        arms = self._tree.arms[0, self._seat]
+        return max(self._moves, key=lambda move: arms[MOVES.index(move)].item())
+
+
+@jit
+def _search(ground: Ground, start: World, world: World, tree: Tree, rollouts: int) -> None:
+    for _ in range(rollouts):
+        copy_world(start, world)
+        _back_up(tree, _play(ground, start, world, tree))
+
+
+@inline
+def _play(ground: Ground, start: World, world: World, tree: Tree) -> int:
+    """One rollout, down the tree and on beyond it. Returns how many nodes it passed."""
+    for seat in range(len(tree.worth)):
+        tree.worth[seat] = 0
+    living, weight, passed = len(world.snakes), 1.0, 0
+    node, is_in_tree, random = np.uint32(0), True, tree.state[0].random
+    for depth in range(min(DEPTH, ground.rounds_left)):
+        lift_tails(ground, world)
+        for seat in range(len(world.snakes)):
+            snake = world.snakes[seat]
+            if snake.is_alive:
+                random = random * _MULTIPLIER + _INCREMENT
+                moves, bits = open_moves(ground, world, seat), np.int64(random >> np.uint64(48))
+                is_whim = (seat != tree.state[0].seat) & (np.int64(random >> np.uint64(40)) & 0xFF < WHIMS)
+                if is_in_tree and not is_whim:
+                    moves &= tree.root_moves[seat] if depth == 0 else moves
+                    snake.move = _select(tree, node, seat, moves, bits)
+                else:
+                    snake.move = rollout_move(ground, world, seat, moves, bits)
+        if is_in_tree:
+            tree.path[depth], passed = node, depth + 1
+            node = _descend(tree, node, world, depth)
+            is_in_tree = node != _NO_NODE
+        living -= move_heads(ground, world)
+        add_worth(world, start, weight, tree.worth)
+        if living <= ground.survivors_at_end:
+            break
+        if depth + 1 == ground.rounds_left:
+            add_verdict(world, weight, tree.worth)
+        weight *= DISCOUNT
+    tree.state[0].random = random
+    return passed
+
+
+@inline
+def _select(tree: Tree, node: int, seat: int, moves: int, bits: int) -> np.int64:
+    """UCB1, from a random move on, or the snakes would try their moves in step and learn only some pairs of them."""
+    first = best = np.int64(pick(moves, bits >> 8))
+    if moves & (moves - 1) == 0:
+        return best
+    doubt, highest = np.float32(EXPLORATION**2 * math.log(tree.nodes[node].visits + 1)), np.float32(-np.inf)
+    for offset in range(4):
+        move = (first + offset) & 3
+        if moves >> move & 1:
+            arm = tree.arms[node, seat, move]
+            if arm.visits == 0:
+                return move
+            bound = arm.mean + np.sqrt(doubt / arm.visits)
+            if bound > highest:
+                best, highest = move, bound
+    return best
+
+
+@inline
+def _descend(tree: Tree, node: int, world: World, depth: int) -> np.uint32:
+    """Notes the snakes' moves, and returns the child that they lead to, which it adds if that is due."""
+    moves = 0
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        tree.taken[depth, seat] = np.int8(snake.move) if snake.is_alive else np.int8(-1)
+        moves = moves << 2 | np.int64(snake.move) * snake.is_alive
+    parent, state = tree.nodes[node], tree.state[0]
+    child = parent.child
+    while child != _NO_NODE and tree.nodes[child].moves != moves:
+        child = tree.nodes[child].sibling
+    if child == _NO_NODE and state.nodes < len(tree.nodes):
+        child = state.nodes
+        state.nodes += 1
+        new = tree.nodes[child]
+        new.moves, new.child, new.sibling, new.visits = moves, _NO_NODE, parent.child, 0
+        parent.child = child
+        for seat in range(len(world.snakes)):
+            for move in range(4):
+                tree.arms[child, seat, move].visits = tree.arms[child, seat, move].mean = 0
+    if child != _NO_NODE:
+        tree.nodes[child].visits += 1
+    return child if tree.nodes[child].visits > VISITS_TO_EXPAND else np.uint32(_NO_NODE)
+
+
+@inline
+def _back_up(tree: Tree, passed: int) -> None:
+    tree.nodes[0].visits += 1
+    for depth in range(passed):
+        for seat in range(len(tree.worth)):
+            move = tree.taken[depth, seat]
+            if move >= 0:
+                arm = tree.arms[tree.path[depth], seat, move]
+                arm.visits += 1
+                arm.mean += (tree.worth[seat] - arm.mean) / arm.visits

@@ -1,0 +1,193 @@
+"""The rules again, jitted, as a rollout plays them: no new food and no new hazards. `arena.rules` is the twin."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.rules.board import MOVES, Board, is_on_board, next_cell
+from arena.rules.rulesets import FULL_HEALTH, Rules
+from harness.game.jit import inline
+from harness.game.rules import NO_LIMIT, Cell
+
+# A cell of the grid holds these flags, and above them, in a body, the next cell toward the head.
+BODY, FOOD, LINK_SHIFT = 1, 2, 2
+
+# Cells are unsigned, so that numba leaves out its test for a negative index.
+SNAKE = np.dtype(
+    [
+        ("head", np.uint32),
+        ("tail", np.uint32),
+        ("target", np.uint32),  # where its move of this round leads
+        ("goal", np.uint32),  # the food that it is after in a rollout
+        ("move", np.uint32),
+        ("length", np.int32),
+        ("stacked", np.int32),
+        ("health", np.int32),
+        ("is_alive", np.bool_),
+        ("ate", np.bool_),  # in the last round
+        ("died", np.bool_),  # in the last round
+    ],
+    align=True,
+)
+
+
+class Ground(NamedTuple):
+    """What no round changes. All that is off the board is one more cell, the wall, which is always a body."""
+
+    neighbours: NDArray[np.uint16]  # (cells, moves)
+    places: NDArray[np.int16]  # (cells, 2): x and y
+    damage: NDArray[np.int32]  # (cells,): the health that a move to it costs
+    food: NDArray[np.uint16]  # where there is some at first
+    is_snakebench: bool
+    constricts: bool
+    survivors_at_end: int
+    rounds_left: int
+
+
+class World(NamedTuple):
+    grid: NDArray[np.uint16]
+    snakes: NDArray[np.void]  # of SNAKE
+
+
+def index_of(rules: Rules, cell: Cell) -> int:
+    return cell[1] * rules.width + cell[0] if is_on_board(rules, cell) else rules.width * rules.height
+
+
+@functools.lru_cache(maxsize=16)
+def _geometry(rules: Rules) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
+    cells = [(x, y) for y in range(rules.height) for x in range(rules.width)]
+    neighbours = [[index_of(rules, next_cell(rules, cell, move)) for move in MOVES] for cell in cells]
+    return np.array([*neighbours, [len(cells)] * len(MOVES)], np.uint16), np.array([*cells, (0, 0)], np.int16)
+
+
+def new_world(rules: Rules, board: Board) -> tuple[Ground, World]:
+    neighbours, places = _geometry(rules)
+    grid, snakes = np.zeros(len(places), np.uint16), np.zeros(len(board.snakes), SNAKE)
+    damage, food = np.ones(len(grid), np.int32), np.array([index_of(rules, cell) for cell in board.food], np.uint16)
+    np.add.at(damage, [index_of(rules, cell) for cell in board.hazards], rules.hazard_damage)
+    grid[food], grid[-1] = FOOD, BODY
+    for seat in board.living:
+        snake, row = board.snakes[seat], snakes[seat]
+        cells = np.array([index_of(rules, cell) for cell in snake.cells])
+        grid[cells] |= (np.r_[cells[0], cells[:-1]] << LINK_SHIFT | BODY).astype(np.uint16)
+        row["head"], row["tail"], row["goal"], row["is_alive"] = cells[0], cells[-1], cells[0], True
+        row["length"], row["stacked"], row["health"] = len(snake.body), snake.stacked, snake.health
+    rounds_left = NO_LIMIT if rules.max_rounds is None else max(1, min(NO_LIMIT, rules.max_rounds - board.round))
+    ending = rules.survivors_at_end(len(snakes)), rounds_left
+    return Ground(neighbours, places, damage, food, rules.is_snakebench, rules.constricts, *ending), World(grid, snakes)
+
+
+@inline
+def copy_world(source: World, world: World) -> None:
+    for cell in range(len(source.grid)):
+        world.grid[cell] = source.grid[cell]
+    for seat in range(len(source.snakes)):
+        world.snakes[seat] = source.snakes[seat]
+
+
+@inline
+def open_moves(ground: Ground, world: World, seat: int) -> int:
+    """A bit for each move that leads to no wall and no body."""
+    head, moves = world.snakes[seat].head, 0
+    for move in range(4):
+        moves |= (world.grid[ground.neighbours[head, move]] & BODY == 0) << move
+    return moves
+
+
+@inline
+def lift_tails(ground: Ground, world: World) -> None:
+    """The first half of a round. Battlesnake's tails move whatever the heads do, so they go before those choose."""
+    if ground.is_snakebench:
+        return
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        if snake.is_alive:
+            if snake.stacked > 0:
+                snake.stacked -= 1
+            else:
+                _drop_tail(world, seat)
+
+
+@inline
+def move_heads(ground: Ground, world: World) -> int:
+    """The second half, with each living snake's `move`. Returns how many died."""
+    starved = 0
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        snake.ate = snake.died = False
+        if snake.is_alive:
+            snake.target = ground.neighbours[snake.head, snake.move]
+            snake.ate = world.grid[snake.target] & FOOD != 0
+            if not ground.is_snakebench:
+                snake.health = (
+                    FULL_HEALTH if snake.ate else min(FULL_HEALTH, snake.health - ground.damage[snake.target])
+                )
+                snake.died = (snake.health <= 0) | (snake.target == len(world.grid) - 1)
+                starved += snake.died
+    if starved:
+        _clear_dead(world)  # they are no obstacle to the others
+    crashed = 0
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        if snake.is_alive:
+            snake.died = (world.grid[snake.target] & BODY != 0) | _loses_head(ground, world, seat)
+            crashed += snake.died
+    if crashed:
+        _clear_dead(world)
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        if snake.is_alive:
+            _advance(ground, world, seat)
+        elif snake.ate and not ground.is_snakebench:
+            world.grid[snake.target] &= ~FOOD
+    return starved + crashed
+
+
+@inline
+def _loses_head(ground: Ground, world: World, seat: int) -> bool:
+    snake, loses = world.snakes[seat], False
+    for other in range(len(world.snakes)):
+        rival = world.snakes[other]
+        if (rival.target == snake.target) & (other != seat) & rival.is_alive:
+            loses |= ground.is_snakebench or rival.length >= snake.length
+    return loses
+
+
+@inline
+def _advance(ground: Ground, world: World, seat: int) -> None:
+    snake = world.snakes[seat]
+    if snake.length > 1 or ground.is_snakebench:
+        world.grid[snake.head] = snake.target << LINK_SHIFT | BODY
+    else:
+        snake.tail = snake.target
+    snake.head = snake.target
+    world.grid[snake.head] = snake.head << LINK_SHIFT | BODY
+    snake.length += snake.ate
+    if ground.is_snakebench:
+        if not snake.ate:
+            _drop_tail(world, seat)
+        return
+    snake.stacked += snake.ate
+    if ground.constricts:
+        snake.length += snake.stacked == 0
+        snake.stacked, snake.health = max(snake.stacked, 1), FULL_HEALTH
+
+
+@inline
+def _drop_tail(world: World, seat: int) -> None:
+    snake = world.snakes[seat]
+    cell = snake.tail
+    snake.tail = world.grid[cell] >> LINK_SHIFT if cell != snake.head else cell
+    world.grid[cell] = 0
+
+
+@inline
+def _clear_dead(world: World) -> None:
+    for seat in range(len(world.snakes)):
+        snake = world.snakes[seat]
+        if snake.is_alive and snake.died:
+            snake.is_alive = False
+            for _ in range(snake.length):
+                _drop_tail(world, seat)
