@@ -7,6 +7,9 @@ import subprocess
 import psutil
 import pytest
 
+from arena.match import plan_matches
+from arena.rules.rulesets import make_rules
+from tests.arena_support import contestants
 from tests.study_support import PACED, results, solution_processes
 from tests.support import command, run_command, wait_until, write_solution
 
@@ -72,3 +75,13 @@ def test_an_address_that_is_no_scheduler_gets_one_message(tmp_path):
         address = f"nonsense://127.0.0.1:{unused.getsockname()[1]}"
         said = run_command(*TRAIN, "--scheduler", address, cwd=tmp_path, status=1).stderr
     assert f"No Dask scheduler answers at {address}" in said
+
+
+def test_arena_games_come_back_from_a_cluster_as_local_workers_play_them(tmp_path, cluster):
+    cluster.add_worker()
+    flags = "arena", "--player", "flood", "--player", "random"
+    run_command(*flags, "--out", "remote", "--scheduler", cluster.address, cwd=tmp_path)
+    remote = {path.stem: json.loads(path.read_text())["rounds"] for path in tmp_path.glob("remote/*.json")}
+    matches = plan_matches(make_rules(), contestants("flood", "random"), 2)
+    local = {match.id: match.play([each.open() for each in match.contestants]) for match in matches}
+    assert remote == {id: json.loads(replay.to_json())["rounds"] for id, replay in local.items()}
