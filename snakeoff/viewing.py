@@ -36,7 +36,7 @@ from viewer.unattended import middle_scene, play_rounds
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to stdout
 
 _FINAL_SECONDS_IN_A_WINDOW, _FINAL_SECONDS_IN_A_CLIP = 10, 5
-_NO_DISPLAY = (
+NO_DISPLAY = (
     "There is no display to open a window on. Without one, use --terminal, --record FILE.gif, --record FILE.mp4 "
     "or --screenshot FILE.png."
 )
@@ -105,7 +105,7 @@ class Notes:
 
 def view_tournament(flags: ViewFlags) -> int:
     """Returns the exit status."""
-    _check_output(flags)
+    check_output(flags)
     notes = Notes()
     seed = secrets.randbelow(1_000_000) if flags.seed is None else flags.seed
     lineup, terms = _lineup(flags, notes), Terms(flags.state or "json", flags.move_timeout)
@@ -123,7 +123,7 @@ def view_tournament(flags: ViewFlags) -> int:
         return SOME_RUN_FAILED if all(game.error for game in played.games) else 0
 
 
-def _check_output(flags: ViewFlags) -> None:
+def check_output(flags: ViewFlags) -> None:
     if flags.terminal and flags.writes_files:
         raise WrongUsage("--terminal cannot be used with --record or --screenshot.")
     if flags.record:
@@ -138,27 +138,27 @@ def _lineup(flags: ViewFlags, notes: Notes) -> Lineup:
     look = partial(Champions, flags.checkpoints, get_task(flags.task), flags.protocol, flags.solutions_dirs, since)
     track = Track(flags.track) if flags.track else None
     lineup = Lineup(look, notes, flags.solutions, flags.players, track, flags.follow)
-    lacks_display = not flags.terminal and not flags.writes_files and not _has_display()
+    lacks_display = not flags.terminal and not flags.writes_files and not has_display()
     while True:
         try:
             entrants = lineup.entrants()
             break
         except BadSpec as error:
             if not (isinstance(error, NoChampions) and flags.follow and flags.is_live and not lacks_display):
-                raise WrongUsage(f"{error}\n{_NO_DISPLAY}" if lacks_display else str(error)) from None
+                raise WrongUsage(f"{error}\n{NO_DISPLAY}" if lacks_display else str(error)) from None
             notes(f"{error} Waiting for the first; Ctrl-C stops.")
             time.sleep(1)
     if lacks_display:
-        raise WrongUsage(_NO_DISPLAY)
+        raise WrongUsage(NO_DISPLAY)
     if not flags.has_keys and any(entrant.track == HUMAN for entrant in entrants):
         raise WrongUsage("A human needs keys: play in a window, or with --terminal in a real terminal.")
     return lineup
 
 
-def _has_display() -> bool:
-    from viewer.window import has_display
+def has_display() -> bool:
+    from viewer import window
 
-    return has_display()
+    return window.has_display()
 
 
 def _show(tournament: Tournament, flags: ViewFlags, notes: Notes) -> None:
@@ -185,11 +185,11 @@ def _write_files(show: TournamentShow, flags: ViewFlags, notes: Notes) -> None:
     from viewer.recording import record, save_picture
 
     if flags.screenshot:
-        with _writing(flags.screenshot, notes):
+        with writing(flags.screenshot, notes):
             save_picture(middle_scene(show), flags.screenshot, flags.size)
     if flags.record:
         show.press(Key.REPLAY)
-        with _writing(flags.record, notes):
+        with writing(flags.record, notes):
             record(show, flags.record, flags.size)
     else:
         for _ in play_rounds(show):
@@ -197,7 +197,7 @@ def _write_files(show: TournamentShow, flags: ViewFlags, notes: Notes) -> None:
 
 
 @contextlib.contextmanager
-def _writing(path: Path, notes: Notes) -> Iterator[None]:
+def writing(path: Path, notes: Notes) -> Iterator[None]:
     try:
         yield
     except OSError as error:

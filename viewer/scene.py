@@ -22,6 +22,8 @@ class Board:
     height: int
     snakes: tuple[Snake, ...]
     food: tuple[Cell, ...]
+    hazards: tuple[Cell, ...] = ()
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,30 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Card:
+    """What stands beside the board for one snake of a match."""
+
+    name: str
+    colour: Colour
+    apples: int
+    status: str
+    health: float | None  # from 0 to 1, where the rules have it
+    problem: str = ""
+    reply: str = ""
+    is_dead: bool = False
+    has_won: bool = False
+
+
+@dataclass(frozen=True)
+class Match:
+    """Several snakes on one board."""
+
+    board: Board
+    cards: tuple[Card, ...]
+    has_replies: bool = False  # in any round, so that the cards keep their size
+
+
+@dataclass(frozen=True)
 class Scene:
     tiles: tuple[Tile, ...]
     headline: str
@@ -79,6 +105,7 @@ class Scene:
     can_enlarge: bool = True  # by a click on a board
     is_final: bool = False  # the rows fill the frame
     round_numbers: tuple[int, ...] = ()  # the headings of `Row.rounds`
+    match: Match | None = None  # in place of the tiles and the panel
 
     def short_names(self) -> list[str]:
         """For rows with no room for the track: it is added only to a name that two of them have."""

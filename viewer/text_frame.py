@@ -6,12 +6,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import zip_longest
 
 from analysis.text_table import number
 from harness.game.rules import Cell
-from viewer.scene import Board, Colour, Scene, Tile
+from viewer.scene import Board, Colour, Match, Scene, Tile
 
 _FIELD, _FOOD, _HEAD, _GOLD = "#262626", "#ff3030", "#ffffff", "#ffcf4d"
+_HAZARD = "#5f2f6f"
 _HEADS = ("/\\", ":>", "\\/", "<:")
 _GAP = "  "
 _STANDINGS_WIDTH = 36
@@ -36,8 +38,22 @@ class TextFrame:
         top = [fit(facts, self.columns), self._paint(fit(scene.headline, self.columns), _GOLD * scene.is_result)]
         hints = fit(_GAP.join(f"{key} {action}" for key, action in scene.hints), self.columns)
         room = math.inf if self.lines is None else max(1, self.lines - 3)
-        body = self._standings(scene, room, min(self.columns, 60)) if scene.is_final else self._body(scene, room)
+        if scene.match:
+            body = self._match(scene.match, room)
+        else:
+            body = self._standings(scene, room, min(self.columns, 60)) if scene.is_final else self._body(scene, room)
         return [line.rstrip() for line in (*top, *body, hints)][: self.lines]
+
+    def _match(self, match: Match, room: float) -> list[str]:
+        board = match.board
+        is_small = self.depth is not Depth.PLAIN and (board.height > room or 2 * board.width > self.columns - 20)
+        rows, blank = self._board(board, is_small, is_dim=False), " " * board.width * (1 if is_small else 2)
+        width, cards = max(1, self.columns - len(blank) - len(_GAP)), []
+        for card in match.cards:
+            said = card.problem or card.reply[-width:]
+            cards.append(self._paint(fit(f"{card.name}: {card.apples} apples", width), card.colour))
+            cards += [fit(card.status, width), fit(said, width)] * (3 * len(match.cards) <= room)
+        return [f"{row or blank}{_GAP}{card}" for row, card in zip_longest(rows, cards, fillvalue="")]
 
     def _body(self, scene: Scene, room: float) -> list[str]:
         """The first of these that holds every board: large or small boards, with the standings or without."""
@@ -89,7 +105,8 @@ class TextFrame:
         return [name, status, *(row + margin for row in rows)]
 
     def _board(self, board: Board, is_small: bool, is_dim: bool) -> list[str]:
-        cells: dict[Cell, tuple[str, Colour]] = dict.fromkeys(board.food, ("()", _FOOD))
+        cells: dict[Cell, tuple[str, Colour]] = dict.fromkeys(board.hazards, (" ~", _HAZARD))
+        cells |= dict.fromkeys(board.food, ("()", _FOOD))
         for snake in board.snakes:
             cells |= dict.fromkeys(snake.cells, ("##", snake.colour))
             cells[snake.cells[0]] = "XX" if snake.is_dead else _HEADS[snake.heading], _HEAD

@@ -81,15 +81,28 @@ _flags = options.together(
 )
 
 
-def _view(default_track: str | None, xg: bool, more_solutions: tuple[str, ...], **flags: Any) -> None:
+def _view(
+    default_track: str | None, xg: bool, more_solutions: tuple[str, ...], replay: Path | None = None, **flags: Any
+) -> None:
     from snakeoff.viewing import ViewFlags, view_tournament
 
     flags["solutions"] += more_solutions
-    raise SystemExit(view_tournament(ViewFlags(track="xgboost" if xg else default_track, **flags)))
+    wanted = ViewFlags(track="xgboost" if xg else default_track, **flags)
+    if not replay:
+        raise SystemExit(view_tournament(wanted))
+    from snakeoff.replaying import view_replay
+
+    view_replay(replay, wanted)
 
 
 @click.command(cls=Command, epilog=f"{KEYS}\n\nExample: snakeoff view --player greedy --player snes@50")
 @_flags
+@click.option(
+    "--replay",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Show this game of the arena's, or of SnakeBench's, in place of the tournament.",
+)
 def view(**flags: Any) -> None:
     """Watch every solution's champion play the same games, side by side."""
     _view(None, **flags)

@@ -1,7 +1,8 @@
 """One board of any size, with any number of snakes."""
 
 import functools
-from itertools import pairwise
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import pygame
 from pygame import Rect, Surface
@@ -11,6 +12,7 @@ from viewer.drawing.style import BACKGROUND, FIELD, FIELD_CHECK, canvas, disc, m
 from viewer.scene import Board, Colour, Snake
 
 _APPLE, _LEAF, _WHITE = "#ff4d4d", "#6fdc6f", "#ffffff"
+_HAZARDS = ("#452a55", "#3f264e")
 _BODY_WIDTH, _SPINE_WIDTH = 0.74, 0.2  # in cells
 
 Point = tuple[float, float]
@@ -18,14 +20,32 @@ Point = tuple[float, float]
 
 def draw_board(surface: Surface, board: Board, corner: tuple[int, int], cell: int, glide: float = 1.0) -> None:
     surface.blit(_field(board.width, board.height, cell), corner)
+    for x, y in board.hazards:
+        surface.fill(_HAZARDS[(x + y) % 2], (corner[0] + x * cell, corner[1] + y * cell, cell, cell))
     for x, y in board.food:
         surface.blit(_apple(cell), (corner[0] + x * cell, corner[1] + y * cell))
     for snake in board.snakes:
-        points = [(corner[0] + round(x * cell), corner[1] + round(y * cell)) for x, y in outline(snake, glide)]
-        _draw_line(surface, points, cell, _BODY_WIDTH, snake.colour)
-        if cell >= 12:
-            _draw_line(surface, points, cell, _SPINE_WIDTH, mix(snake.colour, _WHITE, 0.22))
-        surface.blit(head_sprite(cell, snake.colour, snake.heading, snake.is_dead), points[0])
+        whole, shifts = _unwrapped(snake, board) if board.wraps else (snake, {(0, 0)})
+        for dx, dy in shifts:
+            left, top = corner[0] + dx * cell, corner[1] + dy * cell
+            points = [(left + round(x * cell), top + round(y * cell)) for x, y in outline(whole, glide)]
+            _draw_line(surface, points, cell, _BODY_WIDTH, snake.colour)
+            if cell >= 12:
+                _draw_line(surface, points, cell, _SPINE_WIDTH, mix(snake.colour, _WHITE, 0.22))
+            surface.blit(head_sprite(cell, snake.colour, snake.heading, snake.is_dead), points[0])
+
+
+def _unwrapped(snake: Snake, board: Board) -> tuple[Snake, set[Cell]]:
+    """The snake as if the board had no edges, and the shifts that bring each of its parts back onto the board."""
+
+    def nearest(cell: Cell, to: Cell) -> Cell:
+        (x, y), (width, height) = cell, (board.width, board.height)
+        return x + width * round((to[0] - x) / width), y + height * round((to[1] - y) / height)
+
+    cells = tuple(accumulate(snake.cells, lambda last, cell: nearest(cell, last)))
+    before = tuple(nearest(snake.before[end], cells[end]) for end in (0, -1)) if snake.before else ()
+    shifts = {(x % board.width - x, y % board.height - y) for x, y in (*cells, *before)}
+    return replace(snake, cells=cells, before=before), shifts
 
 
 def outline(snake: Snake, glide: float) -> list[Point]:

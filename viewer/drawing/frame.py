@@ -4,6 +4,7 @@ from pygame import Rect, Surface
 
 from viewer.drawing.final import draw_final
 from viewer.drawing.insight import draw_insight
+from viewer.drawing.match import draw_match
 from viewer.drawing.panel import draw_panel, panel_width
 from viewer.drawing.style import BACKGROUND, FAINT, GOLD, MUTED, TEXT, rounded, write
 from viewer.drawing.tile import draw_tile, lay_out
@@ -21,10 +22,14 @@ def draw_frame(surface: Surface, scene: Scene) -> dict[int, Rect]:
     if scene.is_final:
         draw_final(surface, scene, area, unit)
         return {}
-    draw_panel(surface, scene, _cut_right(area, panel_width(scene, unit), margin), unit)
+    if not scene.match:
+        draw_panel(surface, scene, _cut_right(area, panel_width(scene, unit), margin), unit)
     headline = Rect(area.topleft, (area.width, round(40 * unit)))
     _draw_headline(surface, scene, headline, unit)
     area = Rect(area.left, headline.bottom + margin // 2, area.width, area.height - headline.height - margin // 2)
+    if scene.match:
+        draw_match(surface, scene, scene.match, area, unit)
+        return {}
     shown = [scene.insight.tile] if scene.insight else range(len(scene.tiles))
     if scene.insight:
         draw_insight(surface, scene.insight, _cut_right(area, round(350 * unit), margin), unit)

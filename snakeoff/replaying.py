@@ -1,0 +1,60 @@
+"""`view --replay`: a match of the arena on a screen, or in a file."""
+
+import math
+import shutil
+from pathlib import Path
+
+import click
+
+from arena.archive import read_replay
+from harness.store.errors import Unreadable
+from snakeoff.command import WrongUsage
+from snakeoff.viewing import NO_DISPLAY, Notes, ViewFlags, check_output, has_display, writing
+from viewer import terminal
+from viewer.live import play_live
+from viewer.replay_show import ReplayShow, announce
+from viewer.text_frame import Depth, TextFrame
+
+_FINAL_SECONDS = 3
+
+
+def view_replay(path: Path, flags: ViewFlags) -> None:
+    check_output(flags)
+    if flags.players or flags.solutions:
+        raise WrongUsage("A replay has its own players, so --replay takes no --player or --solutions.")
+    try:
+        replay = read_replay(path)
+    except Unreadable as error:
+        raise WrongUsage(str(error)) from None
+    stays = flags.has_keys and not flags.auto
+    show = ReplayShow(replay, flags.speed, math.inf if stays else _FINAL_SECONDS, flags.has_keys)
+    if flags.writes_files:
+        _write_files(show, flags)
+    elif not flags.terminal:
+        if not has_display():
+            raise WrongUsage(NO_DISPLAY)
+        from viewer.window import Window
+
+        with Window("snakeoff", flags.size) as window:
+            play_live(show, window)
+    elif stream := terminal.terminal_stream():
+        with terminal.open_terminal(stream) as screen:
+            play_live(show, screen)
+    else:
+        show.go_to(show.last_round)
+        frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
+        click.echo("\n".join(frame.render(show.scene())), err=flags.as_json)
+    click.echo(replay.to_json() if flags.as_json else f"{announce(replay)}.\n", nl=False)
+
+
+def _write_files(show: ReplayShow, flags: ViewFlags) -> None:
+    from viewer.recording import record, save_picture
+
+    if flags.screenshot:
+        show.go_to((show.last_round + 1) // 2)
+        with writing(flags.screenshot, Notes()):
+            save_picture(show.scene(), flags.screenshot, flags.size)
+    if flags.record:
+        show.go_to(0)
+        with writing(flags.record, Notes()):
+            record(show, flags.record, flags.size)
