@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from analysis.code_size import CodeSize, measure_code
+from harness.imported.finding import IMPORTED
 from harness.policies.policy import Policy
 from harness.solutions.contracts import Track
 from harness.solutions.source import Source, read_source
@@ -17,7 +18,6 @@ from harness.store.folder import HISTORY
 from harness.store.record import GameSummary, HistoryRow, Record, Status
 
 BASELINE = "baseline"  # in place of a track
-IMPORTED = "imported"  # in place of a protocol
 
 
 @dataclass(frozen=True)

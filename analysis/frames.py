@@ -8,11 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.entries import IMPORTED
 from analysis.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
 from analysis.leaderboard import leaderboards
 from analysis.loading import NothingToAnalyse, Selection, how_to_train, import_results, load_folder
-from harness.imported.finding import find_old_runs
+from harness.imported.finding import IMPORTED, find_old_runs
 from harness.store.catalog import find_runs, select_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record

@@ -9,11 +9,12 @@ import numpy as np
 
 from analysis import stats
 from analysis.baselines import baseline_entries
-from analysis.entries import IMPORTED, Entry
+from analysis.entries import Entry
 from analysis.loading import Findings
 from analysis.standing import Standing, Verdict, standing_of
 from harness.game.task import Task
 from harness.game.tasks import TASKS
+from harness.imported.finding import IMPORTED
 from harness.solutions.failure import shorten
 from harness.store.catalog import StoredRun
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from analysis.colours import Colours
-from analysis.entries import IMPORTED, Entry, Result, read_result
-from harness.imported.finding import TASK, OldRun, find_old_runs
+from analysis.entries import Entry, Result, read_result
+from harness.imported.finding import IMPORTED, TASK, OldRun, find_old_runs
 from harness.solutions.contracts import Track
 from harness.solutions.failure import shorten
 from harness.solutions.finding import suggest

@@ -9,6 +9,7 @@ from harness.solutions.contracts import Track
 from harness.store.errors import Unreadable
 
 TASK = "classic"  # the only one that snake-ai has
+IMPORTED = "imported"  # in place of a protocol
 
 _SCORE = r"(-?\d{1,9}(?:\.\d+)?)"
 _GENOME = re.compile(rf"gen_(\d{{1,9}})_food_{_SCORE}\.npy")

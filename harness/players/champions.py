@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.game.task import Task
-from harness.imported.finding import TASK, OldRun, find_old_runs
+from harness.imported.finding import IMPORTED, TASK, OldRun, find_old_runs
 from harness.players.player import Entrant, Player
 from harness.players.policy_player import PolicyPlayer
 from harness.players.spec import BadSpec
@@ -19,7 +19,6 @@ from harness.store.catalog import StoredRun, find_runs, group_by_solution, selec
 from harness.store.errors import Unreadable
 from harness.store.record import Status
 
-_OLD_PROTOCOL = "imported"
 _WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<generation>\d{{1,9}}))?", re.DOTALL)
 
 
@@ -52,8 +51,8 @@ class Champions:
                 cause = f": {record.error.message}" if record.error else " yet"
                 self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
         old_runs = find_old_runs(checkpoints) if task.name == TASK else []
-        self._protocols |= {_OLD_PROTOCOL for _ in old_runs}
-        self._old_runs = old_runs if protocol in (None, _OLD_PROTOCOL) else []
+        self._protocols |= {IMPORTED for _ in old_runs}
+        self._old_runs = old_runs if protocol in (None, IMPORTED) else []
 
     def all(self, track: Track | None = None) -> list[Entrant]:
         entrants = self._entrants(track, None, None)
