@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from analysis import stats
+from analysis.entries import Result
 from analysis.leaderboard import Row
 from analysis.measures import curve_of
 from analysis.plots.labels import spread
@@ -16,6 +17,9 @@ from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sh
 from analysis.stats import Floats
 
 MOST_TOGETHER = 14
+FEWEST_FOR_INTERVALS = (
+    5  # runs; with fewer, intervals are several times as wide as the runs are apart, and fill the plot
+)
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.3
 
@@ -25,7 +29,8 @@ class MeanCurve:
     row: Row
     x: Floats
     mean: Floats
-    margin: Floats  # NaN where there is one run
+    low: Floats  # of its band; NaN where there is one run
+    high: Floats
 
     @property
     def remark(self) -> str:
@@ -52,24 +57,31 @@ def imported_training_scores(scene: Scene) -> Sheet | None:
     return by_training_score(scene) if any(row.entry.imported for row in scene.solutions) else None
 
 
-def mean_curve(row: Row, score: str, by_games: bool) -> MeanCurve | None:
-    """Over the finished runs, or else over the others. Each is interpolated to the checkpoints that it lacks."""
-    results = [result for result in row.entry.finished or row.entry.results if curve_of(result, score)]
+def mean_curve(row: Row, score: str, by_games: bool, has_intervals: bool) -> MeanCurve | None:
+    """Each run is interpolated to the checkpoints that it lacks. The band is an interval, or else the runs' range."""
+    results = _drawn_runs(row, score)
     if not results:
         return None
     curves = [np.array(curve_of(result, score)).T for result in results]
     generations = np.unique(np.concatenate([curve[0] for curve in curves]))
     values = np.array([_at(generations, curve) for curve in curves]).clip(-1e9, 1e9)
     runs = np.count_nonzero(~np.isnan(values), axis=0)
-    margin = np.full(len(generations), np.nan)
-    if (several := runs > 1).any():
-        margin[several] = stats.margin(np.nanstd(values[:, several], axis=0, ddof=1), runs[several])
+    mean, low, high = np.nanmean(values, axis=0), np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    low[runs < 2] = high[runs < 2] = np.nan
+    if has_intervals and (several := runs > 1).any():
+        margin = stats.margin(np.nanstd(values[:, several], axis=0, ddof=1), runs[several])
+        low[several], high[several] = mean[several] - margin, mean[several] + margin
     x = generations
     if by_games:
         played = (np.array([(each.generation, each.games) for each in result.milestones]).T for result in results)
         x = np.nanmean([_at(generations, each) for each in played], axis=0)
     kept = x > 0  # games are not counted for an imported run, or for a trainer with a simulator of its own
-    return MeanCurve(row, x[kept], np.nanmean(values, axis=0)[kept], margin[kept]) if kept.any() else None
+    return MeanCurve(row, x[kept], mean[kept], low[kept], high[kept]) if kept.any() else None
+
+
+def _drawn_runs(row: Row, score: str) -> list[Result]:
+    """The finished ones, or else the others."""
+    return [result for result in row.entry.finished or row.entry.results if curve_of(result, score)]
 
 
 def _at(generations: Floats, curve: Floats) -> Floats:
@@ -78,12 +90,13 @@ def _at(generations: Floats, curve: Floats) -> Floats:
 
 
 def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) -> Sheet | None:
-    curves = [curve for row in scene.solutions if (curve := mean_curve(row, score, by_games))]
+    has_intervals = not any(1 < len(_drawn_runs(row, score)) < FEWEST_FOR_INTERVALS for row in scene.solutions)
+    curves = [curve for row in scene.solutions if (curve := mean_curve(row, score, by_games, has_intervals))]
     if not curves:
         return None
     baselines = [row.standing.score or 0 for row in scene.board.baselines]
     best = min(max(*baselines, *(curve.mean.max() for curve in curves), 1), scene.most_food)
-    bands = max(np.nan_to_num(curve.mean + curve.margin).max() for curve in curves)
+    bands = max(np.nan_to_num(curve.high).max() for curve in curves)
     first, last = min(curve.x[0] for curve in curves), max(curve.x[-1] for curve in curves)
     is_log = by_games and last > 8 * min(curve.x[-1] for curve in curves)
     frame = _Frame(
@@ -93,8 +106,9 @@ def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) 
         ("Games played" if by_games else "Generation") + (" (log scale)" if is_log else ""),
         f"{score.replace('_', ' ').capitalize()} (mean food)",
     )
-    if any(not np.isnan(curve.margin).all() for curve in curves):
-        caption += " Lines are means over finished runs; bands are 95% intervals."
+    if any(not np.isnan(curve.high).all() for curve in curves):
+        meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
+        caption += f" Lines are means over finished runs; bands {meaning}."
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
     return draw(scene, title, caption, curves, frame)
 
@@ -130,11 +144,10 @@ def _amount(value: float) -> str:
 
 
 def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float) -> None:
-    low, high = curve.mean - curve.margin, curve.mean + curve.margin
     if len(curve.x) == 1:
-        axes.vlines(curve.x, low, high, color=colour, alpha=2 * alpha, linewidth=5)
-    elif not np.isnan(curve.margin).all():
-        axes.fill_between(curve.x, low, high, color=colour, alpha=alpha, linewidth=0)
+        axes.vlines(curve.x, curve.low, curve.high, color=colour, alpha=2 * alpha, linewidth=5)
+    elif not np.isnan(curve.high).all():
+        axes.fill_between(curve.x, curve.low, curve.high, color=colour, alpha=alpha, linewidth=0)
     axes.plot(
         curve.x,
         curve.mean,

@@ -71,9 +71,22 @@ def test_a_curve_is_the_mean_of_the_finished_runs_with_its_interval(tmp_path):
     write_run(tmp_path, "a", 2, 50, running=True)
     (row,) = scene_of(tmp_path).solutions
     last = [curve_of(result, "validation_score")[-1][1] for result in row.entry.finished]
-    curve = curves.mean_curve(row, "validation_score", by_games=True)
+    curve = curves.mean_curve(row, "validation_score", by_games=True, has_intervals=True)
     assert curve.x.tolist() == [12800, 25600, 38400]
-    assert (curve.mean[-1] - curve.margin[-1], curve.mean[-1] + curve.margin[-1]) == pytest.approx(stats.interval(last))
+    assert (curve.low[-1], curve.high[-1]) == pytest.approx(stats.interval(last))
+
+
+@pytest.mark.parametrize("runs, meaning", [(4, "worst run to the best"), (5, "95% intervals")])
+def test_a_band_of_few_runs_is_their_range(tmp_path, runs, meaning):
+    write_runs(tmp_path, {"a": [10, 14, 11, 12, 13][:runs], "single": [5]})
+    scene = scene_of(tmp_path)
+    last = [curve_of(result, "validation_score")[-1][1] for result in scene.solutions[0].entry.finished]
+    sheet = curves.by_generation(scene)
+    (band,) = sheet.figure.axes[0].collections
+    corners = band.get_paths()[0].vertices
+    edges = sorted(set(corners[corners[:, 0] == corners[:, 0].max(), 1]))
+    assert edges == pytest.approx((min(last), max(last)) if runs == 4 else stats.interval(last))
+    assert meaning in sheet.caption
 
 
 def test_an_absurd_claim_is_named_and_does_not_flatten_the_others(tmp_path):
