@@ -20,6 +20,8 @@ OPTIONS = ("base-url", "key-env", "extra-body", "price", "label")
 KEY_VARIABLE, URL_VARIABLE = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 _OPENAI = "https://api.openai.com/v1"
 _NOT_IN_EXTRA_BODY = ("model", "messages", "stream")
+# A shorter key is a placeholder for a local server, and may well be a word of the reply.
+_SHORTEST_SECRET = 8
 
 
 class BadModel(ValueError):
@@ -40,7 +42,10 @@ class Model:
     def endpoint(self) -> str:
         """The address without the parts that may be secret."""
         url = urlsplit(self.base_url)
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        return self.hide_key(f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}")
+
+    def hide_key(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if self.key and len(self.key) >= _SHORTEST_SECRET else text
 
     @property
     def file_name(self) -> str:

@@ -12,8 +12,6 @@ from typing import Any
 from harness.llm.model import Model
 from harness.solutions.failure import shorten
 
-# A shorter key is a placeholder for a local server, and may well be a word of the reply.
-_SHORTEST_SECRET = 8
 _TOO_LONG = re.compile(r"context.(?:length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
 
 
@@ -47,7 +45,10 @@ class Problem:
 
     @property
     def is_too_long(self) -> bool:
-        return self.status == 413 or (self.status != 429 and bool(_TOO_LONG.search(f"{self.message} {self.code}")))
+        """For the model's context. A limit on the account's tokens a minute, whatever its status, is not that."""
+        if self.status == 429 or self.mentions("rate.limit.exceeded|per minute"):
+            return False
+        return self.status == 413 or bool(_TOO_LONG.search(f"{self.message} {self.code}"))
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", f"{self.message} {self.code}", re.IGNORECASE))
@@ -86,8 +87,7 @@ def without_key(value: Any, model: Model) -> Any:
         return [without_key(item, model) for item in value]
     if not isinstance(value, str):
         return value
-    text = value.encode(errors="replace").decode()
-    return text.replace(model.key, "[key]") if model.key and len(model.key) >= _SHORTEST_SECRET else text
+    return model.hide_key(value.encode(errors="replace").decode())
 
 
 def _printable(message: str, model: Model) -> str:

@@ -134,6 +134,12 @@ def test_a_token_limit_beyond_the_context_is_dropped_and_a_long_message_is_told_
             ask(server.url, max_tokens=32768)
 
 
+def test_a_limit_of_the_account_is_not_taken_for_a_full_context():
+    over_the_limit = error(413, "Request too large: the limit is 6000 tokens per minute")
+    with serving(over_the_limit) as server, pytest.raises(Rejected, match="6000 tokens"):
+        ask(server.url)
+
+
 def test_the_deadline_holds_while_blanks_keep_the_line_open():
     with serving(Answer(says("Hi").body, blanks=600)) as server, pytest.raises(EndpointError, match=r"within 0\.5 s"):
         ask(server.url, seconds=0.5)

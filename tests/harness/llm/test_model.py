@@ -32,8 +32,10 @@ def test_the_nearest_setting_wins(monkeypatch):
     assert parse_model(f"m,base-url={URL}/chat/completions", f"{URL}/flag").base_url == URL
 
 
-def test_the_endpoint_is_shown_without_its_secrets():
+def test_the_endpoint_is_shown_without_its_secrets(monkeypatch):
     assert parse_model("m", f"http://me:{KEY}@127.0.0.1:1/v1?key={KEY}").endpoint == URL
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert parse_model("m", f"{URL}/{KEY}").endpoint == f"{URL}/[key]"
 
 
 @pytest.mark.parametrize(
