@@ -18,6 +18,7 @@ from tests.snake_ai_support import genome, write_old_run
 from tests.tournament_support import network, write_checkpoint, write_run
 
 RUNNING = {"status": Status.RUNNING, "score": None}
+FAILED = {"status": Status.FAILED, "score": None, "error": Failure(Kind.IMPORT, "no torch")}
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def names(entrants):
 def test_the_median_run_plays(checkpoints, scores, median):
     runs = [write_run(checkpoints, "a", seed=seed, score=score) for seed, score in enumerate(scores)]
     write_run(checkpoints, "a", seed=8, validation_score=0.1, **RUNNING)
-    write_run(checkpoints, "a", seed=9, status=Status.FAILED, score=None)
+    write_run(checkpoints, "a", seed=9, **FAILED)
     (champion,) = Champions(checkpoints, CLASSIC).all()
     assert (champion.folder, champion.generation) == (runs[median].path, 20)
 
@@ -79,7 +80,7 @@ def test_a_generation_and_a_track_can_be_named(checkpoints):
         ("snes@15", "The nearest are: 10, 20"),
         ("xgboost/snes", "write ga/snes"),
         ("snez", "Did you mean snes?"),
-        ("gredy", "The kinds of player are: random, greedy, human"),
+        ("gredy", "The kinds of player are: random, naive, greedy"),
         ("../snes", "There is no champion of '../snes'"),
     ],
 )
@@ -92,7 +93,7 @@ def test_a_wrong_name_is_explained(checkpoints, text, message):
 
 
 def test_what_cannot_play_is_told(checkpoints):
-    write_run(checkpoints, "broke", generations=(), status=Status.FAILED, error=Failure(Kind.IMPORT, "no torch"))
+    write_run(checkpoints, "broke", generations=(), **FAILED)
     (write_run(checkpoints, "torn").path / "run.json").write_text("{")
     write_run(checkpoints, "stuck", generations=(), replayable=False)
     champions = Champions(checkpoints, CLASSIC)
