@@ -17,7 +17,8 @@ def title(board: Leaderboard) -> str:
 
 
 def notes(board: Leaderboard) -> list[str]:
-    return [*_certainty(board), *_comparability(board), *_failures(board), *_imports(board), *_passed_over(board)]
+    topics = (_certainty, _comparability, _failures, _imports, _stored, _passed_over)
+    return [note for topic in topics for note in topic(board)]
 
 
 def protocols(board: Leaderboard) -> list[str]:
@@ -87,6 +88,11 @@ def _imports(board: Leaderboard) -> Iterator[str]:
         yield "Imported rows are snake-ai's checkpoints, graded on our games. Their games, steps and time are unknown."
     for row in imported:
         yield from (f"{row.label}: {warning}" for warning in row.entry.results[0].record.warnings[:3])
+
+
+def _stored(board: Leaderboard) -> Iterator[str]:
+    if any(row.entry.stored for row in board.baselines):
+        yield "A stored baseline played the same held-out games, and its results ship with snakeoff."
 
 
 def _passed_over(board: Leaderboard) -> Iterator[str]:

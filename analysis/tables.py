@@ -34,6 +34,7 @@ class Table:
 
 def ranking_table(board: Leaderboard) -> Table:
     standings = [row.standing for row in board.solutions]
+    has_costs = not all(each.imported for each in standings)
     columns = [
         Column("rank", _rank),
         _SOLUTION,
@@ -47,9 +48,9 @@ def ranking_table(board: Leaderboard) -> Table:
         any(each.failed for each in standings) and _field("finished", "finished_score"),
         _field("training score", "training_score"),
         _field("gap", "gap", signed),
-        _field("games", "games", compact),
-        _field("steps", "steps", compact),
-        _field("seconds", "seconds", lambda seconds: number(seconds, 1 if (seconds or 0) < 1000 else 0)),
+        has_costs and _field("games", "games", compact),
+        has_costs and _field("steps", "steps", compact),
+        has_costs and _field("seconds", "seconds", lambda seconds: number(seconds, 1 if (seconds or 0) < 1000 else 0)),
     ]
     return _table(notes.title(board), [column for column in columns if column], board.rows, notes.notes(board))
 

@@ -10,7 +10,7 @@ from analysis.text_table import text_table
 from harness.solutions.failure import shorten
 
 WIDTH = 120
-_NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, or else the last
+_NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, or else the last that keeps names apart
 
 
 def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
@@ -20,7 +20,9 @@ def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
 
 
 def describe_table(table: Table) -> str:
-    for name_width in _NAME_WIDTHS:
+    named = [cell.row for row in table.rows for cell in row if cell.row]
+    telling = [width for width in _NAME_WIDTHS if len({row.short_label(width) for row in named}) == len(named)]
+    for name_width in telling or _NAME_WIDTHS[:1]:
         body = text_table(
             table.headings, [[_text(cell, name_width) for cell in row] for row in table.rows], table.align
         )

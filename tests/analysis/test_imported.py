@@ -9,6 +9,7 @@ import snakeoff
 from analysis.notes import notes
 from analysis.plots import curves
 from analysis.plots.scene import Scene
+from analysis.tables import ranking_table
 from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.imported.finding import find_old_runs
 from harness.imported.reading import OldReader
@@ -42,6 +43,7 @@ def test_old_networks_are_graded_on_our_games_beside_our_runs(tmp_path):
     assert standings(board)["old"].score == 21
     assert all(words in " ".join(notes(board)) for words in ("mixes protocols", "gen_0010_food_2.40.npy is damaged"))
     assert files(tmp_path) == before
+    assert "games" in ranking_table(board).headings
 
 
 def test_without_the_solution_only_training_scores_are_shown(tmp_path):
@@ -50,6 +52,7 @@ def test_without_the_solution_only_training_scores_are_shown(tmp_path):
     old = standings(board)["old (imported)"]
     assert (old.rank, old.score, old.training_score, old.peak) == (None, None, 12.2, 16)
     assert "only its training scores are shown: old.py is not in" in " ".join(notes(board))
+    assert "games" not in ranking_table(board).headings
     lines = curves.imported_training_scores(Scene(board, findings.colours)).figure.axes[0].lines
     assert lines[0].get_ydata().tolist() == [2.4, 16, 12.2]
     history = snakeoff.load_history(tmp_path / "checkpoints")

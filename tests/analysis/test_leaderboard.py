@@ -44,6 +44,7 @@ def test_both_tracks_and_the_baselines_are_ranked_together(tmp_path):
     assert rows["best (xgboost)"].ci_low is None
     assert rows["greedy"].score == pytest.approx(play(BASELINES["greedy"], board.task, held_out_seeds()).score)
     assert "tentative. best (xgboost) has one run" in said(board)
+    assert "A stored baseline played" in said(board)
     text = describe_leaderboards([board])
     assert "~ 3  close" in text
     assert max(map(len, text.splitlines())) <= 122
@@ -171,3 +172,10 @@ def test_search_plays_on_a_task_that_has_no_stored_games():
     *_, search = baseline_entries(replace(RAYS, name="tiny", width=3, height=2))
     assert (search.name, search.stored) == ("search", False)
     assert 4 < search.score <= 5
+
+
+def test_the_terminal_never_shortens_two_names_into_one(tmp_path):
+    names = [f"some-provider-gemini-{version}-pro-thinking-preview" for version in ("2.0", "2.5")]
+    write_runs(tmp_path, dict.fromkeys(names, (10, 12)))
+    ranking = describe_leaderboards([analyse(tmp_path)[1]]).partition("Leaderboard of")[2]
+    assert len({line.partition("  ga  ")[0].split()[-1] for line in ranking.splitlines() if "  ga  " in line}) == 2
