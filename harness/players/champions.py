@@ -15,7 +15,7 @@ from harness.players.spec import BadSpec
 from harness.policies.policy import Policy
 from harness.solutions.contracts import Track
 from harness.solutions.finding import suggest
-from harness.store.catalog import StoredRun, find_runs, group_by_solution, select_runs
+from harness.store.catalog import StoredRun, find_runs, group_by_solution, select_runs, with_protocol
 from harness.store.errors import Unreadable
 from harness.store.record import Status
 
@@ -42,7 +42,7 @@ class Champions:
         self._protocols = {run.record.protocol.name for run in found}
         self.notes = [str(problem) for problem in problems]  # on what was left out
         self._runs: list[StoredRun] = []
-        for group in group_by_solution(run for run in found if protocol in (None, run.record.protocol.name)):
+        for group in group_by_solution(with_protocol(found, protocol)):
             if usable := [run for run in group if run.folder.checkpoint_paths() or not run.record.replayable]:
                 (study,) = select_runs(_live_study(usable, live_since) or usable)
                 self._runs.append(median_run(study))

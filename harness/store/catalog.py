@@ -59,13 +59,21 @@ def group_by_solution(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
     return [groups[key] for key in sorted(groups)]
 
 
+def with_protocol(runs: list[StoredRun], name: str | None) -> list[StoredRun]:
+    """Those of that protocol. One study's flags can go by a shorter name on the GA track, which counts too."""
+    if name is None:
+        return runs
+    named = {run.record.protocol for run in runs if run.record.protocol.name == name}
+    return [run for run in runs if run.record.protocol in {each.on_track(run.record.expected_track) for each in named}]
+
+
 def select_runs(runs: Iterable[StoredRun], protocol: str | None = None) -> list[list[StoredRun]]:
     """For each solution and task: the runs of the protocol under which it played most games, and its newest source.
 
     So a quick look never hides a night's study. `protocol` picks another by name.
     """
     selected = []
-    for group in group_by_solution(run for run in runs if protocol in (None, run.record.protocol.name)):
+    for group in group_by_solution(with_protocol(list(runs), protocol)):
         by_protocol = defaultdict(list)
         for run in group:
             by_protocol[run.record.protocol.name, run.record.task_version].append(run)

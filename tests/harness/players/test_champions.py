@@ -43,6 +43,13 @@ def test_the_median_run_plays(checkpoints, scores, median):
     assert (champion.folder, champion.generation) == (runs[median].path, 20)
 
 
+def test_a_trainers_protocol_takes_in_the_ga_runs_of_the_same_flags(checkpoints):
+    write_run(checkpoints, "net", protocol=Protocol(generations=5))
+    write_run(checkpoints, "other", protocol=Protocol(generations=6))
+    write_run(checkpoints, "trees", protocol=Protocol(generations=5, trainer_threads=2), track="xgboost")
+    assert names(Champions(checkpoints, CLASSIC, "g5-t2").all()) == ["ga/net", "xgboost/trees"]
+
+
 def test_until_a_run_finishes_the_validation_score_decides(checkpoints):
     runs = [write_run(checkpoints, "a", seed=n, validation_score=v, **RUNNING) for n, v in enumerate((4, 1, 9))]
     assert Champions(checkpoints, CLASSIC).one("a").folder == runs[0].path
