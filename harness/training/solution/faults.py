@@ -17,6 +17,9 @@ from harness.isolation.entry import AskedForInput
 from harness.policies.forest_models import UnfitModel
 from harness.solutions.failure import Failure, Kind, RunFailed, shorten
 
+# XGBoost wraps its message in a clock, a line of its C++ source and a C stack.
+_XGBOOST_NOISE = re.compile(r"^\[\d\d:\d\d:\d\d\] \S+: |\s*Stack trace:\s+\[bt\].*", re.DOTALL)
+
 
 def describe(error: BaseException, doing: str, function: Any, file_names: Mapping[str, str]) -> Failure:
     """Points at the solution's deepest line in the traceback, or else at the start of `function`."""
@@ -93,6 +96,6 @@ def _no_such_attribute(doing: str, name: str) -> Failure:
 
 def _text_of(error: BaseException) -> str:
     try:
-        return shorten(str(error), 500)
+        return shorten(_XGBOOST_NOISE.sub("", str(error)), 500)
     except Exception:  # the solution's own __str__
         return ""

@@ -53,7 +53,8 @@ class Memory:
             return False
 
         _Pickler(body, keep_inline, modules, self._definitions).dump(state)
-        parts = [np.frombuffer(part, np.uint8) for part in (os.fsencode(self._home), body.getbuffer(), *buffers)]
+        home = memoryview(os.fsencode(self._home))
+        parts = [np.frombuffer(part, np.uint8) for part in (home, body.getbuffer(), *buffers)]
         return [np.array([len(parts), *map(len, parts)], np.int64).view(np.uint8), *parts]
 
     def restore(self, saved: Bytes) -> Any:

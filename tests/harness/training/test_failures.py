@@ -33,6 +33,11 @@ SLIPS = {
         "env.score, which does not exist; env has width",
     ),
     "deep in a library": ({"tell": "np.linalg.inv(np.zeros((2, 2)))" + HERE}, Kind.EXCEPTION, "LinAlgError"),
+    "XGBoost's C stack": (
+        {"tell": "raise ValueError('[10:51:20] /src/utils.h:20: Check failed\\nStack trace:\\n  [bt] (0) lib.so')"},
+        Kind.EXCEPTION,
+        "ValueError: Check failed [tiny.py",
+    ),
     "claims a full disk": ({"tell": "raise OSError(28, 'No space')" + HERE}, Kind.EXCEPTION, "No space"),
     "terminal commands": ({"tell": "raise ValueError('a\\x1b[2J\\nb' * 999)" + HERE}, Kind.EXCEPTION, "a [2J ba"),
 }
