@@ -22,6 +22,7 @@ PURE_ATTRIBUTES = frozenset(("ndim", "shape", "size"))
 PURE_MODULES = (
     "collections",
     "collections.abc",
+    "contextlib",
     "itertools",
     "math",
     "numbers",

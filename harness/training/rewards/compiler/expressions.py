@@ -166,7 +166,9 @@ class Expressions(ABC):
 
         def settle(form: Value, end: object) -> None:
             goes_on = truth(flow, form) if isinstance(op, ast.And) else negate(flow, form)
-            flow.branch(goes_on, lambda: None, lambda: flow.leave(end, form))
+            # A bool that settles it is known, so that `ate_food and DEBUG` is too.
+            settled = Known(isinstance(op, ast.Or)) if form.kind is bool else form
+            flow.branch(goes_on, lambda: None, lambda: flow.leave(end, settled))
 
         def run(end: object) -> Value:
             flow.split(first, lambda form: settle(form, end))

@@ -110,6 +110,16 @@ class Flow:
                 )
         return action(*values) or NONE
 
+    def operate(self, operands: Sequence[Value], action: Callable[..., Any]) -> Value:
+        """`spread` for an operation. One that cannot take None most likely waits for a later step to replace it."""
+
+        def on_forms(*forms: Value) -> Any:
+            if not any(form.kind is type(None) for form in forms):
+                return action(*forms)
+            return self.unless_mismatch(lambda: action(*forms), lambda error: self.hand_back(error.reason))
+
+        return self.spread(operands, on_forms)
+
     def leave(self, label: object, value: Value = NONE) -> NoReturn:
         self._exits.append(_Path(self.builder.block, self.store, value, label))
         raise PathEnded

@@ -83,6 +83,8 @@ def extend(flow: Flow, target: Value, iterable: Value, /) -> None:
 
 
 def _change(flow: Flow, target: Value, change: Callable[[Any], Value]) -> None:
+    if target.kind is type(None):
+        flow.hand_back("changes an item of None")
     if not isinstance(target, Ref):
         raise Refusal("changes an array, or a collection that it did not make itself")
     changed = flow.split(flow.store[target], change)

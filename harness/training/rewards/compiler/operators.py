@@ -109,7 +109,7 @@ def elementwise(flow: Flow, action: Callable[..., Value], *operands: Value) -> V
 
 
 def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
-    return flow.spread([a, b], lambda a, b: fold(flow, op, a, b) or _binary(flow, op, a, b))
+    return flow.operate([a, b], lambda a, b: fold(flow, op, a, b) or _binary(flow, op, a, b))
 
 
 def _binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
@@ -155,7 +155,7 @@ def unary(flow: Flow, op: Any, value: Value) -> Value:
             return elementwise(flow, lambda item: unary(flow, op, item), operand)
         raise mismatch(f"applies {op.__name__} to", operand)
 
-    return flow.spread([value], lambda operand: fold(flow, op, operand) or apply(operand))
+    return flow.operate([value], lambda operand: fold(flow, op, operand) or apply(operand))
 
 
 def truth(flow: Flow, value: Value) -> Value:

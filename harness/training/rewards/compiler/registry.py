@@ -48,7 +48,7 @@ def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: di
         raise error
 
     values = [*arguments, *keywords.values()]
-    return call(*values) if raw else flow.spread(values, call)
+    return call(*values) if raw else flow.operate(values, call)
 
 
 def call_form(form: Callable[..., Any], name: str, /, *arguments: Any, **keywords: Any) -> Any:

@@ -1,6 +1,7 @@
 """Statements and calls. Every call of the solution's own functions is inlined."""
 
 import ast
+import contextlib
 import functools
 import importlib
 import inspect
@@ -190,6 +191,8 @@ class _Frame(Expressions):
                     lambda error: self._handle(node.handlers, error),
                     lambda: self._block(node.orelse),
                 )
+            case ast.With(items=[ast.withitem(context_expr=ast.Call(keywords=[]) as manager, optional_vars=None)]):
+                self._suppress(manager, node.body)
             case ast.Assert():
                 flow.branch(self.test(node.test), lambda: None, lambda: self._raise(AssertionError, node.msg))
             case ast.Raise():
@@ -264,6 +267,13 @@ class _Frame(Expressions):
                 self._block(handler.body)
                 return
         self.flow.throw(error)
+
+    def _suppress(self, manager: ast.Call, body: Sequence[ast.stmt]) -> None:
+        flow, function = self.flow, self.evaluate(manager.func)
+        if not (isinstance(function, Known) and function.value is contextlib.suppress):
+            raise Refusal("uses `with` on something other than contextlib.suppress()")
+        errors = constant(Items(tuple, tuple(self._unpacked(manager.args))), "an exception class")
+        flow.attempt(lambda: self._block(body), lambda error: NONE if issubclass(error, errors) else flow.throw(error))
 
     def _raise_statement(self, node: ast.Raise) -> None:
         made = node.exc if isinstance(node.exc, ast.Call) else None

@@ -9,7 +9,7 @@ from harness.training.rewards.surroundings import Surroundings
 from tests.reward_support import EPISODES, module_of, plain, trace_of
 
 TOP = """
-import functools, numbers
+import contextlib, functools, numbers
 from collections.abc import Sequence
 GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
 @functools.cache
@@ -74,6 +74,30 @@ COMPILED = {
             return float(np.hypot(*(cell - np.array(env.food))))
     """,
     "short snakes": "n = len(env.snake)\nreturn (n > 1) + 2 * (n == 1) + 4 * (1 >= n) + 8 * (n != 0.5) + (n < True)",
+    "dead code behind a live test": "if (ate_food and DEBUG) or not (is_alive or GRID.ndim): print(env.score)\nreturn 1",
+    "None until the second step": """
+        before, env.before = getattr(env, "before", None), np.array(env.head)
+        return np.linalg.norm(before) + abs(before - env.before).sum() if env.steps > 1 else 0
+    """,
+    "a dict on env that starts as None": """
+        state = getattr(env, "state", None)
+        if state is None:
+            state = env.state = {"n": 0}
+        state["n"] += 1
+        return state["n"]
+    """,
+    "suppress": """
+        n = 1
+        with contextlib.suppress(KeyError, AttributeError):
+            del env.mark
+            n = 2
+        try:
+            with contextlib.suppress(KeyError):
+                env.mark = env.snake[3]
+        except IndexError:
+            n += 4
+        return n
+    """,
     "ruled-out forms": "x = env.head if ate_food else 2.5\nreturn x[0] if isinstance(x, tuple) else x * 2 - 1",
 }
 REFUSED = {
@@ -82,6 +106,7 @@ REFUSED = {
     "used iterator": "once = iter(env.head)\nreturn sum(once) + sum(once)",
     "growing in its loop": "xs = [1]\nfor x in xs:\n    if x < 3: xs.append(x + 1)\nreturn len(xs)",
     "integer array in place": "d = np.array(env.head)\nd /= 2\nreturn d[0]",
+    "with": "with np.errstate(): return 1",
     "recursion": "def down(n): return n and down(n - 1)\nreturn down(env.steps)",
 }
 HANDED_BACK = {
@@ -93,6 +118,7 @@ HANDED_BACK = {
     "complex": "return abs((-1.0 - env.steps) ** 0.5)",
     "numpy division": "return min(np.float64(1) / (env.steps - 1), 1)",
     "error from Python": "return math.factorial(env.steps - 2)",
+    "None in a sum": "return (np.array(env.head) + getattr(env, 'nothing', None))[0]",
     "endless": "while env.steps: pass\nreturn 0",
 }
 
