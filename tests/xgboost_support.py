@@ -4,9 +4,14 @@ import textwrap
 
 import numpy as np
 
+_CLASSIFIER = "xgb.XGBClassifier(n_estimators=2, max_depth=3).fit(rows, labels)"
+_BOOSTER = 'xgb.train({"objective": "multi:softprob", "num_class": classes}, xgb.DMatrix(rows, labels), 2)'
+_NO_SKLEARN = 'import sys; sys.modules["sklearn"] = None\n'
+
 
 def xgboost_solution(
     *,
+    sklearn=True,
     top="",
     config=None,
     reward="return float(ate_food)",
@@ -18,18 +23,21 @@ def xgboost_solution(
     """,
     create="return Trainer(config, play_game_func, calculate_reward_func, num_workers, log_func)",
 ):
-    """The text of a tiny trainer, with any part swapped. Its models are fitted to noise."""
+    """The text of a tiny trainer, with any part swapped. Its models are fitted to noise.
+
+    Without `sklearn` they are Boosters, and importing XGBoost takes a third of the time.
+    """
 
     def block(code, depth):
         return textwrap.indent(textwrap.dedent(code).strip("\n"), "    " * depth)
 
     return f"""\
-import numpy as np
+{"" if sklearn else _NO_SKLEARN}import numpy as np
 import xgboost as xgb
 
 def tiny_model(inputs=17, classes=3):
-    rows = np.random.uniform(-1, 1, (60, inputs))
-    return xgb.XGBClassifier(n_estimators=2, max_depth=3).fit(rows, np.arange(60) % classes)
+    rows, labels = np.random.uniform(-1, 1, (60, inputs)), np.arange(60) % classes
+    return {_CLASSIFIER if sklearn else _BOOSTER}
 
 {block(top, 0)}
 

@@ -7,7 +7,7 @@ from tests.xgboost_support import xgboost_solution
 def test_a_new_trainer_passes_its_check_as_does_one_whose_first_model_comes_late(tmp_path):
     run_command("new", "mine", "--xg", cwd=tmp_path)
     iterate = 'assert iteration < 8; return {"best_score": 0, "model": tiny_model() if iteration == 7 else None}'
-    write_solution(tmp_path / "xgboost_solutions", xgboost_solution(iterate=iterate), "late")
+    write_solution(tmp_path / "xgboost_solutions", xgboost_solution(sklearn=False, iterate=iterate), "late")
     late, mine = json.loads(run_command("check", "all", "--json", "--stall-limit", 200, cwd=tmp_path).stdout)
     for check in (late, mine):
         assert (check["track"], check["error"], check["warnings"]) == ("xgboost", None, [])
@@ -17,7 +17,9 @@ def test_a_new_trainer_passes_its_check_as_does_one_whose_first_model_comes_late
 
 
 def test_snake_ais_command_covers_its_own_track_and_shows_the_claim_beside_the_score(tmp_path):
-    boast = xgboost_solution(config={"ITERATIONS": 1}, iterate='return {"best_score": 97, "model": tiny_model()}')
+    boast = xgboost_solution(
+        sklearn=False, config={"ITERATIONS": 1}, iterate='return {"best_score": 97, "model": tiny_model()}'
+    )
     write_solution(tmp_path / "mine", boast, "boast")
     write_solution(tmp_path / "mine", ga_solution(), "climber")
     flags = ("--solution", "all", "--log", "--solutions_dir", "mine")

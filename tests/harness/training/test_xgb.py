@@ -111,7 +111,7 @@ def test_a_model_that_cannot_cross_is_graded_where_it_is_and_within_the_budget(t
         "[self.sign * np.array([-right, -behind, right]) - 9 * rows[0][[16, 14, 15]]]",
         "self.sign * np.column_stack([-right, -behind, right]) - 9 * rows[:, [16, 14, 15]]",
     )
-    text = xgboost_solution(top=top, init="self.model = Greedy(); play(None)", iterate=iterate)
+    text = xgboost_solution(sklearn=False, top=top, init="self.model = Greedy(); play(None)", iterate=iterate)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, text, generations=None, max_games=30, watcher=Watcher(stop_after=11))
     run = train(tmp_path, text, generations=None, max_games=30, watcher=(watcher := Watcher()))
@@ -127,7 +127,7 @@ def test_the_budget_stops_before_the_iteration_that_would_pass_it(tmp_path):
         assert iteration < 4
         return {"best_score": len([self.play(None) for _ in range(3)]), "model": tiny_model()}
     """
-    run = train(tmp_path, xgboost_solution(iterate=iterate), generations=None, max_games=11)
+    run = train(tmp_path, xgboost_solution(sklearn=False, iterate=iterate), generations=None, max_games=11)
     assert (run.record.error, run.record.games, list(run.folder.checkpoint_paths())) == (None, 9, [3])
 
 
@@ -148,7 +148,7 @@ def test_a_resumed_trainer_ends_bit_for_bit_as_if_undisturbed(tmp_path):
         return {"best_score": iteration % 8 / 2, "model": self.booster}
     """
     top = "import random\nfrom eval_harness import SnakeEnv, play_games\nCOUNT = []"
-    text = xgboost_solution(top=top, init=init, iterate=iterate)
+    text = xgboost_solution(sklearn=False, top=top, init=init, iterate=iterate)
     calm = train(tmp_path / "calm", text, generations=13)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, text, generations=13, watcher=Watcher(stop_after=12))
@@ -194,7 +194,9 @@ def test_pools_play_different_games_that_repeat_and_are_counted(tmp_path):
         return {"best_score": 0, "model": model}
     """
     # Spinning threads would crawl on a loaded machine.
-    text = "import os; os.environ['OMP_WAIT_POLICY'] = 'passive'\n" + xgboost_solution(top=top, iterate=iterate)
+    text = "import os; os.environ['OMP_WAIT_POLICY'] = 'passive'\n" + xgboost_solution(
+        sklearn=False, top=top, iterate=iterate
+    )
     runs = [train(tmp_path / str(last), text, generations=last, trainer_threads=2) for last in (4, 2)]
     assert [run.record.error for run in runs] == [None, None]
     longer, shorter = (re.findall(r"played (\d+) (.*)", run.folder.log_path.read_text()) for run in runs)
@@ -240,6 +242,6 @@ BROKEN_WRAPPER = "class Broken:\n    def predict_proba(self, rows):\n        ret
     ],
 )
 def test_a_slip_gets_one_clear_failure(tmp_path, parts, kind, message):
-    record = train(tmp_path, xgboost_solution(**parts)).record
+    record = train(tmp_path, xgboost_solution(sklearn=False, **parts)).record
     assert (record.error.kind, record.score) == (kind, None)
     assert re.search(message, record.error.message), record.error.message

@@ -74,7 +74,7 @@ COMPILED = {
             return float(np.hypot(*(cell - np.array(env.food))))
     """,
     "short snakes": "n = len(env.snake)\nreturn (n > 1) + 2 * (n == 1) + 4 * (1 >= n) + 8 * (n != 0.5) + (n < True)",
-    "dead code behind a live test": "if (ate_food and DEBUG) or not (is_alive or GRID.ndim): print(env.score)\nreturn 1",
+    "dead code after a live test": "if (ate_food and DEBUG) or not (is_alive or GRID.ndim): print(env.score)\nreturn 1",
     "None until the second step": """
         before, env.before = getattr(env, "before", None), np.array(env.head)
         return np.linalg.norm(before) + abs(before - env.before).sum() if env.steps > 1 else 0
