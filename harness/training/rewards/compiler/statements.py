@@ -5,7 +5,9 @@ import contextlib
 import functools
 import importlib
 import inspect
+import multiprocessing
 import operator
+import os
 from collections import deque
 from collections.abc import Sequence
 from types import FunctionType
@@ -43,6 +45,7 @@ from harness.training.rewards.surroundings import Definition
 
 _Parameter = inspect.Parameter
 _CACHED = type(functools.cache(len))
+_CORE_COUNTS = (os.cpu_count, multiprocessing.cpu_count)  # configs ask for it
 
 
 def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -58,6 +61,8 @@ def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str
             return frame.run(arguments, keywords, defaults, named_defaults)
         case Known(value=cached) if type(cached) is _CACHED and not (arguments or keywords) and _is_filled(cached):
             return lift(flow.surroundings.watch((cached, "result"), lambda: cached() if _is_filled(cached) else None))
+        case Known(value=count) if any(count is each for each in _CORE_COUNTS) and not (arguments or keywords):
+            return lift(count())
         case Known(value=library) if callable(library):
             return call_library(flow, library, arguments, keywords)
     raise Mismatch("calls something that is no function")

@@ -9,7 +9,7 @@ from harness.training.rewards.surroundings import Surroundings
 from tests.reward_support import EPISODES, module_of, plain, trace_of
 
 TOP = """
-import contextlib, functools, numbers
+import contextlib, functools, multiprocessing, numbers, os
 from collections.abc import Sequence
 GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
 @functools.cache
@@ -23,6 +23,7 @@ def settings():
 """
 COMPILED = {
     "configs": "return get_config()['a'] + sum(value * len(key) for key, value in settings().items())",
+    "cores": "return os.cpu_count() + 2 * multiprocessing.cpu_count()",
     "dead code": "if DEBUG: print(env.score)\nreturn 1",
     "powers": "s = len(env.snake) - 1\nreturn (10**s - env.steps) / 3 + max(10**s, 50) + env.steps**2 * 2**s * 1000",
     "roots": "return env.steps**0.5 + (env.steps * 9) ** 1.3 + (-2.0) ** env.direction + 2 ** (env.direction - 2)",
