@@ -91,14 +91,16 @@ def _score_against(
     axes.set(ylim=(0, top), ylabel="Score (mean food)")
     bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
     axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [scene.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
-    taken = []
+    taken, last_height, last_end = [], math.inf, 0.0
     for row in scene.board.baselines:
         level, width = row.standing.score or 0, POINTS * text_width(row.label)
         axes.axhline(level, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
         beside = axes.get_yaxis_transform()
-        axes.annotate(row.label, (0, level), (5, 3), beside, "offset points", color=MUTED, style="italic")
         height = POINTS * _HEIGHT * level / top
-        taken += [(5 + width / 2, height + 6, width, 12), (0, height, 2 * POINTS * _AREA[0], _LINE)]
+        left = last_end + 10 if last_height - height < 12 else 5  # the names of close baselines go side by side
+        axes.annotate(row.label, (0, level), (left, 3), beside, "offset points", color=MUTED, style="italic")
+        taken += [(left + width / 2, height + 6, width, 12), (0, height, 2 * POINTS * _AREA[0], _LINE)]
+        last_height, last_end = height, left + width
     _dots(axes, scene, rows, spots, [""] * len(rows), taken)
     return sheet
 

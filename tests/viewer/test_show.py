@@ -119,6 +119,12 @@ def test_a_click_shows_what_the_player_sees_and_will_do(show_of):
     assert show.scene().insight.outputs is None
 
 
+def test_the_inputs_of_rays_are_named_and_grouped_by_what_a_ray_meets():
+    groups = {group: dict(values) for group, values in name_inputs("rays", range(39))}
+    assert sorted(value for values in groups.values() for value in values.values()) == list(range(39))
+    assert (groups["1 / distance to the body"]["→"], groups["Tail"]["ahead"]) == (7, 30)
+
+
 def test_the_inputs_of_another_task_are_numbered():
     groups = name_inputs("other", range(30))
     assert [pair for _, values in groups for pair in values] == [(str(n), n) for n in range(30)]
