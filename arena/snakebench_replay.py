@@ -59,7 +59,7 @@ class _File(BaseModel):
 def from_snakebench(document: object) -> Replay:
     """Results are taken as they were published. Raises `ValueError`."""
     file = _File.model_validate(document)
-    about, first, ids = file.metadata, file.rounds[0], list(file.metadata.models)
+    about, first, ids = file.metadata, file.rounds[0], sorted(file.metadata.models, key=lambda id: (len(id), id))
     tables = [about.game_result, about.final_scores, *(t for r in file.rounds for t in (r.snake_positions, r.scores))]
     if missing := [id for id in ids for table in tables if id not in table]:
         raise ValueError(f"snake {missing[0]} lacks a result, a score or a position")

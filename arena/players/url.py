@@ -41,7 +41,7 @@ class UrlPlayer(Player):
 
     def __init__(self, url: str) -> None:
         self._url = urlsplit(url)
-        self._client = httpx.Client(trust_env=self._url.hostname not in _THIS_MACHINE, follow_redirects=True)
+        self._client = httpx.Client(trust_env=self._url.hostname not in _THIS_MACHINE)
         self._threads = ThreadPoolExecutor(_MOST_REQUESTS)
 
     def greet(self) -> None:

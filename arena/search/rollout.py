@@ -9,8 +9,9 @@ from harness.game.jit import inline
 
 DISCOUNT = 0.9  # a round: what happens late in a rollout is mostly chance
 DEATH = -1.0
-KILL = 0.6  # shared among the rivals' deaths. Less than a death, so that a tie is worth avoiding.
-APPLE = 0.12
+KILL = 0.5  # shared among the rivals' deaths. Less than a death, so that a tie is worth avoiding.
+APPLE = 0.17
+COMFORTABLE_LEAD = 4  # in length: it halves an apple's worth, so that a snake that is ahead takes fewer risks
 HUNGER = 0.5  # added to an apple's worth, in full for a snake about to starve
 FORAGING = 128  # of 256 moves go toward food where they can
 
@@ -19,6 +20,12 @@ _PICKS = 12  # every count of moves, from 1 to 4, divides it
 PICK = np.array(
     [np.resize([move for move in range(4) if moves >> move & 1] or [0], _PICKS) for moves in range(16)], np.uint8
 )
+
+
+def set_appetites(start: World) -> None:
+    lengths = start.snakes["length"]
+    lead = np.maximum(0, lengths - np.sort(lengths)[-2]) if len(lengths) > 1 else 0
+    start.snakes["appetite"] = APPLE / (1 + (lead / COMFORTABLE_LEAD) ** 2)
 
 
 @inline
@@ -61,12 +68,12 @@ def add_worth(world: World, start: World, weight: float, worth: NDArray[np.float
         if snake.died | snake.ate:
             hunger = 1 - start.snakes[seat].health / FULL_HEALTH
             is_first_meal = snake.length <= start.snakes[seat].length + 1
-            own = DEATH if snake.died else APPLE + HUNGER * hunger * hunger * is_first_meal
+            own = DEATH if snake.died else start.snakes[seat].appetite + HUNGER * hunger * hunger * is_first_meal
             for other in range(len(worth)):
                 if other == seat:
                     worth[seat] += weight * own
                 else:
-                    worth[other] += weight * share * (KILL if snake.died else -APPLE)
+                    worth[other] += weight * share * (KILL if snake.died else -start.snakes[other].appetite)
 
 
 @inline

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from arena.rules.board import MOVES, Board, Move
 from arena.rules.rulesets import Rules
-from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move
+from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move, set_appetites
 from arena.search.world import Ground, World, copy_world, lift_tails, move_heads, new_world, open_moves
 from harness.game.jit import inline, jit
 
 DEPTH = 20  # rounds in a rollout, the tree's included
 EXPLORATION = 0.5
-WHIMS = 64  # of 256 moves, a rival makes so many as in a rollout: it may not be as careful as we are
+# Of 256 moves in the tree, a rival makes so many as in a rollout: it may not be as careful as we are.
+FIRST_WHIMS, WHIMS = 160, 48
 VISITS_TO_EXPAND = 4  # until then, rollouts leave the tree at a node
 
 _MOST_ARMS = 1 << 20  # when the tree is full, the search goes on without growing it
@@ -47,6 +48,7 @@ class Search:
         seats = board.living
         self._seat, self._moves, self.rollouts = seats.index(seat), list(moves), 0
         self._ground, self._start = new_world(rules, board._replace(snakes=tuple(board.snakes[s] for s in seats)))
+        set_appetites(self._start)
         self._world = World(self._start.grid.copy(), self._start.snakes.copy())
         nodes = _MOST_ARMS // (len(seats) * len(MOVES))
         self._tree = Tree(
@@ -90,12 +92,13 @@ def _play(ground: Ground, start: World, world: World, tree: Tree) -> int:
     node, is_in_tree, random = np.uint32(0), True, tree.state[0].random
     for depth in range(min(DEPTH, ground.rounds_left)):
         lift_tails(ground, world)
+        whims = FIRST_WHIMS if depth == 0 else WHIMS
         for seat in range(len(world.snakes)):
             snake = world.snakes[seat]
             if snake.is_alive:
                 random = random * _MULTIPLIER + _INCREMENT
                 moves, bits = open_moves(ground, world, seat), np.int64(random >> np.uint64(48))
-                is_whim = (seat != tree.state[0].seat) & (np.int64(random >> np.uint64(40)) & 0xFF < WHIMS)
+                is_whim = (seat != tree.state[0].seat) & (np.int64(random >> np.uint64(40)) & 0xFF < whims)
                 if is_in_tree and not is_whim:
                     moves &= tree.root_moves[seat] if depth == 0 else moves
                     snake.move = _select(tree, node, seat, moves, bits)

@@ -25,6 +25,7 @@ SNAKE = np.dtype(
         ("length", np.int32),
         ("stacked", np.int32),
         ("health", np.int32),
+        ("appetite", np.float32),  # what an apple is worth to it
         ("is_alive", np.bool_),
         ("ate", np.bool_),  # in the last round
         ("died", np.bool_),  # in the last round
@@ -71,7 +72,7 @@ def new_world(rules: Rules, board: Board) -> tuple[Ground, World]:
     for seat in board.living:
         snake, row = board.snakes[seat], snakes[seat]
         cells = np.array([index_of(rules, cell) for cell in snake.cells])
-        grid[cells] |= (np.r_[cells[0], cells[:-1]] << LINK_SHIFT | BODY).astype(np.uint16)
+        grid[cells] = np.r_[cells[0], cells[:-1]] << LINK_SHIFT | BODY
         row["head"], row["tail"], row["goal"], row["is_alive"] = cells[0], cells[-1], cells[0], True
         row["length"], row["stacked"], row["health"] = len(snake.body), snake.stacked, snake.health
     rounds_left = NO_LIMIT if rules.max_rounds is None else max(1, min(NO_LIMIT, rules.max_rounds - board.round))

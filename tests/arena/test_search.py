@@ -8,7 +8,7 @@ from arena.players.mcts import MctsPlayer
 from arena.rules import battlesnake, snakebench
 from arena.rules.board import MOVES
 from arena.rules.rulesets import RULESETS, make_rules
-from arena.search.world import BODY, FOOD, lift_tails, move_heads, new_world
+from arena.search.world import BODY, FOOD, LINK_SHIFT, lift_tails, move_heads, new_world
 from tests.arena_support import play, rounds_of, view_of
 
 
@@ -34,6 +34,12 @@ def test_the_jitted_rules_follow_the_readable_ones(name):
                 assert (world.snakes[field] == expected.snakes[field])[alive].all(), field
         causes |= {snake.death.cause for snake in board.snakes if snake.death}
     assert len(causes) >= 2
+
+
+def test_bodies_that_overlap_as_a_request_may_have_them_link_only_to_cells_of_the_board():
+    view = view_of([(4, 4), (3, 3)], [(3, 4), (3, 3)])
+    grid = new_world(view.rules, view.board)[1].grid
+    assert (grid >> LINK_SHIFT < len(grid)).all()
 
 
 def test_it_keeps_out_of_a_dead_end_that_has_food():

@@ -32,7 +32,7 @@ def draw_match(surface: Surface, scene: Scene, match: Match, area: Rect, unit: f
     rows = math.ceil(len(match.cards) / columns)
     across, down = (side.width + gap) / columns, (side.bottom - top + gap) / rows
     if not match.has_replies:
-        down = min(down, (_PLAIN_CARD + 26) * unit + gap)
+        down = min(down, (_PLAIN_CARD + 10) * unit + gap)
     for index, card in enumerate(match.cards):
         rect = Rect(side.left + index // rows * across, top + index % rows * down, across - gap, down - gap)
         _draw_card(surface, card, rect, min(unit, rect.height / _PLAIN_CARD))
@@ -54,8 +54,9 @@ def _draw_card(surface: Surface, card: Card, rect: Rect, unit: float) -> None:
     if card.health is not None:
         bar(surface, mix(card.colour, TEXT, 0.15), Rect(inner.left, y, inner.width, max(3, 6 * unit)), card.health)
         y += 12 * unit
+    y += 4 * unit
     size, spacing = 14 * unit, 20 * unit
-    letters, fitting = max(8, int(inner.width / (0.56 * size))), max(0, int((inner.bottom + 6 * unit - y) / spacing))
+    letters, fitting = max(8, int(inner.width / (0.53 * size))), max(0, int((inner.bottom + 6 * unit - y) / spacing))
     lines = [(line, ALARM) for line in textwrap.wrap(card.problem, letters, max_lines=2)][:fitting]
     reply, room = textwrap.wrap(card.reply, letters), fitting - len(lines)
     if len(reply) > room:  # its end holds the decision
