@@ -76,12 +76,12 @@ class SnakeEnv(BaseEnv):
         while frontier:
             frontier = {(x + dx, y + dy) for x, y in frontier for dx, dy in zip(DX, DY, strict=True)} & unreached
             unreached -= frontier
-        return 1 - len(unreached) / len(free) if free else 1
+        return (len(free) - len(unreached)) / len(free) if free else 1
 
     def _locate(self, cell: Cell) -> tuple[float, float, float]:
         dx, dy = cell[0] - self.snake[0][0], cell[1] - self.snake[0][1]
         ahead, right = ((-dy, dx), (dx, dy), (dy, -dx), (-dx, -dy))[self.direction]
-        norm = math.hypot(dx, dy) or 1
+        norm = float(np.float32(math.hypot(dx, dy))) or 1  # rounded as in the jitted twin, which may stand in for this
         return ahead / norm, right / norm, (abs(dx) + abs(dy)) / (self.width + self.height)
 
 
