@@ -122,7 +122,8 @@ def lateness(flags):
         }
         for name, futures in lanes.items():
             answers = [answer for future in futures for answer in future.result()]
-            late, worst = sum(bool(each.fallback) for each in answers), max(each.latency_ms for each in answers)
+            late = sum(bool(each.fallback) or each.latency_ms > 500 for each in answers)
+            worst = max(each.latency_ms for each in answers)
             report(f"Late moves of {name}", f"{late} of {len(answers):,}, worst {worst:.0f} ms", "none", not late)
 
 

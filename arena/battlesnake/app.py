@@ -39,7 +39,7 @@ class Looks:
 
 
 class SnakeApp:
-    """Each move has a thread, and the search lets go of the interpreter, so games share the cores evenly."""
+    """Each move has a thread, and searches take turns at the cores without the interpreter's lock."""
 
     def __init__(self, player: Player, looks: Looks, margin_ms: int, log: Callable[[dict[str, Any]], None]) -> None:
         self._player, self._margin_ms, self._log = player, margin_ms, log

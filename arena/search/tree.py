@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arena.rules.board import MOVES, Board, Move
 from arena.rules.rulesets import Rules
 from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move, set_appetites
+from arena.search.turns import CORES
 from arena.search.world import Ground, World, copy_world, lift_tails, move_heads, new_world, open_moves
 from harness.game.jit import inline, jit
 
@@ -21,7 +22,7 @@ FIRST_WHIMS, WHIMS = 160, 48
 VISITS_TO_EXPAND = 4  # until then, rollouts leave the tree at a node
 
 _MOST_ARMS = 1 << 20  # when the tree is full, the search goes on without growing it
-_MOVES_A_SLICE = 500  # rollouts times snakes: under a millisecond between looks at the clock
+_MOVES_A_SLICE = 1000  # rollouts times snakes: about a millisecond between looks at the clock
 _NO_NODE = 0  # the root is nobody's child
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's generator
 
@@ -68,8 +69,10 @@ class Search:
         a_slice = max(1, _MOVES_A_SLICE // len(self._start.snakes))
         while self.rollouts < rollouts and time.monotonic() < deadline and not stop():
             count = int(min(a_slice, rollouts - self.rollouts))
-            _search(self._ground, self._start, self._world, self._tree, count)
-            self.rollouts += count
+            with CORES.take(deadline) as has_turn:
+                if has_turn:
+                    _search(self._ground, self._start, self._world, self._tree, count)
+                    self.rollouts += count
 
     def best_move(self) -> Move:
         arms = self._tree.arms[0, self._seat]

@@ -1,3 +1,6 @@
+import contextlib
+import math
+import threading
 import time
 from random import Random
 
@@ -8,8 +11,10 @@ from arena.players.mcts import MctsPlayer
 from arena.rules import battlesnake, snakebench
 from arena.rules.board import MOVES
 from arena.rules.rulesets import RULESETS, make_rules
+from arena.search.turns import Turns
 from arena.search.world import BODY, FOOD, LINK_SHIFT, lift_tails, move_heads, new_world
 from tests.arena_support import play, rounds_of, view_of
+from tests.support import wait_until
 
 
 @pytest.mark.parametrize("name", RULESETS)
@@ -55,6 +60,25 @@ def test_it_shuts_a_rival_in_against_the_wall():
 def test_it_eats_before_it_starves():
     view = view_of([(3, 3), (3, 2), (3, 1)], rules="solo", food=[(0, 3)], health=3)
     assert MctsPlayer(rollouts=500).choose(view).move == "left"
+
+
+def test_turns_come_in_order_of_arrival_and_a_wait_ends_at_its_deadline():
+    turns = Turns(1)
+    with contextlib.ExitStack() as first:
+        assert first.enter_context(turns.take(math.inf))
+        with turns.take(time.monotonic() + 0.01) as has_turn:
+            assert not has_turn
+        order = []
+
+        def queue_up(name):
+            with turns.take(math.inf):
+                order.append(name)
+
+        waiter = threading.Thread(target=queue_up, args=["waiter"])
+        waiter.start()
+        wait_until(lambda: len(turns._queue) == 2)
+    queue_up("first again")
+    assert order == ["waiter", "first again"]
 
 
 def test_its_bounds():
