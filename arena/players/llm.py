@@ -1,5 +1,6 @@
 """`llm:MODEL`."""
 
+import functools
 import importlib
 import time
 from concurrent.futures import Future, wait
@@ -53,11 +54,18 @@ class Adviser:
             with_key = make_model(model.name, {"base-url": model.base_url, "key-env": model.key_variable})
             model = replace(model, key=with_key.key)
         self.name, self.seconds = spec.name, spec.seconds
-        self._chat = Chat(model, spec.temperature, spec.max_tokens)
+        self._new_chat = functools.partial(Chat, model, spec.temperature, spec.max_tokens)
+        self._chat = self._new_chat()
+        self._last: Future[Reply] | None = None
 
     def ask(self, prompt: str) -> "Future[Reply]":
         """The caller keeps the time, and cancels the future when that is up."""
-        return self._chat.ask([{"role": "user", "content": prompt}], self.seconds + 1)
+        from harness.llm.chat import Rejected
+
+        if (last := self._last) and last.done() and not last.cancelled() and isinstance(last.exception(), Rejected):
+            self._chat = self._new_chat()  # the old one would never ask again, and this move may well pass
+        future = self._last = self._chat.ask([{"role": "user", "content": prompt}], self.seconds + 1)
+        return future
 
     def close(self) -> None:
         self._chat.close()

@@ -47,7 +47,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @_setting("--width", 1, LARGEST_SIDE, "Of the board.  [default: 10; under Battlesnake's rules 11]")
 @_setting("--height", 1, LARGEST_SIDE, "Of the board.  [default: 10; under Battlesnake's rules 11]")
 @_setting("--max-rounds", 1, 1_000_000, "Then apples decide.  [default: 100; under Battlesnake's rules none]")
-@_setting("--num-apples", 0, LARGEST_SIDE**2, "The board is topped up to so many.  [default: 5; or else 1]")
+@_setting("--num-apples", 0, LARGEST_SIDE**2, "The least on the board.  [default: 5; under Battlesnake's rules 1]")
 @click.option(
     "--move-timeout",
     type=click.FloatRange(0.001, 600),

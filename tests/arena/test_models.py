@@ -70,6 +70,11 @@ def test_without_a_move_it_makes_a_random_safe_one(answer, fallback):
     assert {each.fallback for each in answers} == {fallback}
 
 
+def test_one_refused_request_costs_one_move():
+    with serving(error(400, "Filtered"), says("UP")) as server, opened("llm:toy", base_url=server.url) as player:
+        assert [player.choose(VIEW).fallback for _ in range(2)] == ["error", None]
+
+
 def test_a_model_that_hangs_is_given_up(hanging):
     with serving(hanging) as server, opened("llm:toy,timeout=0.2", base_url=server.url) as player:
         assert player.choose(VIEW).fallback == "timeout"
