@@ -8,6 +8,8 @@ from pathlib import Path
 PACKAGES_FOLDER = Path(__file__).resolve().parents[2]
 
 _THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+# Otherwise glibc hands each generation's arrays back to the system, and the next one pays for the page faults.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _HARMLESS = (
     "PATH",
     "LANG",
@@ -29,7 +31,13 @@ def child_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, st
     """Finds our packages first, and gives BLAS one thread: with more, its sums differ in their last bits."""
     path = os.pathsep.join(filter(None, [str(PACKAGES_FOLDER), inherited.get("PYTHONPATH")]))
     # A confined solution cannot write bytecode, so it counts on its worker to write that of the libraries they share.
-    return {**inherited, **dict.fromkeys(_THREAD_COUNTS, "1"), "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+    return {
+        **inherited,
+        **dict.fromkeys(_THREAD_COUNTS, "1"),
+        **_KEEP_FREED_MEMORY,
+        "PYTHONPATH": path,
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
 
 
 def clean_environment(scratch: Path, threads: int) -> dict[str, str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from harness.isolation import heartbeat
 from harness.solutions import caps
 
-CODE, SCRATCH, STACK_DUMP = "code", "scratch", "stack.txt"
+CODE, SCRATCH, STACK_DUMP, TRAY = "code", "scratch", "stack.txt", "tray"
 
 
 class AskedForInput(EOFError):
@@ -40,6 +40,7 @@ def _take_standard_streams() -> tuple[io.FileIO, io.FileIO]:
 
 def _main(host: str, folder: Path, confined: bool) -> None:
     pipes = _take_standard_streams()
+    tray = io.FileIO(folder / TRAY, "r+")
     dump = os.open(folder / STACK_DUMP, os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(dump, all_threads=False)
     if sys.platform != "win32":
@@ -60,7 +61,7 @@ def _main(host: str, folder: Path, confined: bool) -> None:
     from harness.isolation.channel import Channel  # NumPy may start threads, which must be confined too
 
     sys.argv = sys.argv[:1]  # a solution may parse them
-    importlib.import_module(host).serve(Channel(*pipes))
+    importlib.import_module(host).serve(Channel(*pipes, tray))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from harness.game.jit_cache import copy_cache
 from harness.isolation.channel import Channel, Garbled, Message, TooLarge
 from harness.isolation.children import clean_environment, python_command
 from harness.isolation.confinement import available_guards
-from harness.isolation.entry import CODE, SCRATCH, STACK_DUMP
+from harness.isolation.entry import CODE, SCRATCH, STACK_DUMP, TRAY
 from harness.isolation.limits import Limits
 from harness.isolation.warded import Warded
 from harness.isolation.watchdog import TICK_SECONDS, Watchdog
@@ -45,6 +45,7 @@ class IsolatedProcess:
         self.code_folder, self.scratch = self._folder / CODE, self._folder / SCRATCH
         self.code_folder.mkdir()
         self.scratch.mkdir()
+        self._tray = io.FileIO(self._folder / TRAY, "w+")
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
         self._breach: Failure | None = None
@@ -62,6 +63,7 @@ class IsolatedProcess:
                 thread.join(5)
             with contextlib.suppress(OSError), self._warded.process:
                 pass  # closes the pipes
+        self._tray.close()
         self._temporary.cleanup()
 
     def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
@@ -75,7 +77,7 @@ class IsolatedProcess:
             scratch=self._folder,
         )
         process = self._warded.process
-        self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin))
+        self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin), self._tray)
         self._watchdog = Watchdog(self._warded, self.scratch, self.limits, seconds_used)
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._read_output, self._watch)]
         for thread in self._threads:

@@ -114,7 +114,7 @@ class GaLoop:
         run, episodes = self._run, self._settings.episodes
         most_steps = min(SLICE_BYTES, SLICE_MULTIPLICATIONS // self._shape.num_weights)
         slice_size = max(1, most_steps // (trace_bytes_per_game(run.task.rules) * episodes))
-        fitness, food, steps = np.empty(len(genomes)), np.zeros(len(genomes)), 0
+        fitness, food, steps = np.full(len(genomes), np.nan), np.zeros(len(genomes)), 0
         for first in range(0, len(finite), slice_size):
             rows = finite[first : first + slice_size]
             players = genomes[first : first + slice_size] if len(finite) == len(genomes) else genomes[rows]
@@ -127,7 +127,7 @@ class GaLoop:
                 raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
             fitness[rows], food[rows] = answer, trace.food.reshape(-1, episodes).mean(axis=1)
             steps += int(trace.steps.sum())
-        fitness[np.setdiff1d(np.arange(len(genomes)), finite, assume_unique=True)] = fitness[finite].min()
+        fitness[np.isnan(fitness)] = fitness[finite].min()
         return _Evaluation(fitness, food, int(finite[fitness[finite].argmax()]), len(finite) * episodes, steps)
 
     def _record_tier(self, tier: object) -> None:

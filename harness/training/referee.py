@@ -113,6 +113,9 @@ def _train_and_grade(run: Run, saved: _Saved | None) -> None:
         run.restore(np.frombuffer(saved[1], np.uint8))
     run.folder.write_record(run.record)
     run.observer.progress(run.record, checkpointed=False)
-    champion = loop.train(saved[0].notes if saved else {})
+    try:
+        champion = loop.train(saved[0].notes if saved else {})
+    finally:
+        run.wait_for_disk()
     run.generation = None
     run.grade(champion)

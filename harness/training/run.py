@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,8 @@ from harness.training.log import RunLog
 
 CHECKPOINT_EVERY = 10
 
+_DISK = ThreadPoolExecutor(1)
+
 
 class CannotResume(Exception):
     """The saved state did not load, so the run must start again in a new process."""
@@ -45,6 +48,7 @@ class Run:
         self._warnings = {_gist(warning): warning for warning in self._record.warnings}
         self._warning_lock = threading.Lock()
         self._can_save = True
+        self._writing: Future[None] | None = None
 
     @property
     def record(self) -> Record:
@@ -117,6 +121,8 @@ class Run:
 
     def save(self, **notes: Any) -> None:
         """Makes the generation that just ended the one to go on from. The loop gets `notes` back if it does."""
+        self.wait_for_disk()
+        state = None
         if self._can_save:
             with self.process.allowing_a_copy():
                 reply = self.call("save", "saving its state")
@@ -125,8 +131,19 @@ class Run:
                 self.note(f"its state cannot be saved ({problem}), so an interruption would start it again")
                 self.folder.remove_resume_point()
             else:
-                self.folder.write_resume_point(ResumePoint(self.record, notes), (part.data for part in reply.arrays))
-        self.folder.write_record(self.record)
+                state = [part.data for part in reply.arrays]
+        self._writing = _DISK.submit(self._write, ResumePoint(self.record, notes), state)
+
+    def _write(self, point: ResumePoint, state: list[memoryview] | None) -> None:
+        if state is not None:
+            self.folder.write_resume_point(point, state)
+        self.folder.write_record(point.record)
+
+    def wait_for_disk(self) -> None:
+        """Training goes on while a save is written. This raises what that did, if anything."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
 
     def restore(self, state: NDArray[Any]) -> None:
         try:

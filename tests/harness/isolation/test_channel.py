@@ -10,20 +10,21 @@ from harness.isolation.channel import Channel, Garbled, TooLarge
 
 
 @pytest.fixture
-def pipe():
+def pipe(tmp_path):
     reader, writer = os.pipe()
-    with io.FileIO(reader, "r") as out, io.FileIO(writer, "w") as into:
-        yield Channel(out, into), into
+    with io.FileIO(reader, "r") as out, io.FileIO(writer, "w") as into, io.FileIO(tmp_path / "tray", "w+") as tray:
+        yield Channel(out, into, tray), into
 
 
 def framed(header):
-    content = json.dumps(header).encode()
+    content = json.dumps([*header, False]).encode()
     return struct.pack("<I", len(content)) + content
 
 
-def test_fields_and_arrays_cross(pipe):
+@pytest.mark.parametrize("rows", [3, 300_000], ids=["in the pipe", "on the tray"])
+def test_fields_and_arrays_cross(pipe, rows):
     channel, _ = pipe
-    arrays = [np.arange(12, dtype=np.float32).reshape(3, 4).T, np.empty((0, 2), np.uint8)]
+    arrays = [np.arange(rows * 4, dtype=np.float32).reshape(rows, 4).T, np.ones(3), np.empty((0, 2), np.uint8)]
     channel.send({"text": "é"}, arrays)
     fields, received = channel.receive()
     assert fields == {"text": "é"}
