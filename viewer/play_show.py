@@ -15,7 +15,7 @@ from harness.players.player import Entrant, Player
 from harness.players.sitting import Played, Sitting
 from harness.solutions.failure import shorten
 from viewer.scene import Board, Colour, Row, Scene, Snake, Tile
-from viewer.show import HEADINGS, Event, Key, Pace
+from viewer.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
 from viewer.tournament_scene import describe_ending
 
 RESULT_SECONDS = 1.5
@@ -51,10 +51,8 @@ class PlayShow:
             self.is_over = True
         elif event in HEADINGS and self._human:
             self._steer(self._human, HEADINGS[event])
-        elif event in (Key.FASTER, Key.UP):
-            self._pace.faster()
-        elif event in (Key.SLOWER, Key.DOWN):
-            self._pace.slower()
+        elif event in SPEED_KEYS:
+            self._pace.change_speed(event)
         elif event is Key.PAUSE:
             self._pace.is_paused = not self._pace.is_paused
             self._pace.settle()

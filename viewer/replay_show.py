@@ -9,7 +9,7 @@ from arena.rules.rulesets import FULL_HEALTH
 from harness.game.rules import Cell
 from harness.solutions.failure import shorten
 from viewer.scene import Board, Card, Match, Scene, Snake
-from viewer.show import Event, Key, Pace
+from viewer.show import SPEED_KEYS, Event, Key, Pace
 
 _READY_SECONDS = 0.8
 _LONGEST_REPLY = 1500  # characters from its end, where the decision is
@@ -33,10 +33,8 @@ class ReplayShow:
     def press(self, event: Event) -> None:
         if event is Key.QUIT:
             self.is_over = True
-        elif event in (Key.FASTER, Key.UP):
-            self._pace.faster()
-        elif event in (Key.SLOWER, Key.DOWN):
-            self._pace.slower()
+        elif event in SPEED_KEYS:
+            self._pace.change_speed(event)
         elif event is Key.PAUSE:
             self._pace.is_paused = not self._pace.is_paused
             self._pace.settle()

@@ -35,6 +35,8 @@ class Click:
 Event = Key | Click
 
 HEADINGS = {Key.UP: 0, Key.RIGHT: 1, Key.DOWN: 2, Key.LEFT: 3}
+_FASTER = (Key.FASTER, Key.UP)
+SPEED_KEYS = (*_FASTER, Key.SLOWER, Key.DOWN)
 TYPED = {
     " ": Key.PAUSE,
     "+": Key.FASTER,
@@ -79,11 +81,11 @@ class Pace:
     def glide(self) -> float:
         return min(self._progress, 1.0) if self.glides else 1.0
 
-    def faster(self) -> None:
-        self.speed = min((speed for speed in SPEEDS if speed > self.speed), default=self.speed)
-
-    def slower(self) -> None:
-        self.speed = max((speed for speed in SPEEDS if speed < self.speed), default=self.speed)
+    def change_speed(self, key: Event) -> None:
+        if key in _FASTER:
+            self.speed = min((speed for speed in SPEEDS if speed > self.speed), default=self.speed)
+        else:
+            self.speed = max((speed for speed in SPEEDS if speed < self.speed), default=self.speed)
 
     def settle(self) -> None:
         """Ends the glide, so that the next step is due at once."""

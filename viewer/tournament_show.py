@@ -10,7 +10,7 @@ from harness.players.human import HUMAN, HumanPlayer
 from harness.players.tournament import Game, Tournament
 from viewer.results import announce_round, announce_winner, describe_rules, round_columns, summarise_round
 from viewer.scene import Scene
-from viewer.show import HEADINGS, Click, Event, Key, Pace
+from viewer.show import HEADINGS, SPEED_KEYS, Click, Event, Key, Pace
 from viewer.tournament_scene import TournamentScene
 
 READY_SECONDS, RESULT_SECONDS = 0.8, 3.0
@@ -59,10 +59,8 @@ class TournamentShow:
             self._human.steer(HEADINGS[event])
             if self.phase is Phase.READY and not self._unprepared:
                 self._enter(Phase.PLAYING)
-        elif event in (Key.FASTER, Key.UP):
-            self._pace.faster()
-        elif event in (Key.SLOWER, Key.DOWN):
-            self._pace.slower()
+        elif event in SPEED_KEYS:
+            self._pace.change_speed(event)
         elif event is Key.PAUSE:
             self._pace.is_paused = not self._pace.is_paused
             self._settle()

@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -36,12 +35,7 @@ def _forest(pickled: NDArray[np.uint8], observations: NDArray[np.float32]) -> Me
 
 def serve(channel: Channel) -> None:
     requests: dict[str, Any] = {"config": _config, "forest": _forest}
-    channel.send({})
-    while True:
-        try:
-            fields, arrays = channel.receive()
-        except EOFError:
-            os._exit(0)
+    for fields, arrays in channel.requests():
         request, doing, file_names = (fields.pop(name) for name in ("request", "doing", "file_names"))
         sys.path += {str(Path(path).parent) for path in list(file_names)[:1]} - set(sys.path)  # for `import helpers`
         try:

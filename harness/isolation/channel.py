@@ -4,9 +4,10 @@ import contextlib
 import io
 import json
 import math
+import os
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +87,15 @@ class Channel:
         for array in arrays:
             _fill(self._tray if on_tray else self._reader, _bytes_of(array))
         return Message(fields, arrays)
+
+    def requests(self) -> Iterator[Message]:
+        """For the isolated side: says that it is up, and ends its process when the referee has gone."""
+        self.send({})
+        try:
+            while True:
+                yield self.receive()
+        except EOFError:
+            os._exit(0)  # whatever threads the solution has left
 
 
 def _write(stream: io.RawIOBase, parts: Sequence[memoryview]) -> None:

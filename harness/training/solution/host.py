@@ -63,12 +63,7 @@ def serve(channel: Channel) -> None:
         channel.send(answer.fields | {"seconds": solution.seconds, "warnings": list(solution.warnings)}, answer.arrays)
         solution.seconds, solution.warnings, solution.running = 0.0, {}, None
 
-    channel.send({})
-    while True:
-        try:
-            fields, arrays = channel.receive()
-        except EOFError:
-            os._exit(0)
+    for fields, arrays in channel.requests():
         request, doing = fields.pop("request"), fields.pop("doing")
         try:
             reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
