@@ -78,7 +78,7 @@ def compare_killed(folder: Path) -> None:
     print(f"Killed {kills} times, after which {unfinished} of 9 runs were still to finish.")
     print(f"  scores, histories and every checkpoint: {'the same' if same else 'DIFFERENT'}")
     print(f"  files half written: {partial}; processes left behind: {survivors}")
-    if not same or partial or survivors:
+    if kills < KILLS or not same or partial or survivors:
         raise SystemExit(1)
 
 
@@ -93,6 +93,7 @@ def compare_sizes(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore Ctrl-C
     parts = {"kills": compare_killed, "runs": compare_sizes}
     with tempfile.TemporaryDirectory() as name:
         os.environ["TMPDIR"] = name  # a kill of every process leaves no one to remove the scratch folders
