@@ -1,6 +1,7 @@
 """Playing matches on a pool, in batches, and saving each game as soon as it ends."""
 
 import contextlib
+import gc
 import math
 import tempfile
 from collections import Counter, deque
@@ -50,6 +51,7 @@ def _play(match: Match, players: dict[str, Player], observer: EventSender) -> No
     for each in match.contestants:
         if each.name not in players:
             players[each.name] = each.open()
+            gc.freeze()  # a full collection of all that the compiler left would make a server seem late
     observer.made(match.id, match.play([players[each.name] for each in match.contestants], hear).to_json())
 
 

@@ -8,6 +8,7 @@
 
 import argparse
 import contextlib
+import gc
 import json
 import re
 import socket
@@ -116,6 +117,7 @@ def lateness(flags):
         race = f"race:one+two,base-url=http://127.0.0.1:{hanging.getsockname()[1]}/v1"
         clients = {"mcts": server("mcts"), "a race whose endpoint hangs": server(race)}
         clients = {name: stack.enter_context(client) for name, client in clients.items()}
+        gc.freeze()  # or our own pauses would be timed as the servers'
         lanes = {
             name: [threads.submit(time_moves, client, flags.moves // 4, lane * 10_000) for lane in range(4)]
             for name, client in clients.items()
