@@ -42,7 +42,7 @@ def print_steps() -> None:
             def play(genomes=genomes, games=games, shortcuts=shortcuts):
                 play_population(CLASSIC, SHAPE, genomes, games, shortcuts=shortcuts)
 
-            step = 1e9 * best_seconds(play) / trace.steps.sum()
+            step = 1e9 * best_seconds(play, 60) / trace.steps.sum()
             row.append(f"{step:.0f} ns = {step / yardstick:.2f}x")
         rows.append(row)
     print("A whole step, game included, on 17-32-24-3. The shortcuts are remembered actions and skipped loops.")

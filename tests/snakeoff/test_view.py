@@ -65,10 +65,11 @@ def test_a_screenshot_needs_no_display_and_a_damaged_checkpoint_loses_only_its_b
     assert len(results["rounds"]) == 5
     assert [game["ending"] == "failed" for game in results["rounds"][4]["games"]] == [False, True, False]
     assert done.stderr.count("gen_0020.npz is damaged") == 1
+    assert json.loads(invoke(*arguments[1:], "--seed", results["seed"]).stdout) == results
+    invoke(*arguments[1:], "--seed", 0)  # with some seeds the snake has died by then, and its board is dimmed
     with Image.open(project / "t.png") as picture:
         assert picture.size == (1920, 1080)
         assert area_of(picture, PALETTE[0]) > 200
-    assert json.loads(invoke(*arguments[1:], "--seed", results["seed"]).stdout) == results
     invoke("--solutions", "two", "--terminal", status=1)
 
 
