@@ -67,13 +67,13 @@ def with_protocol(runs: list[StoredRun], name: str | None) -> list[StoredRun]:
     return [run for run in runs if run.record.protocol in {each.on_track(run.record.expected_track) for each in named}]
 
 
-def select_runs(runs: Iterable[StoredRun], protocol: str | None = None) -> list[list[StoredRun]]:
+def select_runs(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
     """For each solution and task: the runs of the protocol under which it played most games, and its newest source.
 
-    So a quick look never hides a night's study. `protocol` picks another by name.
+    So a quick look never hides a night's study.
     """
     selected = []
-    for group in group_by_solution(with_protocol(list(runs), protocol)):
+    for group in group_by_solution(runs):
         by_protocol = defaultdict(list)
         for run in group:
             by_protocol[run.record.protocol.name, run.record.task_version].append(run)
