@@ -1,0 +1,33 @@
+"""The pages of the manual, and the commands and code that they show."""
+
+import importlib.metadata
+import re
+import shlex
+
+import click
+
+from tests.support import PROJECT
+
+README, DOCS = PROJECT / "README.md", PROJECT / "docs"
+PAGES = [README, *sorted(DOCS.glob("*.md"))]
+SCRIPTS = {script.name: script for script in importlib.metadata.distribution("snakeoff").entry_points}
+
+
+def blocks(page, *languages):
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return [code for language, code in fenced if language in languages]
+
+
+def commands(page):
+    """Ours, each as (program, arguments)."""
+    for line in "".join(blocks(page, "", "sh")).replace("\\\n", " ").replace(" && ", "\n").splitlines():
+        match = re.match(r"(?:\$ )?(?:(?:uv|\./uvw) run (?:--extra \w+ )?)?(\S+)(.*?)&?$", line)
+        if match and match[1] in SCRIPTS:
+            yield match[1], shlex.split(match[2], comments=True)
+
+
+def flags_of(program, arguments):
+    command = SCRIPTS[program].load()
+    if isinstance(command, click.Group):
+        command = command.commands[arguments[0]]
+    return {flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)}

@@ -1,0 +1,112 @@
+"""Each page's quick commands and code samples, run in order as a reader would, but cut short."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from harness.store.record import Status
+from tests.docs_support import DOCS, PAGES, README, blocks, commands, flags_of
+from tests.made_up_runs import write_run
+from tests.support import PROJECT, ga_solution, run_command, train, write_solution
+from tests.xgboost_support import xgboost_solution
+
+# These take a night, a model, a cluster or a person, or never end. The tests of each command cover them.
+NOT_QUICK = re.compile(r"^run(?! --quick)|--solution all|--models?\b|^serve|human|--follow")
+SHORTER = {"--games": "2", "--seeds": "1", "--size": "640x360"}
+
+
+def quick_commands(page):
+    return [(program, words) for program, words in commands(page) if not NOT_QUICK.search(" ".join(words))]
+
+
+def follow(page, folder, generations=1):
+    """Returns what the commands printed. A window becomes a screenshot."""
+    printed = ""
+    for program, shown in quick_commands(page):
+        flags, words = flags_of(program, shown), shown.copy()
+        for flag, value in (SHORTER | {"--generations": str(generations)}).items():
+            if flag in flags and not {"--rate", "--replay"} & set(shown):
+                words += [flag, value]
+        if "--screenshot" in flags and "--record" not in words:
+            words += ["--screenshot", "window.png"]
+        if "--replay" in words:
+            words[words.index("--replay") + 1] = min(folder.glob("matches/*.json"), key=lambda p: p.stat().st_size)
+        printed += run_command(*words, cwd=folder, program=program, env={"BROWSER": "true"}).stdout
+        for flag in {"--record", "--screenshot", "--out"} & set(words):
+            assert (folder / words[words.index(flag) + 1]).exists(), words
+    return printed
+
+
+def train_a_tiny_snes(folder, **protocol):
+    train(folder, write_solution(folder / "llm_solutions", ga_solution(), "snes"), **protocol)
+
+
+def test_readme(tmp_path):
+    write_solution(tmp_path / "llm_solutions", blocks(README, "python")[0], "mine")
+    assert "mine (ga): ok" in follow(README, tmp_path, generations=20)
+    board = json.loads((tmp_path / "report" / "leaderboard.json").read_text())
+    assert next(row["score"] for row in board if row["solution"] == "mine") > 1
+
+
+def test_solutions(tmp_path):
+    assert "mine (ga): ok" in follow(DOCS / "solutions.md", tmp_path)
+    assert list(tmp_path.glob("checkpoints/mine/*/gen_0001.npz"))
+
+
+def test_rewards(tmp_path):
+    write_solution(tmp_path / "llm_solutions", ga_solution(reward="return np.random.rand()"), "mine")
+    sample = next(line for line in "".join(blocks(DOCS / "rewards.md", "")).splitlines() if "reward tier" in line)
+    assert sample.partition(" [line")[0] in follow(DOCS / "rewards.md", tmp_path)
+
+
+def test_xgboost(tmp_path):
+    assert "mine (xgboost): ok" in follow(DOCS / "xgboost.md", tmp_path)
+    iterate = "model = tiny_model()\n" + blocks(DOCS / "xgboost.md", "python")[0]
+    iterate += "assert len(observations) == len(actions) > 0\nreturn {'best_score': 0, 'model': model}"
+    trainer = xgboost_solution(sklearn=False, top="from eval_harness import play_games", iterate=iterate)
+    assert train(tmp_path, trainer, generations=1).record.status is Status.FINISHED
+
+
+def test_analysis(tmp_path, monkeypatch):
+    for name in ("snes", "mine"):
+        write_run(tmp_path / "checkpoints", name, seed=0, score=12, generations=30)
+    assert "snes" in follow(DOCS / "analysis.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(blocks(DOCS / "analysis.md", "python")), names)
+    assert names["board"].set_index("solution").score["mine"] == 12
+
+
+def test_tournament(tmp_path):
+    train_a_tiny_snes(tmp_path, generations=None)
+    assert "snes" in follow(DOCS / "tournament.md", tmp_path)
+
+
+def test_tasks(tmp_path):
+    train_a_tiny_snes(tmp_path, task="rays")
+    assert "guide=snes" in follow(DOCS / "tasks.md", tmp_path)
+
+
+def test_agents(tmp_path):
+    train_a_tiny_snes(tmp_path)
+    (tmp_path / "my-agent").write_text("#!/bin/sh\nwhile read -r state; do echo straight; done\n")
+    (tmp_path / "my-agent").chmod(0o755)
+    assert "my-agent" in follow(DOCS / "agents.md", tmp_path)
+
+    mine = shutil.copytree(PROJECT / "agents" / "python", tmp_path / "agents" / "mine")
+    (mine / "agent.json").write_text(blocks(DOCS / "agents.md", "json")[0])
+    done = run_command("play", "--player", "agent:mine", "--stage", 1, "--games", 1, "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["passes"] == 1
+
+
+def test_arena(tmp_path):
+    train_a_tiny_snes(tmp_path)
+    assert "flood" in follow(DOCS / "arena.md", tmp_path)
+    assert (tmp_path / "matches" / "arena.html").exists()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if quick_commands(page)], ids=lambda page: page.name)
+def test_no_page_is_left_out(page):
+    assert f"test_{page.stem.lower().replace('-', '_')}" in globals() or page.name == "results.md"
