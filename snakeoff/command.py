@@ -1,5 +1,6 @@
 """What every command shares: its exit statuses, and the spelling of its flags."""
 
+import re
 from typing import Any
 
 import click
@@ -17,6 +18,9 @@ class Command(click.Command):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         keywords["context_settings"] = SETTINGS
         super().__init__(*arguments, **keywords)
+        # Otherwise click cuts the summary short in the list of commands, and wraps an example in mid-command.
+        self.short_help = " ".join((self.help or "").partition("\n\n")[0].split())
+        self.epilog = self.epilog and re.sub(r"(\A|\n\n)(?=Example)", "\\1\b\n", self.epilog)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
