@@ -39,7 +39,7 @@ def measure(spec: ModelSpec, request: str, count: int) -> Latency:
     with contextlib.closing(Adviser(spec)) as adviser:
         seconds = min(spec.seconds, _PATIENCE_SECONDS)
         for view in _views(count):
-            began, future = time.monotonic(), adviser.ask(write_prompt(view, request))
+            began, future = time.monotonic(), adviser.ask(write_prompt(view, request), retry_seconds=0)
             if not wait([future], seconds).done:
                 future.cancel()
                 problems.append(f"no reply within {seconds:g} s")

@@ -1,6 +1,5 @@
 """`llm:MODEL`."""
 
-import functools
 import importlib
 import time
 from concurrent.futures import Future, wait
@@ -50,21 +49,22 @@ class Adviser:
 
         importlib.import_module("openai.resources")  # or the first move would wait for it
         model = spec.model
-        if spec.has_key:
+        if spec.has_key and model.key_variable:
             with_key = make_model(model.name, {"base-url": model.base_url, "key-env": model.key_variable})
             model = replace(model, key=with_key.key)
         self.name, self.seconds = spec.name, spec.seconds
-        self._new_chat = functools.partial(Chat, model, spec.temperature, spec.max_tokens)
-        self._chat = self._new_chat()
+        # A filter may reject one move's prompt, and let the next one pass.
+        self._chat = Chat(model, spec.temperature, spec.max_tokens, stays_rejected=False)
         self._last: Future[Reply] | None = None
 
-    def ask(self, prompt: str) -> "Future[Reply]":
-        """The caller keeps the time, and cancels the future when that is up."""
-        from harness.llm.chat import Rejected
+    def ask(self, prompt: str, retry_seconds: float) -> "Future[Reply]":
+        """The caller keeps the time, and cancels the future when that is up.
 
-        if (last := self._last) and last.done() and not last.cancelled() and isinstance(last.exception(), Rejected):
-            self._chat = self._new_chat()  # the old one would never ask again, and this move may well pass
-        future = self._last = self._chat.ask([{"role": "user", "content": prompt}], self.seconds + 1)
+        After a request that failed there are no retries until one passes, so that an outage is sat out only once.
+        """
+        if (last := self._last) and last.done() and not last.cancelled() and last.exception():
+            retry_seconds = 0
+        future = self._last = self._chat.ask([{"role": "user", "content": prompt}], self.seconds + 1, retry_seconds)
         return future
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class LlmPlayer(Player):
     def choose(self, view: View) -> Answer:
         began = time.monotonic()
         seconds = max(0, min(self._adviser.seconds, view.deadline - began))
-        future = self._adviser.ask(write_prompt(view))
+        future = self._adviser.ask(write_prompt(view), seconds)
         if wait([future], seconds).done:
             fields = read_reply(future)
         else:

@@ -58,6 +58,7 @@ class _Heat:
         self.running: dict[Future[Reply], str] = {}
         self.latencies: dict[str, float] = {}
         self._prompt, self._safe = write_prompt(view, HURRY), safe_moves(view)
+        self._deadline = view.deadline
         self._waiting, self._began, self._stagger, self._next_start = list(advisers), began, stagger, began
         self._finished: list[dict[str, Any]] = []
         self._winner: dict[str, Any] | None = None
@@ -74,7 +75,7 @@ class _Heat:
             self._finished.append(fields)
         if self._waiting and not self._winner and (not self.running or time.monotonic() >= self._next_start):
             adviser = self._waiting.pop(0)
-            self.running[adviser.ask(self._prompt)] = adviser.name
+            self.running[adviser.ask(self._prompt, self._deadline - time.monotonic())] = adviser.name
             self._next_start = time.monotonic() + self._stagger
         return bool(self._winner)
 

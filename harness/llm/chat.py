@@ -3,8 +3,10 @@
 import asyncio
 import functools
 import itertools
+import math
 import random
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
@@ -12,7 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from harness.llm.model import Model
+from harness.llm.model import KEY_VARIABLE, Model
 from harness.llm.response import Problem, Reply, read_response, without_key
 
 Message = dict[str, str]
@@ -37,7 +39,10 @@ class TooLong(EndpointError):
 
 
 class Chat:
-    """One model. It remembers the settings that the endpoint refused. `note` is called from another thread."""
+    """One model. It remembers the settings that the endpoint refused. `note` is called from another thread.
+
+    With `stays_rejected`, it sends nothing more once a request has been `Rejected`.
+    """
 
     def __init__(
         self,
@@ -45,8 +50,9 @@ class Chat:
         temperature: float | None = None,
         max_tokens: int | None = None,
         note: Callable[[str], None] = lambda text: None,
+        stays_rejected: bool = True,
     ) -> None:
-        self.model, self._note = model, note
+        self.model, self._note, self._stays_rejected = model, note, stays_rejected
         if any(name in model.extra_body for name in _TOKEN_LIMITS):
             max_tokens = None
         sampling = {"temperature": temperature, "max_tokens": max_tokens, **model.extra_body}
@@ -61,22 +67,26 @@ class Chat:
             max_retries=0,
         )
 
-    def ask(self, messages: Sequence[Message], seconds: float) -> "Future[Reply]":
-        """Returns at once. The future ends within `seconds`, retries included, and cancelling it hangs up."""
-        return asyncio.run_coroutine_threadsafe(self._ask_within(messages, seconds), _event_loop())
+    def ask(self, messages: Sequence[Message], seconds: float, retry_seconds: float = math.inf) -> "Future[Reply]":
+        """Returns at once. The future ends within `seconds`, retries included, and cancelling it hangs up.
+
+        It fails at once, with the cause, where a retry could not start within both `seconds` and `retry_seconds`.
+        """
+        last_retry = time.monotonic() + min(seconds, retry_seconds)
+        return asyncio.run_coroutine_threadsafe(self._ask_within(messages, seconds, last_retry), _event_loop())
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._client.close(), _event_loop()).result()
 
-    async def _ask_within(self, messages: Sequence[Message], seconds: float) -> Reply:
+    async def _ask_within(self, messages: Sequence[Message], seconds: float, last_retry: float) -> Reply:
         # Not the HTTP client's timeout, which starts again at each blank that a gateway sends to keep the line open.
         try:
             async with asyncio.timeout(seconds):
-                return await self._ask(messages)
+                return await self._ask(messages, last_retry)
         except TimeoutError:
             raise EndpointError(f"{self.model.endpoint} gave no reply within {seconds:g} s") from None
 
-    async def _ask(self, messages: Sequence[Message]) -> Reply:
+    async def _ask(self, messages: Sequence[Message], last_retry: float) -> Reply:
         retries = itertools.count()
         while not self._rejection:
             sampling = dict(self._sampling)
@@ -84,7 +94,7 @@ class Chat:
                 answer = await self._post(messages, sampling)
             except openai.APIConnectionError as error:
                 cause = without_key(str(error.__cause__ or "") or str(error), self.model)
-                await self._back_off(f"cannot be reached: {cause}", next(retries), _CONNECTION_RETRIES)
+                await self._back_off(f"cannot be reached: {cause}", next(retries), _CONNECTION_RETRIES, last_retry)
                 continue
             if isinstance(answer, Reply):
                 return answer
@@ -93,9 +103,13 @@ class Chat:
             if answer.is_too_long:
                 raise TooLong(f"{self.model.endpoint} says: {answer}")
             if answer.may_pass:
-                await self._back_off(f"says: {answer}", next(retries), len(BACKOFF_SECONDS), answer.retry_after)
-            else:
-                self._rejection = Rejected(f"{self.model.endpoint} says: {answer}{self._key_hint(answer)}")
+                most = len(BACKOFF_SECONDS)
+                await self._back_off(f"says: {answer}", next(retries), most, last_retry, answer.retry_after)
+                continue
+            rejection = Rejected(f"{self.model.endpoint} says: {answer}{self._key_hint(answer)}")
+            if not self._stays_rejected:
+                raise rejection
+            self._rejection = rejection
         raise self._rejection
 
     async def _post(self, messages: Any, sampling: dict[str, Any]) -> Reply | Problem:
@@ -106,7 +120,9 @@ class Chat:
             response = error.response
         return read_response(self.model, sampling, response.status_code, response.headers, response.text)
 
-    async def _back_off(self, trouble: str, retries: int, most: int, asked: float | None = None) -> None:
+    async def _back_off(
+        self, trouble: str, retries: int, most: int, last_retry: float, asked: float | None = None
+    ) -> None:
         trouble = f"{self.model.endpoint} {trouble}"
         if retries >= most:
             raise EndpointError(f"{trouble}; gave up after {retries + 1} tries")
@@ -114,6 +130,8 @@ class Chat:
             raise EndpointError(f"{trouble}; it asks for a wait of {asked:.0f} s")
         # The jitter keeps requests that were turned away together from coming back together.
         seconds = (asked or BACKOFF_SECONDS[retries]) + random.uniform(0, BACKOFF_SECONDS[retries] / 4)
+        if time.monotonic() + seconds > last_retry:
+            raise EndpointError(trouble)
         self._note(f"{trouble}; trying again in {seconds:.0f} s")
         await asyncio.sleep(seconds)
 
@@ -134,9 +152,10 @@ class Chat:
         return False
 
     def _key_hint(self, problem: Problem) -> str:
-        if problem.status != 401:
+        if problem.status not in (401, 403):
             return ""
-        variable = self.model.key_variable
+        if not (variable := self.model.key_variable):
+            return f"; {KEY_VARIABLE} goes only to the default endpoint, so name this one's key with ,key-env=NAME"
         return f"; the key came from {variable}" if self.model.key else f"; {variable} is not set"
 
 

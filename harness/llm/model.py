@@ -34,7 +34,7 @@ class Model:
     label: str  # as it is shown and ranked
     base_url: str = field(repr=False)
     key: str | None = field(default=None, repr=False)
-    key_variable: str = KEY_VARIABLE
+    key_variable: str | None = KEY_VARIABLE  # None if no variable is meant for its endpoint
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: tuple[float, float] | None = None  # for a million tokens in, and out
 
@@ -63,7 +63,7 @@ def parse_model(spec: str, base_url: str | None = None) -> Model:
 
 
 def make_model(name: str, options: Mapping[str, str], base_url: str | None = None) -> Model:
-    """The address is the model's own option, else `base_url`, else the environment's, else OpenAI's."""
+    """The default endpoint is `base_url`, else the environment's, else OpenAI's. Only it gets the default key."""
     options = {option.replace("_", "-"): value for option, value in options.items()}
     label = options.get("label", name)
     if not name or not (name + label).isprintable() or "=" in name:
@@ -75,16 +75,18 @@ def make_model(name: str, options: Mapping[str, str], base_url: str | None = Non
         if not value:
             raise BadModel(f"{name}: {option} needs a value, as in {option}=...")
     variables = _variables()
-    variable = options.get("key-env", KEY_VARIABLE)
-    url = options.get("base-url") or base_url or variables.get(URL_VARIABLE)
-    key = variables.get(variable)
-    if key is None and ("key-env" in options or not url):
+    default_url = base_url or variables.get(URL_VARIABLE) or _OPENAI
+    if not (url := _tidy_url(options.get("base-url", default_url))):
+        raise BadModel("A base URL starts with http:// or https:// and a host, as in http://localhost:11434/v1.")
+    variable = options.get("key-env", KEY_VARIABLE if url == _tidy_url(default_url) else None)
+    key = variables.get(variable) if variable else None
+    if variable and key is None and ("key-env" in options or url == _OPENAI):
         raise BadModel(f"{name}: {_describe_missing_key(variable)}")
     if key and not re.fullmatch(r"[!-~]+", key):
         raise BadModel(f"{name}: the key in {variable} has a blank or a character that no key has.")
     extra_body = _read_extra_body(Path(options["extra-body"]).expanduser()) if "extra-body" in options else {}
     price = _parse_price(options["price"]) if "price" in options else None
-    return Model(name, label, _check_url(url or _OPENAI), key, variable, extra_body, price)
+    return Model(name, label, url, key, variable, extra_body, price)
 
 
 def _variables() -> dict[str, str]:
@@ -101,16 +103,17 @@ def _describe_missing_key(variable: str) -> str:
     return f"{variable} is set neither in the environment nor in this folder's .env file.{hint}"
 
 
-def _check_url(text: str) -> str:
+def _tidy_url(text: str) -> str | None:
+    """None if it is no usable address."""
     try:
         url = urlsplit(text.strip())
         is_usable = (
             url.scheme in ("http", "https") and url.hostname and url.port != 0 and re.fullmatch(r"[!-~]+", text.strip())
         )
     except ValueError:
-        is_usable = False
+        return None
     if not is_usable:
-        raise BadModel("A base URL starts with http:// or https:// and a host, as in http://localhost:11434/v1.")
+        return None
     return url._replace(path=url.path.rstrip("/").removesuffix("/chat/completions"), fragment="").geturl()
 
 

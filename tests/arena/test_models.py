@@ -7,6 +7,7 @@ import pytest
 from arena.battlesnake.probe import Latency, suggest_margin
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import safe_moves
+from harness.llm import chat
 from tests.arena_support import contestants, opened, play, view_of
 from tests.chat_support import KEY, error, says, serving
 
@@ -75,6 +76,30 @@ def test_one_refused_request_costs_one_move():
         assert [player.choose(VIEW).fallback for _ in range(2)] == ["error", None]
 
 
+def test_a_refused_request_does_not_make_it_forget_a_refused_setting():
+    answers = error(400, "Unsupported", param="temperature"), error(400, "Filtered"), says("UP")
+    with serving(*answers) as server, opened("llm:toy,temperature=1", base_url=server.url) as player:
+        assert [player.choose(VIEW).fallback for _ in range(2)] == ["error", None]
+    assert ["temperature" in request.body for request in server.requests] == [True, False, False]
+
+
+def test_an_outage_is_sat_out_once_and_retries_come_back_with_the_provider(monkeypatch):
+    monkeypatch.setattr(chat, "BACKOFF_SECONDS", (0.01, 0.01))
+    down = error(503, "Down")
+    with serving(*[down] * 5, says("UP"), down, says("UP")) as server, opened("llm:toy", base_url=server.url) as player:
+        moves = [(player.choose(VIEW).fallback, len(server.requests)) for _ in range(5)]
+    assert moves == [("error", 3), ("error", 4), ("error", 5), (None, 6), (None, 8)]
+
+
+def test_in_a_race_a_provider_that_is_down_gives_way_at_once(monkeypatch):
+    monkeypatch.setattr(chat, "BACKOFF_SECONDS", (100,))
+    with (
+        serving(by_model(one=error(503, "Down"), two=says("UP"))) as server,
+        opened("race:one+two,stagger=600000", base_url=server.url) as player,
+    ):
+        assert player.choose(within(20)).strategy == "two"
+
+
 def test_a_model_that_hangs_is_given_up(hanging):
     with serving(hanging) as server, opened("llm:toy,timeout=0.2", base_url=server.url) as player:
         assert player.choose(VIEW).fallback == "timeout"
@@ -87,6 +112,15 @@ def test_a_key_reaches_the_endpoint_and_never_a_pickle(monkeypatch):
         pickle.loads(sent).open().choose(VIEW)
     assert KEY.encode() not in sent
     assert server.requests[0].key == KEY
+
+
+def test_the_default_key_does_not_reach_a_models_own_endpoint(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with serving(says("UP")) as server:
+        for spec in ("llm:toy", f"llm:toy,base-url={server.url}/own"):
+            with opened(spec, base_url=server.url) as player:
+                player.choose(VIEW)
+    assert [request.key for request in server.requests] == [KEY, "none"]
 
 
 def test_a_safe_answer_wins_the_race_before_the_second_model_is_asked():

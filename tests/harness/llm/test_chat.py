@@ -112,6 +112,18 @@ def test_a_missing_key_is_named():
         ask(server.url)
 
 
+def test_an_endpoint_of_its_own_is_sent_no_key_and_its_refusal_names_the_option(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with serving(error(401, "No key")) as server, pytest.raises(Rejected, match="key-env=NAME"):
+        ask(f"{server.url}/default", f",base-url={server.url}")
+    assert server.requests[0].key == "none"
+
+
+def test_a_wait_that_outlasts_the_timeout_fails_with_the_cause():
+    with serving(error(429, "Slow down", {"Retry-After": "9"})) as server, pytest.raises(EndpointError, match="Slow"):
+        ask(server.url, seconds=8)
+
+
 def test_refused_settings_are_changed_and_remembered():
     def fussy(body):
         if "max_tokens" in body:

@@ -32,6 +32,15 @@ def test_the_nearest_setting_wins(monkeypatch):
     assert parse_model(f"m,base-url={URL}/chat/completions", f"{URL}/flag").base_url == URL
 
 
+def test_the_default_key_goes_only_to_the_default_endpoint(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    own = f"m,base-url={URL}/"
+    assert [parse_model(own, default).key for default in (None, f"{URL}/other", URL)] == [None, None, KEY]
+    assert parse_model(f"{own},key-env=OPENAI_API_KEY").key == KEY
+    monkeypatch.setenv("OPENAI_BASE_URL", URL)
+    assert [parse_model(own, default).key for default in (None, f"{URL}/other")] == [KEY, None]
+
+
 def test_the_endpoint_is_shown_without_its_secrets(monkeypatch):
     assert parse_model("m", f"http://me:{KEY}@127.0.0.1:1/v1?key={KEY}").endpoint == URL
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
