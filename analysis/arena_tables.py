@@ -7,6 +7,7 @@ from typing import Any
 from analysis.tables import Cell, Table
 from analysis.terminal import describe_table
 from analysis.text_table import number
+from arena.players.player import ERROR
 from arena.standings import League, Standing
 
 Columns = dict[str, Callable[[Standing], Cell]]
@@ -83,6 +84,11 @@ def _notes(league: League) -> Iterator[str]:
     if (settings := len({replay.rules for replay in league.replays})) > 1:
         yield f"The games mix {settings} settings of board, apples or round limit. Another --out keeps them apart."
     for each in league.standings:
+        if errors := each.fallbacks[ERROR]:
+            yield (
+                f"The provider or server of {each.name} failed in {errors:,} of {_counted(each.moves, 'move')}. "
+                "--retry-failed plays those games again."
+            )
         if len(each.identities) > 1:
             yield f"{each.name} stands for several players: {'; '.join(sorted(each.identities))}."
 

@@ -75,6 +75,9 @@ class MoveLog:
 
     def _write(self, descriptor: int) -> None:
         # Its own buffer: Python could not shut down while this thread held that of `sys.stdout`.
-        with contextlib.suppress(OSError), open(descriptor, "w", buffering=1, closefd=False) as stream:
+        with (
+            contextlib.suppress(OSError),
+            open(descriptor, "w", buffering=1, encoding="utf-8", closefd=False) as stream,
+        ):
             while True:
                 stream.write(json.dumps(self._lines.get()) + "\n")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from arena.rules.rulesets import RULESETS
+from arena.rules.rulesets import RULESETS, SNAKEBENCH
 from harness.game.rules import LARGEST_SIDE
 from snakeoff import options
 from snakeoff.command import Command
@@ -14,14 +14,16 @@ PLAYERS = """\b
 A SPEC is one of:
   random, greedy, flood        scripted players
   mcts[,rollouts=N][,ms=N]     tree search
-  solution:NAME                a trained champion
-  llm:MODEL[,option=value]     a model that picks each move
+  solution:NAME                a champion that was trained on --task
+  llm:MODEL[,option=value]     a model that picks each move; options as in `author`
   race:MODEL[+MODEL]           models, mcts and flood in one deadline
   http://HOST:PORT             any Battlesnake server"""
 
 sources = options.together(
     click.option(
-        "--base-url", metavar="URL", help="The models' endpoint.  [default: OPENAI_BASE_URL, or else OpenAI's]"
+        "--base-url",
+        metavar="URL",
+        help="The default endpoint for models.  [default: OPENAI_BASE_URL, or else OpenAI's]",
     ),
     options.checkpoints,
     options.task(),
@@ -38,7 +40,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @click.option("--player", "players", multiple=True, metavar="SPEC", help="One more player. Repeatable.")
 @click.option("--models", multiple=True, metavar="A B ...", help="The same as --player llm:A --player llm:B.")
 @click.option(
-    "--rules", type=click.Choice(RULESETS), metavar="NAME", help=f"{', '.join(RULESETS)}.  [default: the first]"
+    "--rules", type=click.Choice(RULESETS), metavar="NAME", help=f"{', '.join(RULESETS)}.  [default: {SNAKEBENCH}]"
 )
 @_setting(
     "--games", 1, 1_000_000, "For each pair, with seats swapped.  [default: 2, or with --all-in one for each seat]"
