@@ -9,8 +9,9 @@ from harness.game.rules import DEATHS, Cell, Ending
 from harness.game.state import GOAL
 from harness.players.human import HUMAN
 from harness.players.player import Entrant
+from harness.players.seats import Game
 from harness.players.standings import Key
-from harness.players.tournament import Game, Tournament
+from harness.players.tournament import Tournament
 from harness.solutions.failure import shorten
 from viewer.inputs import name_inputs
 from viewer.results import round_columns

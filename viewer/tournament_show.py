@@ -7,7 +7,8 @@ from time import perf_counter
 
 from harness.game.batch import Position
 from harness.players.human import HUMAN, HumanPlayer
-from harness.players.tournament import Game, Tournament
+from harness.players.seats import Game
+from harness.players.tournament import Tournament
 from viewer.results import announce_round, announce_winner, describe_rules, round_columns, summarise_round
 from viewer.scene import Scene
 from viewer.show import HEADINGS, SPEED_KEYS, Click, Event, Key, Pace

@@ -8,6 +8,8 @@ from harness.game.batch import Batch, Position
 from harness.game.classic import CLASSIC
 from harness.game.rules import LEFT, RIGHT, STRAIGHT
 from harness.game.seeds import GOLDEN_GAMMA, Stream, derive_seeds, scramble
+from harness.players.baselines import RandomPlayer
+from harness.players.grading import play
 from harness.players.human import HumanPlayer
 from harness.players.player import Entrant
 from harness.players.policy_player import PolicyPlayer
@@ -154,3 +156,12 @@ def test_a_humans_keys_become_turns(keys, actions):
     for action in actions:
         assert human.choose(batch).tolist() == [action]
         batch.step([action])
+
+
+def test_boards_side_by_side_play_the_games_that_each_would_play_alone():
+    players = {"crasher": CRASHER, "net": PolicyPlayer(network()), "random": RandomPlayer(), "greedy": GREEDY}
+    tournament = tournament_of(**players)
+    tournament.finish_round()
+    for game, player in zip(tournament.games, players.values(), strict=True):
+        alone = play(player, CLASSIC, derive_seeds(Stream.FREE_PLAY, 1, 1), tournament.rules)
+        assert (game.result.food, game.result.steps) == (alone.food[0], alone.steps[0])
