@@ -7,22 +7,28 @@ from viewer.results import announce_round
 from viewer.scene import Scene
 from viewer.tournament_show import TournamentShow
 
-_MOST_KEPT = 64
+_SPACING = 32  # a scene is kept once the round is longer by one part in so many
 
 
 def middle_scene(show: TournamentShow) -> Scene:
-    """Plays the round once. Its length is not known beforehand, so ever fewer of its scenes are kept."""
-    tournament, stride = show.tournament, 1
+    """Plays the round, and gives its middle, or an earlier moment if too many of its games are over by then."""
+    tournament = show.tournament
     show.advance(0)
-    kept = [show.scene()]
+    kept, next_kept = {0: show.scene()}, 1  # the round's length is not known beforehand
     while not tournament.is_round_over:
         tournament.step()
-        if tournament.steps == len(kept) * stride:
-            kept.append(show.scene())
-        if len(kept) > _MOST_KEPT:
-            kept, stride = kept[::2], 2 * stride
+        if tournament.steps == next_kept:
+            kept[tournament.steps] = show.scene()
+            next_kept += max(1, next_kept // _SPACING)
     show.note_failures()
-    return kept[min(len(kept) - 1, round((tournament.steps + 1) // 2 / stride))]
+    first_half = [step for step in kept if step <= tournament.steps / 2]
+    return kept[max(first_half, key=lambda step: (_liveliness(kept[step]), step))]
+
+
+def _liveliness(scene: Scene) -> int:
+    """Long snakes count, and many of them count more."""
+    lengths = [tile.food + 1 for tile in scene.tiles if not tile.ending]
+    return len(lengths) * sum(lengths)
 
 
 def play_rounds(show: TournamentShow) -> Iterator[Scene]:

@@ -144,6 +144,14 @@ def test_the_screenshot_is_from_the_middle_of_the_round(show_of, length):
     assert abs(step - length / 2) <= length / 64
 
 
+def test_the_screenshot_does_not_wait_for_one_long_game_while_the_others_end(show_of):
+    show = show_of(a=GREEDY, b=GREEDY, crasher=CRASHER, circler=CIRCLER, timeout=2000)
+    a, b, crasher, circler = middle_scene(show).tiles
+    assert show.tournament.games[0].result.steps < 1000
+    assert (a.ending, b.ending, crasher.ending, circler.ending) == ("", "", "Hit the wall", "")
+    assert a.food > 10
+
+
 def test_the_screen_answers_while_a_player_thinks(show_of):
     thinking, closed = threading.Event(), threading.Event()
 
