@@ -39,6 +39,8 @@ class Tile:
     ending: str = ""  # empty while the game runs
     error: str = ""
     has_won: bool = False
+    is_human: bool = False  # it stands out, and is never left out
+    prompt: str = ""  # on the board, before the game begins
 
 
 @dataclass(frozen=True)

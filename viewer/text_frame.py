@@ -68,7 +68,7 @@ class TextFrame:
         across, tiles = max(1, across), list(scene.tiles)
         if math.ceil(count / across) * height > room + 1:
             # A human's board must show. The others are those with the most food.
-            best = sorted(tiles, key=lambda tile: (tile.track != "human", -tile.food))
+            best = sorted(tiles, key=lambda tile: (not tile.is_human, -tile.food))
             tiles = [tile for tile in tiles if tile in best[: across * max(1, int(room // height))]]
         lines = []
         for first in range(0, len(tiles), across):
@@ -99,7 +99,8 @@ class TextFrame:
         length = max(3, width - len(tile.track) - 1) if is_small else min(10, max(3, width - len(tile.track) - 1))
         full, empty = "#-" if self.depth is Depth.PLAIN else "━┄"
         hunger = (full * round(length * tile.hunger)).ljust(length, empty)
-        status = fit(tile.ending, width) if tile.ending else fit(tile.track, width - length) + hunger
+        label = tile.ending or tile.prompt
+        status = fit(label, width) if label else fit(tile.track, width - length) + hunger
         margin = " " * (width - tile.board.width * (1 if is_small else 2))
         rows = self._board(tile.board, is_small, is_dim=bool(tile.ending) and not tile.has_won)
         return [name, status, *(row + margin for row in rows)]

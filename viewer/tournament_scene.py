@@ -1,6 +1,7 @@
 """From a tournament to the parts of a scene."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from analysis.colours import Colours, baseline_colour
@@ -26,11 +27,12 @@ class TournamentScene:
         self._tournament, self._checkpoints, self._shows_generations = tournament, checkpoints, shows_generations
         self._colours: dict[Key, Colour] = {}
 
-    def tiles(self, before: Mapping[Game, Position]) -> tuple[Tile, ...]:
+    def tiles(self, before: Mapping[Game, Position], awaits_human: bool) -> tuple[Tile, ...]:
         tournament = self._tournament
         self._colour_newcomers()
         winners = tournament.results[tournament.round].winners if tournament.is_round_over else []
-        return tuple(self._tile(game, before.get(game), game.seat.key in winners) for game in tournament.games)
+        tiles = (self._tile(game, before.get(game), game.seat.key in winners) for game in tournament.games)
+        return tuple(replace(tile, prompt="This is you") if awaits_human and tile.is_human else tile for tile in tiles)
 
     def rows(self, with_rounds: bool) -> tuple[Row, ...]:
         """Among equals, the round in play decides: so the first round has a live order too."""
@@ -81,6 +83,7 @@ class TournamentScene:
             _ending(game),
             (game.error or "").replace(f"{entrant.folder}/", ""),
             has_won,
+            is_human=entrant.track == HUMAN,
         )
 
     def _colour_newcomers(self) -> None:

@@ -57,9 +57,10 @@ class TournamentShow:
         elif event is Key.QUIT:
             self.is_over = True
         elif event in HEADINGS and self._human:
-            self._human.steer(HEADINGS[event])
-            if self.phase is Phase.READY and not self._unprepared:
+            if self._awaits_human:
                 self._enter(Phase.PLAYING)
+            if self.phase is Phase.PLAYING:  # an earlier key would turn the snake before the one that starts it
+                self._human.steer(HEADINGS[event])
         elif event in SPEED_KEYS:
             self._pace.change_speed(event)
         elif event is Key.PAUSE:
@@ -91,7 +92,7 @@ class TournamentShow:
         insight = None if self._enlarged is None or is_final else self._parts.insight(self._enlarged)
         speed = "paused" if self._pace.is_paused else f"{self._pace.speed:,} steps/s"
         return Scene(
-            tiles=self._parts.tiles(self._before),
+            tiles=self._parts.tiles(self._before, self._awaits_human),
             headline=self._headline(),
             is_result=self.phase in (Phase.RESULT, Phase.FINAL),
             title=f"Round {tournament.round} of {tournament.rounds}",
@@ -115,6 +116,10 @@ class TournamentShow:
                     f"{game.seat.entrant.name} gave answers that were no action, and meant straight: "
                     f"{game.conduct.unclear_answers:,} in round {self.tournament.round}"
                 )
+
+    @property
+    def _awaits_human(self) -> bool:
+        return self.phase is Phase.READY and self._human is not None and not self._unprepared
 
     @property
     def _is_stuck(self) -> bool:
@@ -187,7 +192,7 @@ class TournamentShow:
             return announce_round(tournament.results[tournament.round])
         if self.phase is Phase.RUSHING:
             return "Playing the round out." + " N again leaves it uncounted." * self._is_stuck
-        if self.phase is Phase.READY and self._human and not self._unprepared:
+        if self._awaits_human:
             return "Press an arrow key to start"
         if self._unprepared:
             return "Getting the players ready"

@@ -13,7 +13,7 @@ from viewer.show import TYPED, Click, Event, Key
 
 _INVISIBLE_DRIVERS = ("dummy", "offscreen", "evdev")
 _SHARE_OF_DESKTOP = 0.88
-_SMALLEST = (640, 400)
+_SMALLEST = (640, 360)
 _KEYS = {
     pygame.K_UP: Key.UP,
     pygame.K_RIGHT: Key.RIGHT,

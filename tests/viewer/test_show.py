@@ -10,7 +10,7 @@ from harness.players.policy_player import PolicyPlayer
 from tests.tournament_support import CIRCLER, CRASHER, GREEDY, network
 from viewer.inputs import name_inputs
 from viewer.live import play_live
-from viewer.show import Click, Key
+from viewer.show import HEADINGS, Click, Key
 from viewer.tournament_show import Phase
 from viewer.unattended import middle_scene, play_rounds
 
@@ -102,6 +102,18 @@ def test_a_human_starts_the_round_and_takes_the_arrows(show_of):
         show.press(each)
     show.advance(0)
     assert (game.position.snake[0], dict(show.scene().facts)["Speed"]) == (head, "7 steps/s")
+
+
+def test_a_human_is_shown_their_board_and_a_key_before_that_turns_nothing(show_of):
+    show = show_of(Entrant(HUMAN, HUMAN, HumanPlayer), a=GREEDY)
+    heading, arrows = show.tournament.games[1].position.direction, list(HEADINGS)
+    show.press(arrows[(heading + 1) % 4])
+    show.advance(0)
+    assert [tile.prompt for tile in show.scene().tiles] == ["", "This is you"]
+    show.press(arrows[heading])
+    show.advance(0)
+    human = show.scene().tiles[1]
+    assert (show.tournament.steps, human.board.snakes[0].heading, human.prompt) == (1, heading, "")
 
 
 def test_a_click_shows_what_the_player_sees_and_will_do(show_of):

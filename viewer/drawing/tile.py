@@ -58,14 +58,14 @@ def lay_out(area: tuple[int, int, int, int], count: int, width: int, height: int
 def draw_tile(surface: Surface, tile: Tile, place: Place, glide: float, is_enlarged: bool = False) -> None:
     board = place.board
     _draw_heading(surface, tile, place)
-    edge = max(2, round(place.text / 6)) if tile.has_won else 1
-    pygame.draw.rect(surface, GOLD if tile.has_won else LINE, board.inflate(2 * edge, 2 * edge), edge)
+    ink = GOLD if tile.has_won else tile.colour if tile.is_human and not tile.ending else LINE
+    edge = 1 if ink == LINE else max(2, round(place.text / 6))
+    pygame.draw.rect(surface, ink, board.inflate(2 * edge, 2 * edge), edge)
     draw_board(surface, tile.board, board.topleft, place.cell, glide)
-    if not tile.ending:
-        return
-    if not tile.has_won:
+    if tile.ending and not tile.has_won:
         surface.blit(_veil(board.size, _DIMMING // 2 if is_enlarged else _DIMMING), board)
-    _draw_ending(surface, tile, place)
+    if label := tile.ending or tile.prompt:
+        _draw_label(surface, label, tile, place)
 
 
 def _draw_heading(surface: Surface, tile: Tile, place: Place) -> None:
@@ -84,13 +84,13 @@ def _draw_heading(surface: Surface, tile: Tile, place: Place) -> None:
     bar(surface, mix(colour, BACKGROUND, 0.45) if tile.ending else colour, trough, tile.hunger)
 
 
-def _draw_ending(surface: Surface, tile: Tile, place: Place) -> None:
+def _draw_label(surface: Surface, label: str, tile: Tile, place: Place) -> None:
     board, size = place.board, 0.85 * place.text
     small = 0.85 * size
     fitting = max(0, int((0.8 * board.height - 2 * size) / (1.3 * small)))
     letters = max(8, int(board.width / (0.62 * small)))
     reason = textwrap.wrap(tile.error, letters, max_lines=fitting, placeholder="…") if fitting else []
-    pill = Rect(0, 0, min(board.width - 4, text_width(tile.ending, size, True) + 1.5 * size), 1.8 * size)
+    pill = Rect(0, 0, min(board.width - 4, text_width(label, size, True) + 1.5 * size), 1.8 * size)
     if tile.error:
         surface.fill(BACKGROUND, board)
         pill.center = board.centerx, round(board.centery - 0.65 * small * len(reason))
@@ -98,7 +98,7 @@ def _draw_ending(surface: Surface, tile: Tile, place: Place) -> None:
         pill.center = board.centerx, round(board.top + board.height * _clearest_height(tile.board))
     rounded(surface, BACKGROUND, pill, pill.height / 2)
     ink = ALARM if tile.error else TEXT
-    write(surface, tile.ending, size, ink, True, pill.width - size / 2, center=pill.center)
+    write(surface, label, size, ink, True, pill.width - size / 2, center=pill.center)
     for number, line in enumerate(reason):
         write(
             surface, line, small, MUTED, room=board.width - 6, midtop=(pill.centerx, pill.bottom + 1.3 * small * number)
@@ -111,7 +111,8 @@ def _clearest_height(board: Board) -> float:
 
     def hidden(share: float) -> int:
         parts = ((index, y) for snake in board.snakes for index, (_, y) in enumerate(snake.cells))
-        return sum(1 if index else 100 for index, y in parts if abs((y + 0.5) / board.height - share) < 0.12)
+        weighed = (*((1 if index else 100, y) for index, y in parts), *((2, y) for _, y in board.food))
+        return sum(weight for weight, y in weighed if abs((y + 0.5) / board.height - share) < 0.12)
 
     return min((0.5, 0.7, 0.3, 0.86, 0.14), key=hidden)
 
