@@ -38,10 +38,12 @@ class Champions:
     ) -> None:
         self.checkpoints, self.task, self.protocol, self._solutions_dirs = checkpoints, task, protocol, solutions_dirs
         found, problems = find_runs(checkpoints)
+        self._other_tasks = sorted({run.record.task for run in found} - {task.name})
         found = [run for run in found if run.record.task == task.name]
         self._protocols = {run.record.protocol.name for run in found}
         self.notes = [str(problem) for problem in problems]  # on what was left out
         self._runs: list[StoredRun] = []
+        self._without_checkpoint: dict[str, str] = {}  # the note, by solution
         for group in group_by_solution(with_protocol(found, protocol)):
             if usable := [run for run in group if run.folder.checkpoint_paths() or not run.record.replayable]:
                 (study,) = select_runs(_live_study(usable, live_since) or usable)
@@ -50,6 +52,7 @@ class Champions:
                 record = group[-1].record
                 cause = f": {record.error.message}" if record.error else " yet"
                 self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
+                self._without_checkpoint[record.solution] = self.notes[-1]
         old_runs = find_old_runs(checkpoints) if task.name == TASK else []
         self._protocols |= {IMPORTED for _ in old_runs}
         self._old_runs = old_runs if protocol in (None, IMPORTED) else []
@@ -68,6 +71,8 @@ class Champions:
             return entrants
         if others := self._entrants(None, parts["name"], None):
             raise BadSpec(f"{parts['name']} is not on the {track} track: write {others[0].track}/{parts['name']}.")
+        if note := self._without_checkpoint.get(parts["name"]):
+            raise BadSpec(f"{note.rstrip('.')}.")
         if not (names := [entrant.solution or "" for entrant in self.all()]):
             raise BadSpec(f"There is no champion of {wanted!r}. {self.describe_absence()}")
         raise BadSpec(f"There is no champion of {wanted!r} in {self.checkpoints}. {suggest(parts['name'], names)}")
@@ -85,9 +90,11 @@ class Champions:
             return f"No run has the protocol {self.protocol!r}. {suggest('', self._protocols)}"
         task = "" if self.task.name == TASK else f" --task {self.task.name}"
         folder = "" if self.checkpoints == Path("checkpoints") else " with the same --checkpoints"
+        others = "".join(f"Add --task {other} for its runs of {other}. " for other in self._other_tasks)
+        train = f"{others}Or train some" if others else "Train some first"
         return (
             f"There are no {f'{track} ' if track else ''}checkpoints of {self.task.name} in {self.checkpoints}. "
-            f"Train some first{folder}: `snakeoff run --quick{task}`, or `snakeoff train --solution NAME{task}`."
+            f"{train}{folder}: `snakeoff run --quick{task}`, or `snakeoff train --solution NAME{task}`."
         )
 
     def _entrants(self, track: Track | None, name: str | None, generation: int | None) -> list[Entrant]:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from harness.game.classic import CLASSIC
+from harness.game.rays import RAYS
 from harness.players.champions import Champions
 from harness.players.kinds import find_entrant
 from harness.players.lineup import Lineup, NoChampions
@@ -152,3 +153,14 @@ def test_following_takes_up_new_checkpoints_and_outlasts_their_loss(checkpoints)
     checkpoints.rename(checkpoints.with_name("moved"))
     assert names(following.entrants()) == ["ga/a", "ga/b"]
     assert "The same players go on" in notes[0]
+
+
+def test_runs_of_another_task_are_pointed_out(checkpoints):
+    write_run(checkpoints, "a")
+    assert "Add --task classic for its runs" in Champions(checkpoints, RAYS).describe_absence()
+
+
+def test_a_solution_that_is_asked_for_and_has_no_checkpoint_says_why(checkpoints):
+    write_run(checkpoints, "a", generations=(), **FAILED)
+    with pytest.raises(BadSpec, match="ga/a has no checkpoint: no torch"):
+        Champions(checkpoints, CLASSIC).one("a")
