@@ -26,6 +26,14 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class Batching(Protocol):
+    """A player that may pay much for a call to `choose`, and little for each game in it."""
+
+    @property
+    def games_at_once(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Entrant:
     """A player by name. Nothing is read or started until `open`, which may be slow and may raise."""

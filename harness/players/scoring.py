@@ -1,16 +1,19 @@
 """A player's whole series, as fast as it goes."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from time import perf_counter
+
+import numpy as np
 
 from harness.game.batch import Batch
 from harness.game.rules import Ending
 from harness.game.series import Series
 from harness.game.state import NO_STAGE
 from harness.players.outsider import Outsider
-from harness.players.player import Closable, Player
+from harness.players.player import Batching, Closable, Player
 from harness.players.sitting import Played, Sitting
 
 _SLOW_MOVE_SECONDS = 50e-6  # a faster player's threads would mostly wait for each other
@@ -22,7 +25,8 @@ class Scoring:
     """Iterate over it for the games in order, and `close` it. Each worker is a thread with a player of its own."""
 
     def __init__(self, open_player: Callable[[], Player], series: Series, workers: int, keeps_log: bool) -> None:
-        self._open_player, self._series, self._workers, self._keeps_log = open_player, series, workers, keeps_log
+        self._open_player, self._series, self._keeps_log = open_player, series, keeps_log
+        self._workers = min(workers, _MOST_WORKERS)
         self._players: list[Player] = []
         self._threads: list[threading.Thread] = []
         self._results: SimpleQueue[Played | Exception] = SimpleQueue()
@@ -41,7 +45,7 @@ class Scoring:
             yield played
             # The first game is played alone, so that an agent that builds itself does so once.
             if number == 1 and self._gains_by_threads(played):
-                for _ in range(min(self._workers - 1, _MOST_WORKERS - 1, self._series.games - self._taken)):
+                for _ in range(min(self._workers - 1, self._series.games - self._taken)):
                     self._add_worker()
 
     def close(self) -> None:
@@ -72,8 +76,14 @@ class Scoring:
                     count *= 2 if perf_counter() - began < _BATCH_SECONDS else 1
                 else:
                     self._play_alone(player, games.start)
+                    count = self._first_batch(player) if in_lockstep else 1
         except Exception as error:
             self._results.put(error)
+
+    def _first_batch(self, player: Player) -> int:
+        """What the player asks for, as long as that leaves games for the other workers."""
+        share = math.ceil((self._series.games - 1) / self._workers)
+        return max(1, min(player.games_at_once, share)) if isinstance(player, Batching) else 1
 
     def _take(self, count: int) -> range:
         with self._taking:
@@ -88,13 +98,15 @@ class Scoring:
             self._results.put(sitting.result)
 
     def _play_in_lockstep(self, player: Player, games: range) -> None:
-        batch, seconds = Batch(self._series.task, self._series.seeds(games), self._series.rules), 0.0
-        while len(batch.running) and not self._is_closed:
+        """Each game is handed on as it ends, since a batch of long ones can take minutes."""
+        batch, seconds_each = Batch(self._series.task, self._series.seeds(games), self._series.rules), 0.0
+        while len(running := batch.running) and not self._is_closed:
             asked = perf_counter()
             actions = player.choose(batch)
-            seconds += perf_counter() - asked
+            seconds_each += (perf_counter() - asked) / len(running)
             batch.step(actions)
-        outcomes = batch.outcomes()
-        move_seconds = seconds / max(1, int(outcomes.steps.sum()))
-        for game, food, steps, ending in zip(games, *(each.tolist() for each in outcomes), strict=True):
-            self._results.put(Played(game + 1, food, steps, Ending(ending).label, move_seconds * steps, steps))
+            if len(batch.running) < len(running):
+                lanes = np.setdiff1d(running, batch.running, assume_unique=True)
+                ended = (each[lanes].tolist() for each in batch.outcomes())
+                for lane, food, steps, ending in zip(lanes.tolist(), *ended, strict=True):
+                    self._results.put(Played(games[lane] + 1, food, steps, Ending(ending).label, seconds_each, steps))

@@ -23,6 +23,10 @@ class SearchPlayer:
     settings: SearchSettings = field(default_factory=SearchSettings)
     guide: Policy | None = None
 
+    @property
+    def games_at_once(self) -> int:
+        return 1 if self.guide is None else max(1, _GUIDED_LINES // self.settings.beam)
+
     def choose(self, batch: Batch) -> Actions:
         if self.guide is None:
             return self._choose_unguided(view_of_batch(batch, batch.running))
@@ -41,7 +45,7 @@ class SearchPlayer:
     def _choose_guided(self, batch: Batch, policy: Policy) -> Actions:
         """A level at a time, since a policy is called from Python."""
         actions = np.empty(len(batch.running), np.int64)
-        slots = max(1, min(len(actions), _GUIDED_LINES // self.settings.beam))
+        slots = max(1, min(len(actions), self.games_at_once))
         lines = new_lines(batch.games.rules, self.settings, slots)
         guide = Guide(policy, batch.task, batch.games.rules, lines)
         for first in range(0, len(actions), slots):

@@ -12,6 +12,7 @@ from harness.players.grading import play
 from harness.players.naive import NaivePlayer
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.search import SearchPlayer
+from harness.players.planners.settings import SearchSettings
 from harness.players.policy_player import PolicyPlayer
 from tests.agent_support import score, shell_entrant, stage
 from tests.tournament_support import network
@@ -76,3 +77,18 @@ def test_a_players_own_error_is_not_swallowed():
 
     with pytest.raises(KeyError, match="a bug"):
         score(Broken, stage())
+
+
+def test_a_guided_searchs_games_are_played_side_by_side_however_long_they_take(monkeypatch):
+    monkeypatch.setattr("harness.players.scoring._BATCH_SECONDS", 0)
+    sizes = set()
+
+    class Counting(SearchPlayer):
+        def choose(self, batch):
+            sizes.add(len(batch.seeds))
+            return super().choose(batch)
+
+    player = Counting(SearchSettings(depth=2), network())
+    games = score(lambda: player, Series(CLASSIC, CLASSIC.rules, 6))
+    assert sizes == {1, 5}
+    assert [game.food for game in games] == play(player, CLASSIC, held_out_seeds(6)).food.tolist()
