@@ -14,8 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-
 from analysis.text_table import text_table
 from harness.game.batch import Batch
 from harness.game.classic import CLASSIC

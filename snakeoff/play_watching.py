@@ -1,12 +1,8 @@
 """Puts `play` on a screen."""
 
 import contextlib
-import os
-import shutil
 from collections.abc import Callable
 from enum import Enum, auto
-
-import click
 
 from analysis.colours import Colours
 from harness.players.human import HUMAN
@@ -14,12 +10,9 @@ from harness.players.player import Closable, Entrant
 from harness.players.sitting import Played
 from snakeoff.command import WrongUsage
 from snakeoff.play_plan import Plan, PlayFlags
+from snakeoff.screens import has_display, no_keys_for_a_human, show_as_text, show_in_window
 from viewer import terminal
-from viewer.live import play_live
 from viewer.play_show import PlayShow
-from viewer.text_frame import Depth, TextFrame
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to stdout
 
 _GREEN = "#009e73"
 
@@ -33,14 +26,12 @@ def choose_screen(flags: PlayFlags, entrant: Entrant) -> Screen:
     """A human gets a window where there can be one. Raises `WrongUsage`."""
     is_human = entrant.track == HUMAN
     if flags.window or (is_human and not flags.watch):
-        from viewer.window import has_display
-
         if has_display():
             return Screen.WINDOW
         if flags.window:
             raise WrongUsage("There is no display to open a window on. --watch needs only a terminal.")
     if is_human and not (terminal.terminal_stream() and terminal.has_keys()):
-        raise WrongUsage("A human needs keys: play in a window, or with --watch in a real terminal.")
+        raise no_keys_for_a_human("--watch")
     return Screen.TERMINAL
 
 
@@ -52,14 +43,6 @@ def watch(entrant: Entrant, plan: Plan, flags: PlayFlags, screen: Screen, record
     with contextlib.closing(player) if isinstance(player, Closable) else contextlib.nullcontext():
         show = PlayShow(entrant, player, colour, plan.series, record, plan.speed, plan.log is not None, plan.by_key)
         if screen is Screen.WINDOW:
-            from viewer.window import Window
-
-            with Window("snakeoff") as window:
-                play_live(show, window)
-        elif stream := terminal.terminal_stream():
-            with terminal.open_terminal(stream) as opened:
-                play_live(show, opened)
+            show_in_window(show)
         else:
-            frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
-            while not show.is_over:
-                click.echo("\n".join(frame.render(show.play_out())), err=flags.as_json)
+            show_as_text(show, show.play_out(), to_stderr=flags.as_json)

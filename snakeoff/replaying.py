@@ -1,7 +1,6 @@
 """`view --replay`: a match of the arena on a screen, or in a file."""
 
 import math
-import shutil
 from pathlib import Path
 
 import click
@@ -9,11 +8,9 @@ import click
 from arena.archive import read_replay
 from harness.store.errors import Unreadable
 from snakeoff.command import WrongUsage
-from snakeoff.viewing import NO_DISPLAY, Notes, ViewFlags, check_output, has_display, writing
-from viewer import terminal
-from viewer.live import play_live
+from snakeoff.screens import has_display, show_as_text, show_in_window
+from snakeoff.viewing import NO_DISPLAY, Notes, ViewFlags, check_output, writing
 from viewer.replay_show import ReplayShow, announce
-from viewer.text_frame import Depth, TextFrame
 
 _FINAL_SECONDS = 3
 
@@ -30,20 +27,12 @@ def view_replay(path: Path, flags: ViewFlags) -> None:
     show = ReplayShow(replay, flags.speed, math.inf if stays else _FINAL_SECONDS, flags.has_keys)
     if flags.writes_files:
         _write_files(show, flags)
-    elif not flags.terminal:
-        if not has_display():
-            raise WrongUsage(NO_DISPLAY)
-        from viewer.window import Window
-
-        with Window("snakeoff", flags.size) as window:
-            play_live(show, window)
-    elif stream := terminal.terminal_stream():
-        with terminal.open_terminal(stream) as screen:
-            play_live(show, screen)
+    elif flags.terminal:
+        show_as_text(show, show.play_out(), to_stderr=flags.as_json)
+    elif has_display():
+        show_in_window(show, flags.size)
     else:
-        show.go_to(show.last_round)
-        frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
-        click.echo("\n".join(frame.render(show.scene())), err=flags.as_json)
+        raise WrongUsage(NO_DISPLAY)
     click.echo(replay.to_json() if flags.as_json else f"{announce(replay)}.\n", nl=False)
 
 

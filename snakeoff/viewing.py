@@ -1,9 +1,7 @@
 """From the flags of `view` to a tournament on a screen, or in a file."""
 
 import contextlib
-import os
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,16 +22,13 @@ from harness.players.tournament import Tournament
 from harness.solutions.contracts import Track
 from harness.solutions.failure import shorten
 from snakeoff.command import SOME_RUN_FAILED, WrongUsage
+from snakeoff.screens import has_display, no_keys_for_a_human, show_as_text, show_in_window
 from viewer import terminal
-from viewer.live import play_live
 from viewer.results import describe_results, results_as_json
 from viewer.show import Key
-from viewer.text_frame import Depth, TextFrame
 from viewer.tournament_scene import TournamentScene
 from viewer.tournament_show import TournamentShow
 from viewer.unattended import middle_scene, play_rounds
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would go to stdout
 
 _FINAL_SECONDS_IN_A_WINDOW, _FINAL_SECONDS_IN_A_CLIP = 10, 5
 NO_DISPLAY = (
@@ -151,14 +146,8 @@ def _lineup(flags: ViewFlags, notes: Notes) -> Lineup:
     if lacks_display:
         raise WrongUsage(NO_DISPLAY)
     if not flags.has_keys and any(entrant.track == HUMAN for entrant in entrants):
-        raise WrongUsage("A human needs keys: play in a window, or with --terminal in a real terminal.")
+        raise no_keys_for_a_human("--terminal")
     return lineup
-
-
-def has_display() -> bool:
-    from viewer import window
-
-    return window.has_display()
 
 
 def _show(tournament: Tournament, flags: ViewFlags, notes: Notes) -> None:
@@ -167,18 +156,11 @@ def _show(tournament: Tournament, flags: ViewFlags, notes: Notes) -> None:
     show = TournamentShow(tournament, parts, notes, flags.speed, flags.auto or not flags.has_keys, stay, flags.has_keys)
     if flags.writes_files:
         _write_files(show, flags, notes)
-    elif not flags.terminal:
-        from viewer.window import Window
-
-        with Window("snakeoff", flags.size) as window:
-            play_live(show, window)
-    elif stream := terminal.terminal_stream():
-        with notes.held_back(), terminal.open_terminal(stream) as screen:
-            play_live(show, screen)
+    elif flags.terminal:
+        with notes.held_back() if flags.is_live else contextlib.nullcontext():
+            show_as_text(show, play_rounds(show), to_stderr=flags.as_json)
     else:
-        frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
-        for scene in play_rounds(show):
-            click.echo("\n".join(frame.render(scene)), err=flags.as_json)
+        show_in_window(show, flags.size)
 
 
 def _write_files(show: TournamentShow, flags: ViewFlags, notes: Notes) -> None:

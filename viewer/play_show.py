@@ -1,7 +1,7 @@
 """One player's series as a show: watching a player, or being one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from statistics import fmean
 from time import perf_counter
@@ -100,13 +100,13 @@ class PlayShow:
             can_enlarge=False,
         )
 
-    def play_out(self) -> Scene:
-        """Plays this game to its end and goes on. Gives its last scene."""
-        while self._step(math.inf):
-            pass
-        scene = replace(self.scene(), facts=(), hints=())
-        self._go_on()
-        return scene
+    def play_out(self) -> Iterator[Scene]:
+        """Plays what is left, and yields each game's last scene."""
+        while not self.is_over:
+            while self._step(math.inf):
+                pass
+            yield replace(self.scene(), facts=(), hints=())
+            self._go_on()
 
     def _begin(self, game: int) -> None:
         self.sitting = Sitting(self._player, self._series, game, self._keeps_log)

@@ -49,7 +49,7 @@ _WRITERS: dict[str, type[GifWriter | Mp4Writer]] = {".gif": GifWriter, ".mp4": M
 
 def why_not_record(path: Path) -> str | None:
     if path.suffix.lower() == ".mp4" and not importlib.util.find_spec("imageio_ffmpeg"):
-        return "MP4 needs the video extra: run `uv sync --extra video`, or record a .gif."
+        return "MP4 needs the video extra: `uv sync --extra video`, or `pip install imageio-ffmpeg`. A .gif needs none."
     return None
 
 

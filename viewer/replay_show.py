@@ -1,6 +1,7 @@
 """A match of the arena, from its replay, as a show."""
 
 import math
+from collections.abc import Iterator
 
 from analysis.colours import PALETTE
 from arena.replay import Replay, Step
@@ -73,6 +74,11 @@ class ReplayShow:
             can_enlarge=False,
             glide=1 if is_over else self._pace.glide,
         )
+
+    def play_out(self) -> Iterator[Scene]:
+        """Goes to the end, and yields that scene."""
+        self.go_to(self.last_round)
+        yield self.scene()
 
     def _name(self, seat: int) -> str:
         return shorten(self._replay.seats[seat].name, 80)

@@ -13,6 +13,8 @@ from viewer.scene import Scene
 from viewer.show import TYPED, Event, Key
 from viewer.text_frame import Depth, TextFrame
 
+IS_SUPPORTED = sys.platform != "win32"  # there, the end of each game is printed, as in a log
+
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"  # own page, no cursor, no wrap
 _KEY = re.compile(r"\x1b[\[O][0-9;]*[@-~]|\x1b?.", re.DOTALL)
 _UNFINISHED = re.compile(r"\x1b(?:[\[O][0-9;]*)?\Z")
@@ -22,13 +24,13 @@ _REST_OF_A_KEY = 0.05  # seconds: over SSH, an arrow's bytes can come apart, and
 
 def terminal_stream() -> TextIO | None:
     """Where frames can be drawn in place."""
-    if os.environ.get("TERM") == "dumb":
+    if not IS_SUPPORTED or os.environ.get("TERM") == "dumb":
         return None
     return next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
 
 
 def has_keys() -> bool:
-    return os.name == "posix" and sys.stdin is not None and sys.stdin.isatty()
+    return IS_SUPPORTED and sys.stdin is not None and sys.stdin.isatty()
 
 
 def read_keys(typed: str) -> list[Event]:
@@ -81,7 +83,7 @@ def open_terminal(stream: TextIO) -> Iterator[Terminal]:
     """Leaves the terminal as it found it, also after a `kill`."""
     with contextlib.ExitStack() as undo:
         undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
-        if has_keys():
+        if sys.platform != "win32" and has_keys():
             import termios
             import tty
 
