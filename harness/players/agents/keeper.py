@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any, cast
@@ -15,13 +16,15 @@ from harness.isolation.warded import Warded
 from harness.players.agents.finding import Agent
 from harness.players.outsider import Forfeit
 
+_NEEDS_POSIX = "agents need a POSIX shell, so on Windows use WSL"
+
 
 class Keeper:
     """Runs one agent, in a new process each time, with the user's own environment. Any thread may `abort` it."""
 
     def __init__(self, agent: Agent) -> None:
         if os.name != "posix":
-            raise Forfeit("agents need a POSIX shell, so on Windows use WSL")
+            raise Forfeit(_NEEDS_POSIX)
         self._scratch = tempfile.TemporaryDirectory(prefix="snakeoff-agent-", ignore_cleanup_errors=True)
         scratch = Path(self._scratch.name).resolve()
         self._pipes = [str(scratch / name) for name in ("stdin", "stdout", "stderr")]
@@ -38,11 +41,7 @@ class Keeper:
 
     def start(self) -> tuple[int, int, int]:
         """Our ends of its stdin, stdout and stderr, none of which blocks."""
-        for pipe in self._pipes:
-            Path(pipe).unlink(missing_ok=True)  # a new one holds nothing of the last game
-            os.mkfifo(pipe)
-        reader, stdout, stderr = (os.open(pipe, os.O_RDONLY | os.O_NONBLOCK) for pipe in self._pipes)
-        stdin = os.open(self._pipes[0], os.O_WRONLY | os.O_NONBLOCK)  # which fails unless there is a reader
+        reader, stdin, stdout, stderr = _open_pipes(self._pipes)
         self._send("start")
         error = self._receive(otherwise="the process that starts it has ended")
         for end in (reader, stdin, stdout, stderr) if error else (reader,):
@@ -85,3 +84,14 @@ class Keeper:
             return json.loads(line)
         self.abort()
         return otherwise
+
+
+def _open_pipes(pipes: list[str]) -> tuple[int, int, int, int]:
+    """A reader of stdin, to hold until the agent has its own, and our ends of stdin, stdout and stderr."""
+    if sys.platform == "win32":
+        raise Forfeit(_NEEDS_POSIX)
+    for pipe in pipes:
+        Path(pipe).unlink(missing_ok=True)  # a new one holds nothing of the last game
+        os.mkfifo(pipe)
+    reader, stdout, stderr = (os.open(pipe, os.O_RDONLY | os.O_NONBLOCK) for pipe in pipes)
+    return reader, os.open(pipes[0], os.O_WRONLY | os.O_NONBLOCK), stdout, stderr  # which fails without a reader

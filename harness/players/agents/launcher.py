@@ -17,6 +17,8 @@ import psutil
 
 from harness.isolation.warden import adopt_orphans, kill_descendants
 
+assert sys.platform != "win32"  # where `Keeper` refuses to start this
+
 _SECONDS_AFTER_SIGTERM = 0.5
 
 
