@@ -10,7 +10,8 @@ import pandas as pd
 
 from analysis.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
 from analysis.leaderboard import leaderboards
-from analysis.loading import NothingToAnalyse, Selection, how_to_train, import_results, load_folder
+from analysis.loading import import_results, load_folder
+from analysis.selection import NoRuns, Selection, how_to_train
 from harness.imported.finding import IMPORTED, find_old_runs
 from harness.store.catalog import find_runs, select_runs
 from harness.store.errors import Unreadable
@@ -23,12 +24,18 @@ _DETAILS = ("error_kind", "error", "warnings", "config", "versions")
 
 RUN_COLUMNS = (*_WHOSE, "status", *_AS_RECORDED, *_COSTS, *_DETAILS)
 HISTORY_COLUMNS = (*_WHOSE, *(field.name for field in fields(HistoryRow)))
+BOARD_COLUMNS = tuple(name for name in LEADERBOARD_COLUMNS if name != "format")
 
 _WHOLE = (
     *("rank", "seed", "runs", "failed", "running", "machine_failed", "more_seeds", "generation", "generations"),
     *("learning_speed", "validation_learning_speed", "lines_of_code", "hyperparameters", "reward_lines"),
 )
-_NO_NUMBERS = (*_WHOSE, *_DETAILS, "status", "started", "ended", "versus_leader")
+_TYPES = (  # the other columns are floats
+    dict.fromkeys((*_WHOSE, *_DETAILS, "status", "versus_leader"), "object")
+    | dict.fromkeys(_WHOLE, "Int64")
+    | dict.fromkeys(("imported", "selected", "stored"), "bool")
+    | dict.fromkeys(("started", "ended"), "datetime64[us, UTC]")
+)
 _FROM_THE_CALLER = 4  # frames up from `_warn`
 
 
@@ -44,18 +51,16 @@ def runs_frame(checkpoints: Path, solutions_dirs: Sequence[Path]) -> pd.DataFram
         for whose, record, _ in _all_runs(checkpoints, solutions_dirs, problems)
     ]
     _warn(problems)
-    frame = _frame(rows, RUN_COLUMNS)
-    return frame.assign(
-        **{name: pd.to_datetime(frame[name], utc=True, errors="coerce") for name in ("started", "ended")}
-    )
+    return _frame(rows, RUN_COLUMNS)
 
 
 def history_frame(checkpoints: Path, solutions_dirs: Sequence[Path]) -> pd.DataFrame:
     problems: list[str] = []
     parts = [
-        _frame([vars(row) | (dict.fromkeys(_COSTS) if whose["imported"] else {}) for row in history], HISTORY_COLUMNS)
-        .assign(**whose)
-        .astype({"seed": "Int64"})
+        _frame(
+            [whose | vars(row) | (dict.fromkeys(_COSTS) if whose["imported"] else {}) for row in history],
+            HISTORY_COLUMNS,
+        )
         for whose, _, history in _all_runs(checkpoints, solutions_dirs, problems)
         if history
     ]
@@ -67,12 +72,14 @@ def leaderboard_frame(checkpoints: Path, selection: Selection, solutions_dirs: S
     said: list[str] = []
     try:
         findings = load_folder(checkpoints, selection, said.append, solutions_dirs)
-    except NothingToAnalyse as error:
+    except NoRuns as error:
         _warn([*said, str(error)])
-        return _frame([], LEADERBOARD_COLUMNS).drop(columns="format")
+        return _frame([], BOARD_COLUMNS)
     _warn([f"Skipped: {problem}" for problem in findings.skipped])
-    frame = _frame(leaderboard_rows(leaderboards(findings)), LEADERBOARD_COLUMNS).drop(columns="format")
-    return frame.assign(versus_leader=frame["versus_leader"].map(str, na_action="ignore"))
+    rows = leaderboard_rows(leaderboards(findings))
+    return _frame(
+        [row | {"versus_leader": row["versus_leader"] and str(row["versus_leader"])} for row in rows], BOARD_COLUMNS
+    )
 
 
 def _all_runs(
@@ -103,8 +110,10 @@ def _whose(record: Record, path: Path, selected: bool) -> dict[str, Any]:
 
 def _frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
     """A column's type does not depend on whether it has gaps."""
-    types = {name: "Int64" if name in _WHOLE else "float64" for name in columns if name not in _NO_NUMBERS}
-    return pd.DataFrame(rows, columns=list(columns)).astype(types | ({"seed": "Int64"} if "seed" in columns else {}))
+    frame = pd.DataFrame(rows, columns=list(columns))
+    for name in {"started", "ended"}.intersection(columns):
+        frame[name] = pd.to_datetime(frame[name], utc=True, errors="coerce", format="ISO8601")
+    return frame.astype({name: _TYPES.get(name, "float64") for name in columns})
 
 
 def _warn(problems: Sequence[str]) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from analysis.leaderboard import Leaderboard, leaderboards
-from analysis.loading import Findings, NothingToAnalyse, Selection, load_folder
+from analysis.loading import Findings, load_folder
+from analysis.selection import NothingToAnalyse, Selection
 from analysis.terminal import describe_leaderboards
 from harness.store.files import write_atomically
 from snakeoff.command import WrongUsage

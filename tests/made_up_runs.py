@@ -57,6 +57,7 @@ def write_run(
     *,
     generations=30,
     track="ga",
+    task="classic",
     source=SOURCE,
     training=None,
     games_each=1280,
@@ -66,7 +67,7 @@ def write_run(
 ):
     """A run whose curve rises to about `score`. `training` gives the checkpoints' training scores, one in ten."""
     random = np.random.default_rng([seed, *name.encode()])
-    protocol = Protocol(generations=generations).on_track(Track(track))
+    protocol = Protocol(task, generations).on_track(Track(track))
     job = Job(Source(name, f"{name}.py", {f"{name}.py": source.encode()}, "solutions", Track(track)), protocol, seed)
     folder = RunFolder(job.path_in(checkpoints))
     rise = 1 - np.exp(-np.arange(1, generations + 1) / generations * (3 + len(name) % 7))
@@ -110,9 +111,7 @@ def write_run(
     folder.write_source(job.source)
     folder.write_history(rows)
     folder.write_record(record)
-    folder.write_checkpoint(
-        Checkpoint(food_seeker(), "classic", generations, last.training_score, last.validation_score)
-    )
+    folder.write_checkpoint(Checkpoint(food_seeker(), task, generations, last.training_score, last.validation_score))
     return StoredRun(folder, record)
 
 

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from analysis.leaderboard import leaderboards
-from analysis.loading import Selection, load_folder
+from analysis.loading import load_folder
+from analysis.selection import Selection
 
 
 def analyse(checkpoints, **selection):

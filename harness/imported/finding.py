@@ -47,9 +47,14 @@ def find_old_runs(checkpoints: Path) -> list[OldRun]:
     """Those in the folder, and, if it has snake-ai's name `checkpoints`, those in `xgboost_checkpoints` beside it."""
     roots = [checkpoints]
     if checkpoints.absolute().name == "checkpoints":
-        roots.append(checkpoints.absolute().parent / "xgboost_checkpoints")
+        roots.append(folder_above(checkpoints) / "xgboost_checkpoints")
     runs = {(run.track, run.solution): run for root in roots for folder in root.glob("*/") for run in _runs_in(folder)}
     return [runs[key] for key in sorted(runs)]
+
+
+def folder_above(folder: Path) -> Path:
+    """Relative if `folder` is, since messages name it and people publish them in a report."""
+    return folder / ".." if folder.name in ("", "..") else folder.parent
 
 
 def _runs_in(folder: Path) -> Iterator[OldRun]:

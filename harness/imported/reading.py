@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.tasks import get_task
-from harness.imported.finding import TASK, OldRun
+from harness.imported.finding import TASK, OldRun, folder_above
 from harness.isolation.channel import Message
 from harness.isolation.limits import Limits
 from harness.isolation.process import IsolatedProcess
@@ -40,7 +40,7 @@ class OldReader:
 
     def __init__(self, run: OldRun, solutions_dirs: Sequence[Path] = ()) -> None:
         self.run = run
-        beside = run.path.absolute().parent.parent / run.track.folder
+        beside = folder_above(run.path.parent) / run.track.folder
         self._folders = solutions_dirs or [beside, *default_folders(run.track)]
         self._process: IsolatedProcess | None = None
         self._module: str | None = None  # the name by which the process can import the solution
@@ -55,9 +55,10 @@ class OldReader:
     @functools.cached_property
     def config(self) -> dict[str, Any]:
         if not self.source:
+            # The folder's name alone, since this goes into a report that people publish.
             raise Unreadable(
-                f"{self.run.solution}.py is not in {self._folders[0]}, and only that file has the network's layer "
-                "sizes (--solutions-dir names another folder)"
+                f"{self.run.solution}.py is not in {self._folders[0].resolve().name}/, and only that file has the "
+                "network's layer sizes (--solutions-dir names another folder)"
             )
         try:
             config = self._call("config", "reading its config").fields.get("config")

@@ -60,7 +60,7 @@ def group_by_solution(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
 
 
 def with_protocol(runs: list[StoredRun], name: str | None) -> list[StoredRun]:
-    """Those of that protocol. One study's flags can go by a shorter name on the GA track, which counts too."""
+    """Those of that protocol, with the GA runs of the same task and flags, which can go by a shorter name."""
     if name is None:
         return runs
     named = {run.record.protocol for run in runs if run.record.protocol.name == name}

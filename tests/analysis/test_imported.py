@@ -1,5 +1,6 @@
 import os
 import pickle
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -51,13 +52,24 @@ def test_without_the_solution_only_training_scores_are_shown(tmp_path):
     findings, board = analyse(tmp_path / "checkpoints")
     old = standings(board)["old (imported)"]
     assert (old.rank, old.score, old.training_score, old.peak) == (None, None, 12.2, 16)
-    assert "only its training scores are shown: old.py is not in" in " ".join(notes(board))
+    assert "only its training scores are shown: old.py is not in llm_solutions/, and" in " ".join(notes(board))
     assert "games" not in ranking_table(board).headings
     lines = curves.imported_training_scores(Scene(board, findings.colours)).figure.axes[0].lines
     assert lines[0].get_ydata().tolist() == [2.4, 16, 12.2]
     history = snakeoff.load_history(tmp_path / "checkpoints")
     assert history.training_score.tolist() == [2.4, 16, 12.2]
     assert history.games.isna().all()
+
+
+@pytest.mark.parametrize(("start", "typed", "above"), [(".", "checkpoints", "."), ("checkpoints", ".", "..")])
+def test_paths_stay_as_relative_as_they_were_typed(tmp_path, monkeypatch, start, typed, above):
+    write_old_run(tmp_path)
+    (tmp_path / "xgboost_checkpoints/trees").mkdir(parents=True)
+    (tmp_path / "xgboost_checkpoints/trees/best_model_score_1.00.joblib").touch()
+    monkeypatch.chdir(tmp_path / start)
+    network, trees = find_old_runs(Path(typed))
+    assert (network.path, trees.path) == (Path(typed, "old"), Path(above, "xgboost_checkpoints/trees"))
+    assert OldReader(network).source.name == "old"
 
 
 class MakesAFolder:

@@ -6,8 +6,9 @@ import pytest
 
 from analysis.baselines import baseline_entries
 from analysis.leaderboard import leaderboards
-from analysis.loading import NothingToAnalyse, load_study
+from analysis.loading import load_folder, load_study
 from analysis.notes import notes
+from analysis.selection import NothingToAnalyse, Selection
 from analysis.terminal import describe_leaderboards
 from harness.game.rays import RAYS
 from harness.game.seeds import held_out_seeds
@@ -97,6 +98,15 @@ def test_one_study_is_one_protocol_under_either_tracks_name_for_it(tmp_path):
     assert "mixes" not in said(board)
 
 
+def test_a_trainers_protocol_takes_in_only_the_ga_runs_of_its_own_task(tmp_path):
+    write_run(tmp_path, "trees", 0, 10, generations=500, track="xgboost")
+    write_run(tmp_path, "net", 0, 10, generations=500)
+    write_run(tmp_path, "net", 0, 10, generations=200, task="rays")  # also `default`, but from other flags
+    for solutions, names in (([], ["net", "trees"]), (["ga/all"], ["net"])):
+        entries = load_folder(tmp_path, Selection(solutions, protocol="g500"), print).entries
+        assert [(entry.task, entry.name) for entry in entries] == [("classic", name) for name in names]
+
+
 def test_a_copied_folder_is_not_another_run(tmp_path):
     path = write_run(tmp_path, "a", 0, 10).folder.path
     shutil.copytree(path, path.with_name(f"{path.name} copy"))
@@ -140,12 +150,15 @@ def test_a_row_that_is_being_written_is_no_damage(tmp_path):
     ("selection", "message"),
     [
         ({"solutions": ["sens"]}, "Did you mean snes"),
-        ({"protocol": "g7"}, "They have: g30"),
+        ({"protocol": "g7"}, "They have: g10, g30"),
+        ({"task": "rays"}, "They have: classic"),
+        ({"solutions": ["snes", "quick"], "protocol": "g30"}, "no run of 'quick' in .* with the protocol g30"),
         ({"track": "xgboost"}, "snakeoff train --solution xgboost/all"),
     ],
 )
 def test_a_selection_of_nothing_says_what_there_is(tmp_path, selection, message):
     write_run(tmp_path, "snes", 0, 10)
+    write_run(tmp_path, "quick", 0, 10, generations=10)
     with pytest.raises(NothingToAnalyse, match=message):
         analyse(tmp_path, **selection)
 

@@ -1,3 +1,4 @@
+import inspect
 import json
 import re
 import sys
@@ -7,7 +8,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import snakeoff
-from analysis.exports import LEADERBOARD_COLUMNS, PAIR_COLUMNS
+from analysis.exports import LEADERBOARD_COLUMNS, MODEL_COLUMNS, PAIR_COLUMNS
 from analysis.frames import HISTORY_COLUMNS, RUN_COLUMNS
 from harness.solutions.failure import Kind
 from snakeoff.commands.analyze import analyze, snake_ai_analyze
@@ -81,7 +82,24 @@ def test_notebook_frames(tmp_path):
     assert history.validation_score.count() == 10
     assert board.set_index("solution").score[["a", "b"]].tolist() == [11, 0]
     assert (board["rank"].dtype, board.ci_low.dtype, history.seed.dtype) == ("Int64", "float64", "Int64")
+    assert board[board.stored].solution.tolist() == ["search"]
     assert snakeoff.leaderboard(tmp_path, solutions="a", protocol="g10").score[2] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"solutions": ["sens"]}, ValueError, "Did you mean snes"),
+        ({"task": "ray"}, ValueError, "They have: classic"),
+        ({"track": "GA"}, ValueError, "There are: ga, xgboost"),
+        ({"protocol": "g7"}, ValueError, "They have: g30"),
+        ({"solutions_dirs": "nowhere"}, NotADirectoryError, "nowhere"),
+    ],
+)
+def test_a_slip_in_a_notebook_raises(tmp_path, arguments, error, message):
+    write_run(tmp_path, "snes", 0, 10)
+    with pytest.raises(error, match=message):
+        snakeoff.leaderboard(tmp_path, **arguments)
 
 
 @pytest.mark.parametrize("function", [snakeoff.load_runs, snakeoff.load_history, snakeoff.leaderboard])
@@ -91,7 +109,7 @@ def test_notebook_frames_warn_of_what_they_cannot_read(tmp_path, function):
     _, bad = write_runs(tmp_path, {"a": [10, 12]})
     (bad.folder.path / "history.jsonl").write_text("?\n")
     with pytest.warns(UserWarning, match="history.jsonl is damaged") as caught:
-        assert list(function(tmp_path)) == list(empty)
+        assert list(function(tmp_path).dtypes.items()) == list(empty.dtypes.items())
     assert (len(empty), caught[0].filename) == (0, __file__)
 
 
@@ -100,3 +118,33 @@ def test_the_docs_explain_every_column_once():
     explained = re.findall(r"`(\w+)`", " ".join(first_cells))
     columns = {*LEADERBOARD_COLUMNS, *PAIR_COLUMNS, *RUN_COLUMNS, *HISTORY_COLUMNS}
     assert {column: explained.count(column) for column in columns} == dict.fromkeys(columns, 1)
+
+
+def test_the_docs_give_each_functions_signature():
+    page = (PROJECT / "docs/analysis.md").read_text("utf-8")
+    for name in snakeoff.__all__:
+        parameters = inspect.signature(getattr(snakeoff, name)).parameters.values()
+        bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+        assert f"`{name}{bare}`".replace("'", '"') in page
+
+
+WHOSE = "task solution track protocol imported seed source_hash selected path"
+PROMISED = {
+    LEADERBOARD_COLUMNS: """task rank solution track protocol imported stored runs failed running machine_failed score
+        ci_low ci_high finished_score median iqm versus_leader more_seeds training_score gap games steps seconds peak
+        learning_speed robustness validation_peak validation_learning_speed validation_robustness lines_of_code
+        hyperparameters reward_lines format""",
+    PAIR_COLUMNS: """task solution track protocol other other_track other_protocol difference difference_low
+        difference_high probability_of_improvement p_value p_holm told_apart format""",
+    MODEL_COLUMNS: """task rank model track samples worked_first_try worked_after_repair score ci_low ci_high
+        best_sample best_score input_tokens output_tokens cost format""",
+    RUN_COLUMNS: f"""{WHOSE} status score validation_score training_score generations started ended games steps seconds
+        solution_seconds harness_seconds error_kind error warnings config versions""",
+    HISTORY_COLUMNS: f"""{WHOSE} generation games steps solution_seconds harness_seconds training_score
+        mean_training_score best_fitness mean_fitness validation_score""",
+}
+
+
+def test_no_released_column_goes_missing():
+    """The columns are the fields of dataclasses, so renaming a field would break users' code."""
+    assert [set(names.split()) - set(columns) for columns, names in PROMISED.items()] == [set()] * 5
