@@ -1,5 +1,6 @@
 """What a leaderboard's reader must be told, in sentences."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +11,7 @@ from harness.game.seeds import GRADED_GAMES
 from harness.solutions.contracts import Track
 
 UNCLEAR_MARK = "~"
+WHY_UNCLEAR = "the runs are too few, for their spread, to show a difference"
 
 
 def title(board: Leaderboard) -> str:
@@ -38,6 +40,11 @@ def is_tentative(board: Leaderboard) -> bool:
     return any(row.standing.runs == 1 for row in board.contenders)
 
 
+def describe_test(board: Leaderboard) -> str:
+    pairs = math.comb(sum(row.standing.runs > 1 for row in board.contenders), 2)
+    return "Welch's test at 5%" + (f", with Holm's correction for all {pairs:,} pairs" if pairs > 1 else "")
+
+
 def _one_protocol(board: Leaderboard) -> str:
     return ", mixed protocols" if mixes_protocols(board) else f", protocol {protocols(board)[0]}"
 
@@ -46,12 +53,15 @@ def _certainty(board: Leaderboard) -> Iterator[str]:
     contenders = board.contenders
     if single := [row for row in contenders if row.standing.runs == 1]:
         who = "Each solution has" if len(single) == len(contenders) else f"{names_of(single)} {_has(single)}"
-        yield f"The order is tentative. {who} one run, which gives no interval and no test: train with --runs 5."
-    leader = f"the leader, {names_of(contenders[:1])} (Welch's test at 5%, with Holm's correction)"
+        # More training adds no run to an imported row.
+        would_help = len(single) == len(contenders) or not all(row.entry.imported for row in single)
+        advice = ": train with --runs 5" if would_help else ""
+        yield f"The order is tentative. {who} one run, which gives no interval and no test{advice}."
+    leader = f"the leader, {names_of(contenders[:1])} ({describe_test(board)})"
     verdicts = Counter(row.standing.versus_leader for row in contenders)
     if verdicts[Verdict.UNCLEAR]:
         marked = counted(verdicts[Verdict.UNCLEAR], "solution")
-        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}."
+        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {WHY_UNCLEAR}."
     elif verdicts[Verdict.BEHIND]:
         others = "every other solution" + (" with two runs or more" if verdicts[Verdict.UNTESTED] else "")
         yield f"{others.capitalize()} is behind {leader}."

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from analysis.leaderboard import Leaderboard
 from analysis.model_table import models_table
-from analysis.tables import Cell, Table, leader_table, measures_table, ranking_table
+from analysis.tables import Table, leader_table, measures_table, ranking_table
 from analysis.text_table import text_table
 from harness.solutions.failure import shorten
 
 WIDTH = 120
-_NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, or else the last that keeps names apart
+_NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, of those that keep names apart
+_LEGIBLE = 36
 
 
 def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
@@ -22,12 +23,11 @@ def describe_leaderboards(boards: Iterable[Leaderboard]) -> str:
 def describe_table(table: Table) -> str:
     named = [cell.row for row in table.rows for cell in row if cell.row]
     telling = [width for width in _NAME_WIDTHS if len({row.short_label(width) for row in named}) == len(named)]
-    for name_width in telling or _NAME_WIDTHS[:1]:
-        body = text_table(
-            table.headings, [[_text(cell, name_width) for cell in row] for row in table.rows], table.align
-        )
-        if max(map(len, body.splitlines())) <= WIDTH:
+    for name_width in telling:
+        if max(map(len, (body := _body(table, name_width)).splitlines())) <= WIDTH:
             break
+    else:  # no cut makes it fit, so names may as well be legible
+        body = _body(table, min((width for width in telling if width >= _LEGIBLE), default=_NAME_WIDTHS[0]))
     notes = (
         textwrap.fill(
             shorten(note, 2000), WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
@@ -37,5 +37,6 @@ def describe_table(table: Table) -> str:
     return "\n".join([table.title, body, *notes])
 
 
-def _text(cell: Cell, name_width: int) -> str:
-    return cell.row.short_label(name_width) if cell.row else cell.text
+def _body(table: Table, name_width: int) -> str:
+    rows = [[cell.row.short_label(name_width) if cell.row else cell.text for cell in row] for row in table.rows]
+    return text_table(table.headings, rows, table.align)

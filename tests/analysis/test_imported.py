@@ -45,6 +45,9 @@ def test_old_networks_are_graded_on_our_games_beside_our_runs(tmp_path):
     assert all(words in " ".join(notes(board)) for words in ("mixes protocols", "gen_0010_food_2.40.npy is damaged"))
     assert files(tmp_path) == before
     assert "games" in ranking_table(board).headings
+    assert "train with --runs" in notes(board)[0]
+    write_run(tmp_path / "checkpoints", "old", 1, 22)
+    assert notes(analyse(tmp_path / "checkpoints")[1])[0].endswith("one run, which gives no interval and no test.")
 
 
 def test_without_the_solution_only_training_scores_are_shown(tmp_path):

@@ -192,3 +192,11 @@ def test_the_terminal_never_shortens_two_names_into_one(tmp_path):
     write_runs(tmp_path, dict.fromkeys(names, (10, 12)))
     ranking = describe_leaderboards([analyse(tmp_path)[1]]).partition("Leaderboard of")[2]
     assert len({line.partition("  ga  ")[0].split()[-1] for line in ranking.splitlines() if "  ga  " in line}) == 2
+
+
+def test_a_table_that_cannot_fit_keeps_its_names(tmp_path):
+    write_runs(tmp_path, {"gemini_2.5_pro_thinking_preview": (10, 12)})
+    write_run(tmp_path, "shaky", 0, 5, generations=10, fails=Kind.EXCEPTION)
+    write_run(tmp_path, "shaky", 1, 5, generations=10, running=True)
+    ranking = describe_leaderboards([analyse(tmp_path)[1]]).partition("Leaderboard of")[2]
+    assert "gemini_2.5_pro_thinking_preview  ga" in ranking
