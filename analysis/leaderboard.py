@@ -19,6 +19,7 @@ from harness.solutions.failure import shorten
 from harness.store.catalog import StoredRun
 
 MOST_SHOWN = 60  # solutions in a plot, and in the list of all pairs
+STORED = "stored"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Row:
     entry: Entry
     standing: Standing
     place: int  # from 1; unlike a rank, it is never shared or missing
-    suffix: str  # what tells it from a namesake, and marks it as imported or stored
+    marks: tuple[str, ...]  # what tells it from a namesake, and whether it is imported or stored
 
     @property
     def label(self) -> str:
@@ -34,9 +35,10 @@ class Row:
 
     def short_label(self, most: int) -> str:
         """One printable line. A long name loses its middle, since versions of a name differ at the end."""
-        name, room = shorten(self.entry.name, 300), max(most - len(self.suffix), 12)
+        suffix = f" ({', '.join(self.marks)})" if self.marks else ""
+        name, room = shorten(self.entry.name, 300), max(most - len(suffix), 12)
         tail = (room - 3) // 2
-        return (name if len(name) <= room else f"{name[: room - 3 - tail]}...{name[-tail:]}") + self.suffix
+        return (name if len(name) <= room else f"{name[: room - 3 - tail]}...{name[-tail:]}") + suffix
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,9 @@ def _leaderboard(task: Task, solutions: list[Entry], passed_over: list[StoredRun
     verdicts = dict(zip(contenders, _verdicts(contenders, differences), strict=False))
     ranks: dict[float | None, int | None] = {None: None}
     rows = []
-    for place, (entry, suffix) in enumerate(zip(entries, _suffixes(entries), strict=True), 1):
+    for place, (entry, marks) in enumerate(zip(entries, _marks(entries), strict=True), 1):
         rank = ranks.setdefault(scores[entry], place)
-        rows.append(Row(entry, standing_of(entry, rank, *verdicts.get(entry, (None, None))), place, suffix))
+        rows.append(Row(entry, standing_of(entry, rank, *verdicts.get(entry, (None, None))), place, marks))
     return Leaderboard(task, rows, differences, passed_over)
 
 
@@ -138,13 +140,13 @@ def _verdicts(contenders: Sequence[Entry], differences: stats.Differences) -> It
             yield Verdict.UNCLEAR, needed and max(1, needed - min(map(len, samples)))
 
 
-def _suffixes(entries: Sequence[Entry]) -> Iterator[str]:
+def _marks(entries: Sequence[Entry]) -> Iterator[tuple[str, ...]]:
     tracks = Counter(name for name, _ in {(entry.name, entry.track) for entry in entries})
     twins = Counter((entry.name, entry.track, entry.imported) for entry in entries)
     for entry in entries:
         marks = [entry.track] if tracks[entry.name] > 1 else []
         marks += [IMPORTED] if entry.imported else []
-        marks += ["stored"] if entry.stored else []
+        marks += [STORED] if entry.stored else []
         if twins[entry.name, entry.track, entry.imported] > 1:
             marks.append(entry.results[0].record.source_hash[:6])
-        yield f" ({', '.join(marks)})" if marks else ""
+        yield tuple(marks)

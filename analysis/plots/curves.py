@@ -12,16 +12,17 @@ from analysis.entries import Result
 from analysis.leaderboard import Row
 from analysis.measures import curve_of
 from analysis.plots.labels import spread
-from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, fitted_label
+from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
 from analysis.stats import Floats
+from harness.game.seeds import GRADED_GAMES
+from harness.solutions.contracts import Track
 
 MOST_TOGETHER = 14
-FEWEST_FOR_INTERVALS = (
-    5  # runs; with fewer, intervals are several times as wide as the runs are apart, and fill the plot
-)
+FEWEST_FOR_INTERVALS = 5  # with fewer runs, intervals are several times as wide as the runs are apart
 
-_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.3
+_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 3.9
+_PANELS_WIDTH = 9.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class MeanCurve:
 
 
 def by_generation(scene: Scene) -> Sheet | None:
-    caption = "Each checkpoint's mean food on validation games."
+    caption = f"Each checkpoint's mean food on {GRADED_GAMES:,} validation games."
     return _curves(scene, "Learning curves", caption, "validation_score", by_games=False)
 
 
@@ -94,8 +95,9 @@ def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) 
     curves = [curve for row in scene.solutions if (curve := mean_curve(row, score, by_games, has_intervals))]
     if not curves:
         return None
-    baselines = [row.standing.score or 0 for row in scene.board.baselines]
-    best = min(max(*baselines, *(curve.mean.max() for curve in curves), 1), scene.most_food)
+    best = max(1, *(curve.mean.max() for curve in curves))
+    baselines, about_baselines = scene.baselines_beside(best)
+    best = min(max([best, *(row.standing.score or 0 for row in baselines)]), scene.most_food)
     bands = max(np.nan_to_num(curve.high).max() for curve in curves)
     first, last = min(curve.x[0] for curve in curves), max(curve.x[-1] for curve in curves)
     is_log = by_games and last > 8 * min(curve.x[-1] for curve in curves)
@@ -103,14 +105,24 @@ def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) 
         (first / 1.2 if is_log else 0, last),
         max(1.08 * best, min(bands, 1.25 * best)),
         is_log,
-        ("Games played" if by_games else "Generation") + (" (log scale)" if is_log else ""),
+        ("Games played" if by_games else _generation_label(curves)) + (" (log scale)" if is_log else ""),
         f"{score.replace('_', ' ').capitalize()} (mean food)",
+        baselines,
     )
     if any(not np.isnan(curve.high).all() for curve in curves):
         meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
         caption += f" Lines are means over finished runs; bands {meaning}."
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
-    return draw(scene, title, caption, curves, frame)
+    return draw(scene, title, caption + about_baselines, curves, frame)
+
+
+def _generation_label(curves: list[MeanCurve]) -> str:
+    meanings = {
+        "saved model" if curve.row.entry.imported else "iteration"
+        for curve in curves
+        if curve.row.entry.track == Track.XGBOOST
+    }
+    return f"Generation (for XGBoost: {' or '.join(sorted(meanings))})" if meanings else "Generation"
 
 
 @dataclass(frozen=True)
@@ -120,6 +132,7 @@ class _Frame:
     is_log: bool
     x_label: str
     y_label: str
+    baselines: list[Row]
 
     def apply(self, axes: Axes, ticks: int) -> None:
         axes.set(xscale="log" if self.is_log else "linear", xlim=self.x_range, ylim=(0, self.top))
@@ -143,7 +156,7 @@ def _amount(value: float) -> str:
     return f"{value / size:g}{letter}"
 
 
-def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float) -> None:
+def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float, dashed: bool = False) -> None:
     if len(curve.x) == 1:
         axes.vlines(curve.x, curve.low, curve.high, color=colour, alpha=2 * alpha, linewidth=5)
     elif not np.isnan(curve.high).all():
@@ -153,7 +166,7 @@ def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float)
         curve.mean,
         color=colour,
         linewidth=width,
-        linestyle=(0, (5, 1.2)) if curve.row.entry.imported else "-",  # it has the colour of its own retraining
+        linestyle=(0, (5, 1.2)) if dashed else "-",
         marker="o" if len(curve.x) <= 6 else "",
         markersize=2.4 * width,
         clip_on=curve.mean.max() > axes.get_ylim()[1] or curve.mean.min() < 0,
@@ -162,18 +175,20 @@ def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float)
 
 
 def _together(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
-    baselines = scene.board.baselines
-    names = distinct_labels([curve.row for curve in curves], 2.5)
-    labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [row.label for row in baselines]
+    baselines = frame.baselines
+    names = distinct_labels([curve.row for curve in curves], 2.1)
+    labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [*map(with_score, baselines)]
     width = WIDTH - EDGE - _LEFT - widest(labels) - 0.5
     sheet = scene.sheet(title, caption, _BELOW + _HEIGHT)
     axes = sheet.axes(_LEFT, _BELOW, width, _HEIGHT)
-    frame.apply(axes, 7)
+    frame.apply(axes, 8)
     axes.set(xlabel=frame.x_label, ylabel=frame.y_label)
     axes.grid(axis="y")
-    for curve in reversed(curves):
-        _draw(axes, curve, scene.colour(curve.row), 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])))
-    for row in baselines:
+    colours = [scene.colour(curve.row) for curve in curves]
+    for curve, colour in zip(curves[::-1], colours[::-1], strict=True):
+        dashed = curve.row.entry.imported and colours.count(colour) > 1  # it has the colour of its own retraining
+        _draw(axes, curve, colour, 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])), dashed)
+    for row in distinct_levels(baselines):
         axes.axhline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
     ends = [(curve.x[-1], curve.mean[-1]) for curve in curves]
     ends += [(frame.x_range[1], row.standing.score or 0) for row in baselines]
@@ -195,11 +210,10 @@ def _together(scene: Scene, title: str, caption: str, curves: list[MeanCurve], f
 def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
     columns = 4 if len(curves) <= 24 else 5
     lines = math.ceil(len(curves) / columns)
-    across, down = (WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
-    *higher, lowest = (row.label for row in scene.board.baselines)
-    dashed = f"{', '.join(higher)} and {lowest}"
-    caption += f" The thin line in each panel is the first panel's curve, and the dashed ones are {dashed}."
-    sheet = scene.sheet(title, caption, _BELOW + lines * down)
+    across, down = (_PANELS_WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
+    dashed = ", ".join(map(with_score, frame.baselines))
+    caption += f" Each panel has {dashed}, and the first panel's curve as a thin line."
+    sheet = scene.sheet(title, caption, _BELOW + lines * down, _PANELS_WIDTH)
     levels = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, frame.top)
     for index, curve in enumerate(curves):
         line, column = divmod(index, columns)
@@ -211,7 +225,7 @@ def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], 
         axes.yaxis.set_visible(column == 0)
         axes.tick_params(labelsize=SMALL - 0.5, length=2)
         axes.hlines(levels, *frame.x_range, color=GRID, linewidth=0.6, zorder=0)
-        scores = [row.standing.score or 0 for row in scene.board.baselines]
+        scores = [row.standing.score or 0 for row in distinct_levels(frame.baselines)]
         axes.hlines(scores, *frame.x_range, color=FAINT, linestyles=BASELINE_DASHES, linewidth=0.7)
         axes.plot(curves[0].x, curves[0].mean, color=INK, alpha=0.45, linewidth=0.6)
         _draw(axes, curve, scene.colour(curve.row), 1.4, 0.22)
@@ -219,6 +233,6 @@ def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], 
         room = across - 0.1 - widest([rank + curve.remark], SMALL - 0.5)
         name = rank + fitted_label(curve.row, room, SMALL - 0.5) + curve.remark
         sheet.text(left, bottom + down - 0.26, name, size=SMALL - 0.5)
-    sheet.text((_LEFT + WIDTH - EDGE) / 2, 0.08, frame.x_label, ha="center")
+    sheet.text((_LEFT + _PANELS_WIDTH - EDGE) / 2, 0.08, frame.x_label, ha="center")
     sheet.text(EDGE, _BELOW + lines * down / 2, frame.y_label, rotation=90, va="center")
     return sheet

@@ -54,7 +54,8 @@ def comparison_png(scene: Scene) -> bytes:
         ]
         sheets = sheets or [scene.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
         parts = [Image.open(io.BytesIO(sheet.png())) for sheet in sheets]
-    whole, top = Image.new("RGB", (parts[0].width, sum(part.height for part in parts))), 0
+    size = max(part.width for part in parts), sum(part.height for part in parts)
+    whole, top = Image.new("RGB", size, "white"), 0
     for part in parts:
         whole.paste(part, (0, top))
         top += part.height

@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 
 from analysis.leaderboard import MOST_SHOWN
 from analysis.models import ModelRow, rank_models
-from analysis.plots.rows import BELOW, LEGEND, legend, right_column, score_text
+from analysis.plots.rows import BELOW, LEGEND, legend, right_column, score_texts
 from analysis.plots.scene import BASELINE_DASHES, Scene
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
 
@@ -18,7 +18,7 @@ def models(scene: Scene) -> Sheet | None:
     if not (rows := ranked[:MOST_SHOWN]):
         return None
     labels = [f"{row.standing.rank}  {row.label(36)}" for row in rows]
-    values = [score_text(row.standing.score, row.standing.ci_high) for row in rows]
+    values = score_texts([(row.standing.score, row.standing.ci_high) for row in rows])
     caption = "The score of each sample that a model wrote, with the mean over its samples and its 95% interval."
     height, left = _ROW_HEIGHT * len(rows) + _BASELINE_NAMES, EDGE + widest(labels) + 0.15
     footnote = f"{scene.task_and_protocol()} A sample's score is the mean over its runs. One sample gives no interval."
@@ -51,7 +51,7 @@ def models(scene: Scene) -> Sheet | None:
 
 def _draw_baselines(axes: Axes, scene: Scene, most: float, top: float) -> float:
     """Those that score up to `most`. Returns the highest of their scores."""
-    near = {row: score for row in scene.board.baselines if (score := row.standing.score or 0) <= most}
+    near = {row: score for row in scene.baselines if (score := row.standing.score or 0) <= most}
     for row, score in near.items():
         is_crowded = any(0 < other - score < 0.1 * most for other in near.values())
         axes.axvline(score, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=0.9, zorder=1)

@@ -6,6 +6,7 @@ from matplotlib.ticker import PercentFormatter
 
 from analysis import stats
 from analysis.leaderboard import MOST_SHOWN
+from analysis.notes import describe_test
 from analysis.plots.rows import label_margin, label_rows
 from analysis.plots.scene import Scene
 from analysis.plots.sheet import EDGE, INK, MUTED, SMALL, TEXT, WIDTH, Sheet
@@ -32,7 +33,7 @@ def pairwise(scene: Scene) -> Sheet | None:
     caption = (
         "Row against column, by rank. The colour is how often a run of the row beats a run of the column"
         + (", and the number is the difference in score. Bold with a star" if has_numbers else ". A dot")
-        + ": told apart by Welch's test at 5%, with Holm's correction."
+        + f": told apart by {describe_test(scene.board)}."
     )
     sheet = scene.sheet("Pairwise comparison", caption, side + 1.15, max(left + max(side, 3.2) + EDGE, 6.5))
     axes = sheet.axes(left, 0.8, side, side)

@@ -10,12 +10,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.leaderboard import Row
-from analysis.plots.scene import BASELINE_DASHES, Scene, fitted_label
+from analysis.notes import WHY_UNCLEAR, describe_test
+from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
 from analysis.replay import food_quantile
 from analysis.standing import Verdict
 from analysis.text_table import number
 from harness.game.rules import Ending
+from harness.game.seeds import GRADED_GAMES
 
 _SHADE = "#fef8e6"
 # From dark to light, so that they differ in any sight and in print, and unlike any solution's colour.
@@ -33,27 +35,39 @@ def ranking(scene: Scene) -> Sheet | None:
     rows = [row for row in scene.rows if row.standing.score is not None]
     if not scene.board.contenders:
         return None
-    values = [score_text(row.standing.score, row.standing.ci_high) for row in rows]
-    caption = "Mean food of each run's champion on held-out games"
+    values = score_texts([(row.standing.score, row.standing.ci_high) for row in rows])
+    caption = f"Mean food of each run's champion on {GRADED_GAMES:,} held-out games"
     caption += ", with the mean over runs and its 95% interval." if scene.has_intervals else "."
+    best = max(score for row in rows for score in row.entry.scores or [0])
+    near, _ = scene.baselines_beside(best)
+    far = [row for row in scene.baselines if row not in near]
+    caption += " An arrow is a baseline beyond the axis." * bool(far)
+    if unclear := any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows):
+        caption += f" Shaded rows need not be equal: {WHY_UNCLEAR} ({describe_test(scene.board)})."
     sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
-    unclear = any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows)
+    best = max([best, *(row.standing.score or 0 for row in near)])
+    reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
     for y, row in enumerate(rows):
-        _draw_standing(axes, y, row, scene.colour(row))
+        if row in far:
+            axes.plot(1.02 * reach, y, ">", color=scene.colour(row), markersize=6)
+        else:
+            _draw_standing(axes, y, row, scene.colour(row))
         if unclear and row.standing.versus_leader in (Verdict.LEADER, Verdict.UNCLEAR):
-            axes.axhspan(y - 0.5, y + 0.5, color=_SHADE, linewidth=0, zorder=0)
+            axes.axhspan(y - 0.5, y + 0.5, color=_SHADE, linewidth=0, zorder=0, antialiased=False)
+    for row in distinct_levels(near):
+        axes.axvline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
     right_column(axes, values)
-    best = max(score for row in rows for score in (row.standing.score or 0, *row.entry.scores))
-    reach = min(max(row.standing.ci_high or 0 for row in rows), 1.3 * best)
-    axes.set(xlim=(-0.02 * best, 1.04 * max(best, reach, 1)), xlabel="Score (mean food)")
+    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel="Score (mean food)")
     axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
+    leader = scene.board.contenders[0].label
+    leader = leader if widest([leader]) < 1.05 else "the leader"  # its name is clearer, with a baseline above it
     keys = [
         (Line2D([], [], color=MUTED, marker="o", markersize=3.5 if scene.has_intervals else 6, linestyle=""), "a run"),
         any(row.standing.failed for row in rows) and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
         scene.has_intervals
         and (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
         (Line2D([], [], color=MUTED, marker="D", markersize=5, linestyle=""), "a baseline"),
-        unclear and (Patch(color=_SHADE), "cannot be told from the leader"),
+        unclear and (Patch(color=_SHADE), f"cannot be told from {leader}"),
     ]
     legend(sheet, axes, [key for key in keys if key])
     return sheet
@@ -63,7 +77,6 @@ def _draw_standing(axes: Axes, y: int, row: Row, colour: str) -> None:
     standing, scores = row.standing, row.entry.scores
     mean = standing.score or 0
     if row.entry.is_baseline:
-        axes.axvline(mean, color=colour, linestyle=BASELINE_DASHES, linewidth=0.9, zorder=1)
         axes.plot(mean, y, "D", color=colour, markersize=5.5)
         return
     if standing.ci_low is not None and standing.ci_high is not None:
@@ -79,10 +92,13 @@ def _draw_standing(axes: Axes, y: int, row: Row, colour: str) -> None:
         axes.plot(np.zeros(failed.sum()), heights[failed], "x", color=INK, markersize=4.5, zorder=5)
 
 
-def score_text(score: float | None, ci_high: float | None) -> str:
-    margin = "" if ci_high is None else f" ± {ci_high - (score or 0):.2f}"
-    # A figure space is as wide as a digit.
-    return number(score).rjust(5, "\N{FIGURE SPACE}") + margin
+def score_texts(scores: Sequence[tuple[float | None, float | None]]) -> list[str]:
+    """From each score and the top of its interval, with the decimal points in line."""
+    digits = max(len(number(score)) for score, _ in scores)
+    return [
+        number(score).rjust(digits, "\N{FIGURE SPACE}") + ("" if high is None else f" ± {high - (score or 0):.2f}")
+        for score, high in scores
+    ]
 
 
 def endings(scene: Scene) -> Sheet | None:
@@ -149,7 +165,7 @@ def label_rows(axes: Axes, scene: Scene, rows: Sequence[Row]) -> None:
 
 
 def _labels(rows: Sequence[Row]) -> list[str]:
-    return [fitted_label(row, 2.7) for row in rows]
+    return [fitted_label(row, 2.3) for row in rows]
 
 
 def _rank(row: Row) -> str:
@@ -184,5 +200,11 @@ def legend(sheet: Sheet, axes: Axes, keys: Sequence[tuple[Line2D | Patch, str]])
     """Under the caption, since long names can leave the axes too narrow for it."""
     handles, labels = zip(*keys, strict=True)
     corner = ((EDGE - 0.1) / sheet.width, axes.get_position().y1)
-    spacing: dict[str, Any] = {"borderaxespad": 0, "borderpad": 0.9, "columnspacing": 1.2, "handletextpad": 0.5}
+    spacing: dict[str, Any] = {
+        "borderaxespad": 0,
+        "borderpad": 0.9,
+        "columnspacing": 1.2,
+        "handletextpad": 0.5,
+        "handlelength": 1.6,
+    }
     sheet.figure.legend(handles, labels, loc="lower left", bbox_to_anchor=corner, ncols=len(keys), **spacing)

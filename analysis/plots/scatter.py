@@ -10,13 +10,12 @@ from matplotlib.collections import LineCollection
 from analysis import tables
 from analysis.leaderboard import Row
 from analysis.plots.curves import MOST_TOGETHER, tick_amounts
-from analysis.plots.labels import scatter_labels
-from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, fitted_label
-from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width
+from analysis.plots.labels import scatter_labels, spread
+from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
+from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width, widest
 from analysis.stats import Floats
 
-_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.6
-_AREA = (WIDTH - EDGE - _LEFT, _HEIGHT)
+_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.2
 _LINE = 0.5  # points; so thin that a label avoids a line only if that is easy
 _KEY_COLUMNS, _KEY_LINE = 4, 0.17
 
@@ -80,32 +79,33 @@ def _score_against(
     if not rows:
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
-    sheet, axes = _scatter_sheet(scene, rows, title, caption + " Bars are 95% intervals." * scene.has_intervals)
+    baselines, about_baselines = scene.baselines_beside(spots[:, 1].max())
+    caption += " Bars are 95% intervals." * scene.has_intervals + about_baselines
+    names = [with_score(row) for row in baselines]
+    sheet, axes = _scatter_sheet(scene, rows, title, caption, right=widest(names) + 0.05)
     least, most = spots[:, 0].min(), spots[:, 0].max()
     if most > 12 * least:
         axes.set(xscale="log", xlim=(least / 1.5, most * 1.5), xlabel=f"{label} (log scale)")
     else:
         axes.set(xlim=(0, 1.15 * most), xlabel=label)
     tick_amounts(axes, 9)
-    top = 1.15 * max(*(row.standing.score or 0 for row in (*rows, *scene.board.baselines)), 1)
+    best = max(*(row.standing.score or 0 for row in (*rows, *baselines)), 1)
+    top = max(1.12 * best, min(1.02 * max(row.standing.ci_high or 0 for row in rows), 1.4 * best))
     axes.set(ylim=(0, top), ylabel="Score (mean food)")
     bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
     axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [scene.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
-    taken, last_height, last_end = [], math.inf, 0.0
-    for row in scene.board.baselines:
-        level, width = row.standing.score or 0, POINTS * text_width(row.label)
-        axes.axhline(level, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
-        beside = axes.get_yaxis_transform()
-        height = POINTS * _HEIGHT * level / top
-        left = last_end + 10 if last_height - height < 12 else 5  # the names of close baselines go side by side
-        axes.annotate(row.label, (0, level), (left, 3), beside, "offset points", color=MUTED, style="italic")
-        taken += [(left + width / 2, height + 6, width, 12), (0, height, 2 * POINTS * _AREA[0], _LINE)]
-        last_height, last_end = height, left + width
+    for row in distinct_levels(baselines):
+        axes.axhline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
+    levels = [row.standing.score or 0 for row in baselines]
+    for name, place in zip(names, spread(levels, 0.16 * top / _HEIGHT, 0, top), strict=True):
+        style = {"color": MUTED, "style": "italic", "va": "center_baseline"}
+        axes.text(1.01, place, name, style, transform=axes.get_yaxis_transform())
+    taken = [(0, POINTS * _HEIGHT * level / top, 2 * POINTS * WIDTH, _LINE) for level in levels]
     _dots(axes, scene, rows, spots, [""] * len(rows), taken)
     return sheet
 
 
-def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str) -> tuple[Sheet, Axes]:
+def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str, right: float = 0) -> tuple[Sheet, Axes]:
     """Too many names for the plot go in a key under it, by rank."""
     lines = math.ceil(len(rows) / _KEY_COLUMNS) if len(rows) > MOST_TOGETHER else 0
     key_height = lines and lines * _KEY_LINE + 0.15
@@ -116,13 +116,18 @@ def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str) 
         sheet.text(x + 0.16, y, str(row.standing.rank), size=SMALL, color=MUTED, ha="right")
         sheet.text(x + 0.2, y, "\N{BLACK CIRCLE}", size=SMALL, color=scene.colour(row))
         sheet.text(x + 0.34, y, fitted_label(row, across - 0.42, SMALL), size=SMALL)
-    axes = sheet.axes(_LEFT, key_height + _BELOW, *_AREA)
+    axes = sheet.axes(_LEFT, key_height + _BELOW, WIDTH - EDGE - _LEFT - right, _HEIGHT)
     axes.grid()
     return sheet, axes
 
 
+def _area(axes: Axes) -> Floats:
+    """In points."""
+    return POINTS * np.array([axes.get_position().width * WIDTH, _HEIGHT])
+
+
 def _in_points(axes: Axes, spots: Floats) -> Floats:
-    return (axes.transData - axes.transAxes).transform(spots) * POINTS * np.array(_AREA)
+    return (axes.transData - axes.transAxes).transform(spots) * _area(axes)
 
 
 def _dots(
@@ -139,7 +144,7 @@ def _dots(
     axes.scatter(spots[:, 0], spots[:, 1], 62 if named else 40, colours, ec="white", lw=0.8, zorder=4, clip_on=False)
     names = distinct_labels(rows, 2.0, SMALL) if named else [str(row.standing.rank) for row in rows]
     labels = [name + remark for name, remark in zip(names, remarks, strict=True)]
-    area = POINTS * np.array(_AREA)
+    area = _area(axes)
     dots = _in_points(axes, spots)
     sizes = np.array([(POINTS * text_width(label, SMALL) + 3, SMALL + 3) for label in labels])
     centres = scatter_labels(dots, sizes, (area[0], area[1]), np.array(taken))

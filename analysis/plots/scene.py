@@ -1,15 +1,19 @@
 """What every plot of one leaderboard shares."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis import notes
 from analysis.colours import Colours, baseline_colour
-from analysis.leaderboard import MOST_SHOWN, Leaderboard, Row
+from analysis.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
 from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
 from analysis.text_table import counted
+from harness.solutions.contracts import Track
 
 BASELINE_DASHES = (0, (4, 3))
+
+_FARTHEST_BASELINE = 2.5  # times the best solution's score; a higher one would flatten the solutions
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,21 @@ class Scene:
     def solutions(self) -> list[Row]:
         return self.board.solutions[:MOST_SHOWN]
 
+    @functools.cached_property
+    def baselines(self) -> list[Row]:
+        """Best first. Whether their games are stored means nothing to a plot's reader."""
+        return [replace(row, marks=tuple(mark for mark in row.marks if mark != STORED)) for row in self.board.baselines]
+
     @property
     def rows(self) -> list[Row]:
         """With the baselines."""
-        shown = set(self.solutions)
-        return [row for row in self.board.rows if row.entry.is_baseline or row in shown]
+        return sorted((*self.solutions, *self.baselines), key=lambda row: row.place)
+
+    def baselines_beside(self, best: float) -> tuple[list[Row], str]:
+        """Those that fit on an axis with that score, and what a caption must say of them and of the others."""
+        near = [row for row in self.baselines if (row.standing.score or 0) <= _FARTHEST_BASELINE * max(best, 1)]
+        far = ", ".join(with_score(row) for row in self.baselines if row not in near)
+        return near, " Grey lines are the scores of baselines" + (f"; above the plot: {far}." if far else ".")
 
     @property
     def most_food(self) -> int:
@@ -44,18 +58,21 @@ class Scene:
 
     def task_and_protocol(self) -> str:
         board, protocols = self.board, ", ".join(notes.protocols(self.board))
+        task = f"Snake on {board.task.width} x {board.task.height} cells, task {board.task.name}."
         if notes.mixes_protocols(board):
-            return f"Task {board.task.name}. Mixed protocols: {protocols}."
-        return f"Task {board.task.name}. Protocol {protocols}{_meaning(board)}."
+            return f"{task} Mixed protocols: {protocols}."
+        return f"{task} Protocol {protocols}: {_meaning(board)}."
 
     def _footnote(self) -> str:
         """A plot travels without its report, so it carries its own warnings."""
         board = self.board
         runs = [row.standing.runs for row in board.contenders]
         fewest = f"{min(runs)} to " if len(set(runs)) > 1 else ""
+        failed = sum(row.standing.failed for row in self.solutions)
         sentences = [
             self.task_and_protocol(),
             f"{fewest}{counted(max(runs), 'run')} a solution." if runs else "",
+            f"Of all the runs, {failed:,} failed, and a failed run scores 0." if failed else "",
             "With one run there is no interval, and the order is tentative." if notes.is_tentative(board) else "",
             f"The best {MOST_SHOWN} of {len(board.solutions):,} solutions."
             if len(board.solutions) > MOST_SHOWN
@@ -65,9 +82,29 @@ class Scene:
 
 
 def _meaning(board: Leaderboard) -> str:
-    protocol = board.solutions[0].entry.results[0].record.protocol
-    parts = [counted(n, noun) for n, noun in ((protocol.generations, "generation"), (protocol.max_games, "game")) if n]
-    return f" (at most {' and '.join(parts)})" if parts else ""
+    """Of the board's one protocol, for a reader who has not seen the flags."""
+    if board.solutions[0].entry.imported:
+        return "trained by snake-ai"
+    protocols = {row.entry.track: row.entry.results[0].record.protocol for row in board.solutions}
+    protocol = protocols.get(Track.XGBOOST) or protocols[Track.GA]  # a GA's leaves out what is its default
+    limits = [counted(n, noun) for n, noun in ((protocol.generations, "generation"), (protocol.max_games, "game")) if n]
+    if limits:
+        return f"at most {' and '.join(limits)}"
+    defaults = {
+        Track.GA: f"{counted(board.task.default_generations, 'generation')} for a GA",
+        Track.XGBOOST: "an XGBoost trainer sets its own iterations",
+    }
+    return "; ".join(words for track, words in defaults.items() if track in protocols)
+
+
+def with_score(baseline: Row) -> str:
+    return f"{baseline.label} {baseline.standing.score:.1f}"
+
+
+def distinct_levels(baselines: Sequence[Row]) -> list[Row]:
+    """Those that get a line. Of two that nearly coincide only the better does, since both would make a smudge."""
+    scores = [row.standing.score or 0 for row in baselines]
+    return [row for n, row in enumerate(baselines) if n == 0 or scores[n - 1] - scores[n] > 0.005 * scores[0]]
 
 
 def fitted_label(row: Row, inches: float, size: float = TEXT) -> str:

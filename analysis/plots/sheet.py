@@ -16,12 +16,12 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
-WIDTH, EDGE = 9.0, 0.25
+WIDTH, EDGE = 7.5, 0.25  # in a post that is 720 pixels wide, TEXT is then 12 pixels
 INK, MUTED, FAINT, GRID = "#1c2128", "#57606a", "#afb8c1", "#e8ebee"
 TEXT, SMALL = 9.0, 8.0
 POINTS = 72  # in an inch
 
-_DPI = 170
+_DPI = 200
 _FALLBACK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Segoe UI Symbol")
 _STYLE = {
     "font.size": TEXT,

@@ -98,5 +98,32 @@ def test_an_absurd_claim_is_named_and_does_not_flatten_the_others(tmp_path):
     assert "boaster (claims 1G)" in [text.get_text() for text in axes.texts]
 
 
+def test_scores_line_up_on_their_decimal_points():
+    assert {text.index(".") for text in rows.score_texts([(143, None), (70, 75), (0.1, None)])} == {3}
+
+
+@pytest.mark.parametrize(("score", "near"), [(5, ["random"]), (20, ["search", "greedy", "random"])])
+def test_a_far_baseline_is_named_and_does_not_flatten_the_solutions(tmp_path, score, near):
+    write_run(tmp_path, "a", 0, score)
+    scene = scene_of(tmp_path)
+    assert [row.label for row in scene.baselines_beside(score)[0]] == near
+    with house_style():
+        ranking, *others = (plot(scene) for plot in (rows.ranking, curves.by_generation, scatter.against_steps))
+    ends = [ranking.figure.axes[0].get_xlim()[1], *(sheet.figure.axes[0].get_ylim()[1] for sheet in others)]
+    assert all(score < end < 1.5 * score for end in ends)
+    assert all(("above the plot: search 25.1, greedy 19.7" in sheet.caption) == (score == 5) for sheet in others)
+
+
+@pytest.mark.parametrize(
+    ("track", "protocol"),
+    [("ga", "default: 500 generations for a GA."), ("xgboost", "g500: at most 500 generations.")],
+)
+def test_a_plot_explains_its_protocol_and_its_failed_runs(tmp_path, track, protocol):
+    write_runs(tmp_path, {"a": [20, 21]}, generations=500)
+    write_run(tmp_path, "b", 0, 5, generations=500, track=track, fails=Kind.EXCEPTION)
+    footnote = " ".join(scene_of(tmp_path).sheet("", "", 1).figure.texts[-1].get_text().split())
+    assert f"Protocol {protocol} 1 to 2 runs a solution. Of all the runs, 1 failed" in footnote
+
+
 def test_crowded_labels_keep_their_order():
     assert spread([5, 5.1, 4.9, 0], 1, 0, 10) == pytest.approx([5, 6, 4, 0])

@@ -34,6 +34,14 @@ def test_equal_solutions_are_rarely_told_apart(solutions, runs):
         assert np.mean([(each.p_value < stats.ALPHA).any() for each in found]) > 0.4
 
 
+def test_correcting_only_for_the_leaders_pairs_would_be_too_kind():
+    """The leader is picked by the same scores, so its pairs are the luckiest."""
+    studies = np.random.default_rng(0).normal(18, 1, (4000, 11, 5))
+    ranked = np.take_along_axis(studies, np.argsort(-studies.mean(axis=2))[..., None], axis=1)
+    p_values = scipy.stats.ttest_ind(ranked[:, :1], ranked[:, 1:], axis=2, equal_var=False).pvalue
+    assert np.mean([(stats.holm(each) < stats.ALPHA).any() for each in p_values]) == pytest.approx(0.09, abs=0.015)
+
+
 def test_differences_are_welchs():
     found = stats.differences([A, B, C, [25.0]])
     welch = scipy.stats.ttest_ind(A, B, equal_var=False)
