@@ -9,6 +9,7 @@ import pytest
 from harness.store.record import Status
 from tests.docs_support import DOCS, PAGES, README, blocks, commands, flags_of
 from tests.made_up_runs import write_run
+from tests.snake_ai_support import write_old_run
 from tests.support import PROJECT, ga_solution, run_command, train, write_solution
 from tests.xgboost_support import xgboost_solution
 
@@ -77,6 +78,14 @@ def test_analysis(tmp_path, monkeypatch):
     names = {}
     exec("".join(blocks(DOCS / "analysis.md", "python")), names)
     assert names["board"].set_index("solution").score["mine"] == 12
+
+
+def test_snake_ai(tmp_path):
+    write_old_run(tmp_path, scores=[2.4])
+    for script in ("analyze", "multiview", "eval_harness"):
+        (tmp_path / f"{script}.py").write_text("raise SystemExit('the old script')")
+    assert "old (imported)" in follow(DOCS / "snake-ai.md", tmp_path)
+    assert (tmp_path / "llm_comparison_plot.png").exists()
 
 
 def test_tournament(tmp_path):
