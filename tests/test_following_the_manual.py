@@ -30,7 +30,7 @@ def follow(page, folder, generations=1):
         for flag, value in (SHORTER | {"--generations": str(generations)}).items():
             if flag in flags and not {"--rate", "--replay"} & set(shown):
                 words += [flag, value]
-        if "--screenshot" in flags and "--record" not in words:
+        if "--screenshot" in flags and not {"--record", "--screenshot"} & set(words):
             words += ["--screenshot", "window.png"]
         if "--replay" in words:
             words[words.index("--replay") + 1] = min(folder.glob("matches/*.json"), key=lambda p: p.stat().st_size)

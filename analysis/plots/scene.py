@@ -39,7 +39,7 @@ class Scene:
         """Those that fit on an axis with that score, and what a caption must say of them and of the others."""
         near = [row for row in self.baselines if (row.standing.score or 0) <= _FARTHEST_BASELINE * max(best, 1)]
         far = ", ".join(with_score(row) for row in self.baselines if row not in near)
-        return near, " Grey lines are the scores of baselines" + (f"; above the plot: {far}." if far else ".")
+        return near, " Grey dashes are baselines' scores" + (f"; above the plot: {far}." if far else ".")
 
     @property
     def most_food(self) -> int:
