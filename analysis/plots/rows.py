@@ -47,6 +47,7 @@ def ranking(scene: Scene) -> Sheet | None:
     sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
+    reach *= 1.12 if far else 1  # so that an arrow does not seem to be level with the leader
     for y, row in enumerate(rows):
         if row in far:
             axes.plot(1.02 * reach, y, ">", color=scene.colour(row), markersize=6)
