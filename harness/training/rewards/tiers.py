@@ -82,7 +82,7 @@ class Rewards:
             not_compiled = refusal
         try:
             return Tier.MEMOISED, not_compiled, Memo(reward, self._task, surroundings, self._warn)
-        except (Refusal, RecursionError):
+        except Exception:  # as in the compiler, no gap in the proof may fail a run
             return Tier.PLAIN, not_compiled, None
 
     def _agrees_on_sample(self, shortcut: _Shortcut, reward: Reward, trace: Trace) -> bool:

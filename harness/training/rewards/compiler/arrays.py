@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from harness.training.rewards.compiler import maths
-from harness.training.rewards.compiler.conversions import as_float, convert, new_finite, result_kind
+from harness.training.rewards.compiler.conversions import as_bit, as_float, convert, new_finite, not_nan, result_kind
 from harness.training.rewards.compiler.flow import Flow
-from harness.training.rewards.compiler.iteration import all_of, any_of, total
+from harness.training.rewards.compiler.iteration import all_of, any_of
 from harness.training.rewards.compiler.library import call_c
 from harness.training.rewards.compiler.operators import (
     binary,
@@ -26,7 +26,8 @@ from harness.training.rewards.compiler.operators import (
     unary,
 )
 from harness.training.rewards.compiler.registry import call_library, compiles
-from harness.training.rewards.compiler.sequences import larger, smaller
+from harness.training.rewards.compiler.sequences import each, item_at, larger, length, smaller
+from harness.training.rewards.compiler.summing import dot_product, numpy_total, total
 from harness.training.rewards.compiler.values import (
     BOOLS,
     FALSE,
@@ -36,8 +37,10 @@ from harness.training.rewards.compiler.values import (
     NONE,
     Items,
     Known,
+    Mismatch,
     Number,
     Value,
+    Window,
     constant,
     is_number,
     mismatch,
@@ -47,6 +50,7 @@ from harness.training.rewards.compiler.values import (
 _Scalar = Callable[..., Value]  # of the flow, the result's kind and the operands
 
 _ZERO = Known(0)
+_BY_LOOPING = (np.sum, np.mean, np.min, np.amin, np.max, np.amax)
 _EXACT = {np.sqrt: "sqrt", np.fabs: "fabs", np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.trunc: "trunc"}
 _OPERATORS = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
@@ -86,22 +90,16 @@ def _from_library(name: str, flow: Flow, kind: type, *values: Value) -> Value:
     return call_c(flow, name, kind, *values)
 
 
-def _not_nan(flow: Flow, value: Value) -> Value:
-    if value.kind in FLOATS:
-        flow.guard(flow.builder.fcmp_ordered("ord", *[as_float(flow, value)] * 2), "works with NaN")
-    return value
-
-
 def _minimum(flow: Flow, _: type, a: Value, b: Value) -> Value:
-    return smaller(flow, a, _not_nan(flow, b))
+    return smaller(flow, a, not_nan(flow, b))
 
 
 def _maximum(flow: Flow, _: type, a: Value, b: Value) -> Value:
-    return larger(flow, a, _not_nan(flow, b))
+    return larger(flow, a, not_nan(flow, b))
 
 
 def _sign(flow: Flow, kind: type, value: Value) -> Value:
-    _not_nan(flow, value)
+    not_nan(flow, value)
     above, below = (truth(flow, binary(flow, op, value, Known(0))) for op in (operator.gt, operator.lt))
     return convert(flow, binary(flow, operator.sub, above, below), kind)
 
@@ -109,6 +107,8 @@ def _sign(flow: Flow, kind: type, value: Value) -> Value:
 def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
     wanted = constant(dtype, "a dtype")
     kind = None if wanted is None else np.dtype(wanted).type
+    if isinstance(values, Window):
+        raise Mismatch("makes an array whose length depends on the game; loop over the sequence instead")
     if (items := elements(values)) is None or kind not in (None, *KINDS):
         raise mismatch("makes an array of", values)
     return new_array(flow, items, kind)
@@ -116,20 +116,35 @@ def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
 
 def _reduction(function: Any, reduce: Callable[[Flow, Items], Value]) -> None:
     def form(flow: Flow, values: Value, /) -> Value:
+        if isinstance(values, Window) and function in _BY_LOOPING:
+            return _reduce_window(flow, function, values)
         return flow.split(_array(flow, values), lambda array: reduce(flow, array))
 
     compiles(function)(form)
 
 
-def _sum(flow: Flow, array: Items) -> Value:
-    kind = type(np.sum(np.ones(1, array.items[0].kind)))
-    if kind is np.float32 and len(array.items) >= 8:  # from here on NumPy adds in another order
-        raise mismatch("adds up a long array of", array.items[0])
-    return total(flow, array, Known(kind(0)))
+def _reduce_window(flow: Flow, function: Any, window: Window) -> Value:
+    """Floats are added in order, which may differ from NumPy's sum in the last bits."""
+    count = length(flow, window)
+    flow.guard(as_bit(flow, count), f"passes an empty list to np.{function.__name__}()")
+    first = item_at(flow, window, _ZERO)
+    if first.kind not in (int, float, np.int64, np.float64):
+        raise mismatch(f"applies {function.__name__} to a list of", first)
+    kind = np.float64 if first.kind in FLOATS else np.int64
+    if function in (np.sum, np.mean):
+        result = total(flow, window, Known(kind(0)))
+        return result if function is np.sum else binary(flow, operator.truediv, result, count)
+    each(flow, window, functools.partial(not_nan, flow))
+    return convert(flow, call_library(flow, min if function in (np.min, np.amin) else max, [window], {}), kind)
 
 
 def _mean(flow: Flow, array: Items) -> Value:
-    return binary(flow, operator.truediv, _sum(flow, array), Known(len(array.items)))
+    return binary(flow, operator.truediv, numpy_total(flow, array), Known(len(array.items)))
+
+
+def _variance(flow: Flow, array: Items) -> Value:
+    deviations = binary(flow, operator.sub, array, _mean(flow, array))
+    return flow.split(binary(flow, operator.mul, deviations, deviations), functools.partial(_mean, flow))
 
 
 def _fold_with(pick: _Scalar, flow: Flow, array: Items) -> Value:
@@ -138,12 +153,8 @@ def _fold_with(pick: _Scalar, flow: Flow, array: Items) -> Value:
 
 @compiles(np.dot)
 def dot(flow: Flow, a: Value, b: Value, /) -> Value:
-    def add_up(products: Items) -> Value:
-        if products.items[0].kind not in (np.int64, np.float64, np.float32):
-            raise mismatch("takes the dot product of", products.items[0])
-        return _sum(flow, products)
-
-    return flow.split(binary(flow, operator.mul, _array(flow, a), _array(flow, b)), add_up)
+    products = binary(flow, operator.mul, _array(flow, a), _array(flow, b))
+    return flow.split(products, functools.partial(dot_product, flow))
 
 
 @compiles(np.linalg.norm)
@@ -157,7 +168,7 @@ def _norm(flow: Flow, values: Value, /, ord: Value = NONE) -> Value:
             return _exactly("sqrt", flow, kind, dot(flow, sizes, sizes))
         if order not in (1, math.inf):
             raise mismatch("takes an unusual norm of", values)
-        return _sum(flow, sizes) if order == 1 else _fold_with(_maximum, flow, sizes)
+        return numpy_total(flow, sizes) if order == 1 else _fold_with(_maximum, flow, sizes)
 
     return flow.split(_array(flow, values), norm)
 
@@ -168,7 +179,7 @@ def _array_equal(flow: Flow, a: Value, b: Value, /) -> Value:
         if len(left.items) != len(right.items):
             return FALSE
         pairs = zip(left.items, right.items, strict=True)
-        return every(flow, [functools.partial(equal, flow, _not_nan(flow, x), y) for x, y in pairs])
+        return every(flow, [functools.partial(equal, flow, not_nan(flow, x), y) for x, y in pairs])
 
     if any(value.kind is type(None) for value in (a, b)) and any(elements(value) for value in (a, b)):
         return FALSE
@@ -182,6 +193,8 @@ def _isscalar(flow: Flow, value: Value, /) -> Value:
 
 @compiles(np.clip)
 def _clip(flow: Flow, values: Value, /, a_min: Value, a_max: Value) -> Value:
+    if is_number(values):  # NumPy makes an array of it first, so that a float32 bound does not narrow it
+        values = convert(flow, values, np.dtype(python_type(values)).type)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         if bound.kind is not type(None):
             values = call_library(flow, function, [values, bound], {})
@@ -214,21 +227,10 @@ def _float_test(test: Any, flow: Flow, value: Value, /) -> Value:
     )
 
 
-@compiles(np.hypot)
-def _hypot(flow: Flow, a: Value, b: Value, /) -> Value:
-    def on_numbers(x: Value, y: Value) -> Value:
-        if result_kind(flow, np.hypot, x, y) is not np.float64:
-            raise mismatch("applies hypot to", x, y)
-        x, y = (convert(flow, each, np.int64) if python_type(each) is int else each for each in (x, y))
-        return convert(flow, maths.hypot(flow, x, y), np.float64)
-
-    return elementwise(flow, on_numbers, a, b)
-
-
 compiles(np.array, np.asarray)(_array)
 for _function, _name in _EXACT.items():
     _ufunc(_function, functools.partial(_exactly, _name))
-for _name in {*maths.FROM_THE_LIBRARY, "log"} - {"erf", "pow"}:
+for _name in {*maths.FROM_THE_LIBRARY, "log", "hypot"} - {"erf", "pow"}:
     _ufunc(getattr(np, _name), functools.partial(_from_library, _name), cast=False)
 for _ufunction, _op in _OPERATORS.items():
     _ufunc(_ufunction, functools.partial(lambda op, flow, _, a, b: binary(flow, op, a, b), _op))
@@ -242,8 +244,10 @@ _ufunc(np.square, lambda flow, _, x: binary(flow, operator.mul, x, x))
 _ufunc(np.sign, _sign)
 _ufunc(np.minimum, _minimum)
 _ufunc(np.maximum, _maximum)
-_reduction(np.sum, _sum)
+_reduction(np.sum, numpy_total)
 _reduction(np.mean, _mean)
+_reduction(np.var, _variance)
+_reduction(np.std, lambda flow, array: call_library(flow, np.sqrt, [_variance(flow, array)], {}))
 _reduction(np.any, lambda flow, array: convert(flow, any_of(flow, array), np.bool_))
 _reduction(np.all, lambda flow, array: convert(flow, all_of(flow, array), np.bool_))
 for _extreme, _pick in ((np.min, _minimum), (np.amin, _minimum), (np.max, _maximum), (np.amax, _maximum)):

@@ -45,7 +45,7 @@ def _get(flow: Flow, owner: Value, name: str, missing: Missing) -> Value:
     if isinstance(owner, Known) and _is_object(owner):
         return _of_object(flow, owner, name, missing)
     kind = python_type(owner)
-    if not hasattr(kind, name):
+    if not _instances_have(kind, name):
         return missing()
     if name == "__class__":
         return Known(kind)
@@ -56,6 +56,11 @@ def _get(flow: Flow, owner: Value, name: str, missing: Missing) -> Value:
     if not callable(getattr(kind, name)):
         raise mismatch(f"reads .{name} of", owner)
     return method(flow, owner, name)
+
+
+def _instances_have(kind: type, name: str) -> bool:
+    """`hasattr(kind, name)` would also find what only the class has, such as `__call__`."""
+    return any(name in vars(base) for base in kind.__mro__)
 
 
 def _is_object(value: Value) -> bool:
@@ -71,7 +76,7 @@ def _of_env(flow: Flow, env: Env, name: str, missing: Missing) -> Value:
 
     def read(value: Value) -> Value:
         if value is STALE:
-            raise Refusal(f"keeps a shared or nested collection, or part of the snake, in env.{name}")
+            raise Refusal(f"keeps a collection in env.{name} that is shared, nested or as long as the snake")
         if value is not UNBOUND:
             return value
         if _is_the_games(flow, env, name):
@@ -92,6 +97,8 @@ def _is_the_games(flow: Flow, env: Env, name: str) -> bool:
 def _of_object(flow: Flow, owner: Known, name: str, missing: Missing) -> Value:
     if name == "__name__" and owner.kind in (type, abc.ABCMeta):
         return Known(owner.value.__name__)
+    if name.startswith("__") and not name.endswith("__"):  # inside a class, Python stores it under another name
+        raise Refusal(f"uses .{name}, a name that Python mangles")
     found = flow.surroundings.attribute(owner.value, name)
     if found is MISSING:
         return missing()
@@ -111,7 +118,7 @@ def _of_object(flow: Flow, owner: Known, name: str, missing: Missing) -> Value:
 def set_attribute(flow: Flow, owner: Value, name: str, value: Value) -> None:
     """Setting it to UNBOUND deletes it."""
     if not isinstance(owner, Env):
-        raise Refusal(f"sets .{name} outside env, where it would outlast the genome")
+        raise Refusal(f"sets .{name} outside env, where it would outlast the genome; keep it on env")
     if name in ATTRIBUTES or _is_the_games(flow, owner, name):
         raise Refusal(f"changes env.{name}")
     if value is UNBOUND:
@@ -141,7 +148,7 @@ def _getattr(flow: Flow, owner: Value, name: Value, default: Value | None = None
 def _hasattr(flow: Flow, owner: Value, name: Value, /) -> Value:
     def probe(form: Value, name: str) -> Value:
         if not (isinstance(form, Env) or _is_object(form)):
-            return Known(hasattr(python_type(form), name))
+            return Known(_instances_have(python_type(form), name))
         return flow.labelled(lambda absent: (_get(flow, form, name, lambda: flow.leave(absent, FALSE)), TRUE)[1])
 
     return _with_name(flow, name, lambda name: flow.split(owner, lambda form: probe(form, name)))

@@ -7,7 +7,17 @@ from typing import Any
 from llvmlite import ir
 
 from harness.training.rewards.compiler.code import WORD, Code, ir_type
-from harness.training.rewards.compiler.values import IR, Choice, Compound, Known, Number, Value, is_number, options_of
+from harness.training.rewards.compiler.values import (
+    IR,
+    Choice,
+    Compound,
+    Known,
+    Number,
+    Value,
+    Window,
+    is_number,
+    options_of,
+)
 from harness.training.rewards.refusal import Refusal
 
 _MOST_OPTIONS = 24
@@ -68,7 +78,8 @@ def _shape(value: Value) -> Any:
     if is_number(value):
         return value.kind
     if isinstance(value, Compound):
-        return type(value), value.kind, len(value.items), repr(value.keys)
+        storage = value.storage if isinstance(value, Window) else None
+        return type(value), value.kind, len(value.items), repr(value.keys), storage
     if isinstance(value, Known):
         return value.kind, value.value if value.kind in (str, range) else id(value.value)
     return value

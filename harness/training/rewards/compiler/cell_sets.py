@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from typing import Any
 
 from harness.training.rewards.compiler.code import LONG
 from harness.training.rewards.compiler.conversions import as_integer
@@ -12,11 +13,11 @@ from harness.training.rewards.compiler.values import (
     IR,
     CellSet,
     Items,
+    Mismatch,
     Number,
     Ref,
     Value,
     is_number,
-    mismatch,
 )
 
 _BITS = 64
@@ -41,7 +42,7 @@ def no_cells(flow: Flow) -> CellSet:
     return CellSet(set, (Number(int, LONG(0)),) * -(-flow.task.width * flow.task.height // _BITS))
 
 
-def with_cell(flow: Flow, cells: CellSet, cell: Value) -> Value:
+def with_cell(flow: Flow, cells: Any, cell: Value) -> Value:
     on_board, masks = _masks(flow, cells, cell)
     flow.guard(on_board, "keeps a cell that is off the board")
     words = (flow.builder.or_(flow.code.ir_of(word), mask) for word, mask in zip(cells.items, masks, strict=True))
@@ -64,7 +65,7 @@ def count_cells(flow: Flow, cells: CellSet) -> Value:
 def _masks(flow: Flow, cells: CellSet, cell: Value) -> tuple[IR, list[IR]]:
     """Whether the cell is on the board, and its bit in each word of the set."""
     if not (found := coordinates(flow, cell)):
-        raise mismatch("has a set of", cell)
+        raise Mismatch("has a set of values from the game that are not cells")
     builder, (x, y), width, height = flow.builder, found, LONG(flow.task.width), LONG(flow.task.height)
     on_board = builder.and_(builder.icmp_unsigned("<", x, width), builder.icmp_unsigned("<", y, height))
     place = builder.add(builder.mul(y, width), x)

@@ -1,8 +1,9 @@
 """One LLVM function under construction, and its machine code."""
 
 import ctypes
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -24,14 +25,16 @@ class Code:
     """The function takes arrays, by the names in `arrays`, and then the table of `constants`.
 
     With `tabled`, the reward's numbers are read from that table, so that new values need no new machine code.
+    Python may write to the arrays named in `shared` while the function runs.
     """
 
-    def __init__(self, arrays: dict[str, IR], tabled: bool) -> None:
+    def __init__(self, arrays: dict[str, IR], tabled: bool, shared: Collection[str]) -> None:
         self.module = ir.Module()
         signature = ir.FunctionType(ir.VoidType(), [element.as_pointer() for element in (*arrays.values(), DOUBLE)])
         self.function = ir.Function(self.module, signature, _NAME)
-        for argument in self.function.args:
-            argument.add_attribute("noalias")
+        for name, argument in zip((*arrays, "constants"), self.function.args, strict=True):
+            if name not in shared:
+                argument.add_attribute("noalias")
         self.arrays = dict(zip(arrays, self.function.args, strict=False))
         self.constants: list[float] = []
         self._tabled = tabled
@@ -57,6 +60,7 @@ class Code:
 
     def intrinsic(self, name: str, *arguments: IR) -> IR:
         """An operation on floats whose result IEEE 754 fixes."""
+        link(name, name)  # LLVM calls it on a processor that has no such instruction, and aborts if it finds none
         return self.call(f"llvm.{name}.f64", *arguments)
 
     def call(self, name: str, *arguments: IR) -> IR:
@@ -68,14 +72,30 @@ class Code:
         return self.builder.call(self.module.globals[name], arguments)
 
     def look_up(self, table: Sequence[float], index: IR) -> IR:
-        array = ir.ArrayType(DOUBLE, len(table))
-        variable = ir.GlobalVariable(self.module, array, self.module.get_unique_name("table"))
-        variable.initializer, variable.global_constant, variable.linkage = array(list(table)), True, "private"
-        return self.builder.load(self.builder.gep(variable, [LONG(0), index]))
+        array = self.new_array(DOUBLE, len(table))
+        array.initializer, array.global_constant = array.value_type(list(table)), True
+        return self.builder.load(self.builder.gep(array, [LONG(0), index]))
+
+    def new_array(self, element: IR, length: int) -> IR:
+        """Not on the stack, where on Windows a large frame needs a helper of the C compiler's."""
+        array = ir.GlobalVariable(self.module, ir.ArrayType(element, length), self.module.get_unique_name("array"))
+        array.initializer, array.linkage = array.value_type(None), "private"
+        return array
+
+
+@functools.cache
+def link(name: str, symbol: str) -> int:
+    """Lets compiled code call the C library's function `name` as `symbol`. Returns its address."""
+    library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+    address = ctypes.cast(library[name], ctypes.c_void_p).value
+    assert address
+    llvm.add_symbol(symbol, address)
+    return address
 
 
 class MachineCode:
     def __init__(self, text: str) -> None:
+        llvm.check_jit_execution()  # where the system forbids it, running the code would crash the process
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(

@@ -78,6 +78,12 @@ def new_integer(flow: Flow, kind: type, held: IR) -> Number:
     return Number(kind, held)
 
 
+def not_nan(flow: Flow, number: Value) -> Value:
+    if number.kind in FLOATS:
+        flow.guard(flow.builder.fcmp_ordered("ord", *[as_float(flow, number)] * 2), "works with NaN")
+    return number
+
+
 def is_finite(flow: Flow, held: IR) -> IR:
     return flow.builder.fcmp_ordered("<", flow.code.intrinsic("fabs", held), DOUBLE(np.inf))
 

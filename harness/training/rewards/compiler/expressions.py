@@ -14,7 +14,7 @@ from harness.training.rewards.compiler import operators
 from harness.training.rewards.compiler.arrays import dot
 from harness.training.rewards.compiler.attributes import get_attribute
 from harness.training.rewards.compiler.flow import Flow
-from harness.training.rewards.compiler.iteration import as_list, total
+from harness.training.rewards.compiler.iteration import as_list, as_set
 from harness.training.rewards.compiler.operators import binary, fold, negate, new_list, truth
 from harness.training.rewards.compiler.sequences import (
     Body,
@@ -28,11 +28,11 @@ from harness.training.rewards.compiler.sequences import (
     new_stream,
     subscript,
 )
+from harness.training.rewards.compiler.summing import total
 from harness.training.rewards.compiler.values import (
     NONE,
     STALE,
     UNBOUND,
-    Callee,
     Items,
     Known,
     Value,
@@ -139,18 +139,20 @@ class Expressions(ABC):
             case ast.List():
                 return new_list(flow, self._unpacked(node.elts))
             case ast.Set():
-                return Known({*map(key_of, self._unpacked(node.elts))})
+                return as_set(flow, Items(tuple, tuple(self._unpacked(node.elts))))
             case ast.Dict():
                 return new_dict(flow, self._entries(node.keys, node.values))
             case ast.GeneratorExp():
                 return self._generator(node)
             case ast.ListComp():
                 return as_list(flow, self._generator(node))
+            case ast.SetComp():
+                return as_set(flow, self._generator(node))
             case ast.DictComp():
                 return collect(flow, self._generator(node), self._dict_of_pairs)
             case ast.JoinedStr():
                 return Known("".join(map(self._text, node.values)))
-        raise Refusal(f"uses a kind of expression that has no compiled form ({type(node).__name__})")
+        raise Refusal(f"uses `{ast.unparse(node)}`, which has no compiled form")
 
     def test(self, node: ast.expr) -> Value:
         if isinstance(node, ast.BoolOp):
@@ -207,17 +209,10 @@ class Expressions(ABC):
                 arguments = self._unpacked(node.args)
         names = [None if keyword.arg is None else ast.Constant(keyword.arg) for keyword in node.keywords]
         keywords = self._entries(names, [keyword.value for keyword in node.keywords])
-        if library is map and arguments:
-            arguments[0] = self._as_callee(arguments[0])
-        if (library is min or library is max) and "key" in keywords:
-            keywords["key"] = self._as_callee(keywords["key"])
         return self.flow.split(function, lambda form: self.call(form, arguments, keywords))
 
     def _counted(self, stream: Value) -> Value:
         return new_stream(self.flow, lambda body: each(self.flow, stream, lambda _: body(Known(1))))
-
-    def _as_callee(self, function: Value) -> Callee:
-        return Callee(lambda arguments, keywords: self.call(function, arguments, keywords))
 
     def _unpacked(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
@@ -245,7 +240,7 @@ class Expressions(ABC):
     def _dict_of_pairs(self, pairs: Any) -> Value:
         return new_dict(self.flow, {key_of(pair.items[0]): pair.items[1] for pair in pairs})
 
-    def _generator(self, node: ast.GeneratorExp | ast.ListComp | ast.DictComp) -> Value:
+    def _generator(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp) -> Value:
         flow, first = self.flow, self.evaluate(node.generators[0].iter)
         result = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
 

@@ -13,6 +13,7 @@ from harness.training.rewards.compiler.values import (
     STALE,
     UNBOUND,
     Callee,
+    Cells,
     Choice,
     Compound,
     Known,
@@ -20,11 +21,12 @@ from harness.training.rewards.compiler.values import (
     Ref,
     Stream,
     Value,
+    Window,
 )
 from harness.training.rewards.refusal import Refusal
 from harness.training.rewards.surroundings import Surroundings
 
-# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref or a Stream is its own key.
+# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref, a Stream or a buffer is its own key.
 Store = dict[Any, Value]
 Action = Callable[[], Any]
 
@@ -49,7 +51,7 @@ class Flow:
         self.code, self.builder, self.task, self.surroundings = code, code.builder, task, surroundings
         self.store: Store = {}
         self.line: int | None = None
-        self.open_tries = 0
+        self.open_tries = self.open_loops = 0
         self.causes: list[Refusal] = []  # of handing a genome back
         self.hand_backs: list[tuple[IR, int]] = []  # a block that is left open, and its cause
         self.questions: list[Any] = []  # for Python to answer: see `asking`
@@ -176,7 +178,11 @@ class Flow:
             self.builder.position_at_end(header)
             blends = {key: self._blender.blend(values, key in entry.store) for key, values in seen.items()}
             self.store = dict(blends)
-            again = [replace(path, store=_carried(path.store, entry.store)) for path in self._follow(body)]
+            self.open_loops += 1
+            try:
+                again = [replace(path, store=_carried(path.store, entry.store)) for path in self._follow(body)]
+            finally:
+                self.open_loops -= 1
             misfits = [
                 (key, value)
                 for path in again
@@ -190,7 +196,7 @@ class Flow:
             for key, value in misfits:
                 seen.setdefault(key, [UNBOUND] if type(key) is tuple else []).append(value)
             rewind()
-        raise Refusal("builds a collection whose length depends on the game")
+        raise Refusal("grows a collection without a fixed bound; use a comprehension, a count or a set of cells")
 
     def _bookmark(self) -> Callable[[], None]:
         """Returns the way to forget all blocks that are made from now on."""
@@ -286,12 +292,19 @@ def _brought(store: Store, key: Any) -> Value | None:
 def _carried(store: Store, before: Store) -> Store:
     """What goes on to a loop's next turn: not the objects that this turn made, since the next makes its own."""
 
-    def is_new(value: Value) -> bool:
+    def is_new(value: Any) -> bool:
+        if isinstance(value, Window) and not isinstance(value, Cells):
+            return value.storage not in before
         if not isinstance(value, Ref | Stream | Callee) or (isinstance(value, Ref) and value.is_kept):
             return False
         return value not in before and value not in before.values()
 
-    kept = (key for key in store if (key[0].is_open if type(key) is tuple else not is_new(key)))
+    def lasts(key: Any) -> bool:
+        if type(key) is tuple:
+            return key[0].is_open
+        return not is_new(key) if isinstance(key, Value) else key in before
+
+    kept = filter(lasts, store)
     return {key: STALE if holds(store[key], is_new) else store[key] for key in kept}
 
 

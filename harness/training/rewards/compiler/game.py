@@ -97,10 +97,10 @@ class Game:
             self._move()
         return self._attributes(Number(bool, alive))
 
-    def cell(self, behind_head: Value) -> Value:
-        if isinstance(behind_head, Known) and behind_head.value == 0:
+    def item(self, place: Value) -> Value:
+        if isinstance(place, Known) and place.value == 0:
             return _pair(self._x.get(), self._y.get())
-        tick = self._builder.sub(self._clock.get(), self._code.ir_of(behind_head))
+        tick = self._builder.sub(self._clock.get(), self._code.ir_of(place))
         return _pair(*(axis.get() for axis in self._path_at(tick)))
 
     def place_of(self, x: IR, y: IR) -> Value:
@@ -136,8 +136,8 @@ class Game:
         blank = new_env(self._task)
         return {
             **{name: Known(getattr(blank, name)) for name in ("width", "height", "max_steps")},
-            "snake": Cells(deque, (Known(0), Number(int, self._length.get(), is_positive=True)), body=self),
-            "head": self.cell(Known(0)),
+            "snake": Cells(deque, (Known(0), Number(int, self._length.get(), is_positive=True)), storage=self),
+            "head": self.item(Known(0)),
             "direction": Number(int, self._direction.get()),
             "food": _pair(*self._food_cell()),
             "steps": Number(int, self._steps.get()),

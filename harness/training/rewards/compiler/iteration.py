@@ -4,12 +4,13 @@ import functools
 import itertools
 import operator
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from harness.training.rewards.compiler.cell_sets import new_set
-from harness.training.rewards.compiler.conversions import as_integer
+from harness.training.rewards.compiler.buffers import fill_buffer
+from harness.training.rewards.compiler.cell_sets import new_set, with_cell
+from harness.training.rewards.compiler.conversions import as_integer, not_nan
 from harness.training.rewards.compiler.flow import Flow, Slot
 from harness.training.rewards.compiler.operators import binary, fold, negate, new_list, truth
 from harness.training.rewards.compiler.registry import compiles
@@ -31,19 +32,27 @@ from harness.training.rewards.compiler.sequences import (
 from harness.training.rewards.compiler.values import (
     FALSE,
     NONE,
+    STALE,
     TRUE,
     UNBOUND,
     Callee,
     Cells,
     Items,
     Known,
+    Mismatch,
     Number,
     Ref,
     Span,
+    Stream,
+    Unbounded,
     Value,
+    Window,
     constant,
+    is_number,
     mismatch,
+    options_of,
 )
+from harness.training.rewards.refusal import Refusal
 
 _ZERO, _ONE, _EMPTY = Known(0), Known(1), Items(tuple, ())
 
@@ -52,27 +61,40 @@ compiles(len)(length)
 
 @compiles(tuple)
 def _tuple(flow: Flow, iterable: Value, /) -> Value:
-    return _copy_of(iterable, tuple) or collect(flow, iterable, lambda items: Items(tuple, tuple(items)))
+    return _sequence_of(flow, iterable, tuple, lambda items: Items(tuple, tuple(items)))
 
 
 @compiles(list, raw=True)
 def as_list(flow: Flow, iterable: Value = _EMPTY, /) -> Value:
-    return _copy_of(iterable, list) or collect(flow, iterable, lambda items: new_list(flow, items))
+    return _sequence_of(flow, iterable, list, lambda items: new_list(flow, items))
+
+
+def _sequence_of(flow: Flow, iterable: Value, kind: type, make: Callable[[Sequence[Value]], Value]) -> Value:
+    def buffered(error: Mismatch) -> Value:
+        if not isinstance(error, Unbounded):
+            raise error
+        return fill_buffer(flow, iterable, kind)
+
+    if isinstance(iterable, Window) and iterable.kind is not set:
+        return replace(iterable, kind=kind)
+    return flow.unless_mismatch(lambda: collect(flow, iterable, make), buffered)
 
 
 @compiles(set, raw=True)
-def _set(flow: Flow, iterable: Value | None = None, /) -> Value:
+def as_set(flow: Flow, iterable: Value | None = None, /) -> Value:
     if iterable is None:
         return new_set(flow)
-    if folded := fold(flow, set, flow.store.get(iterable, iterable)):
+    if folded := fold(flow, set, flow.store[iterable] if isinstance(iterable, Ref) else iterable):
         return folded
-    if cells := _copy_of(iterable, set):  # no cell of a snake is there twice
-        return cells
-    raise mismatch("makes a set of", iterable)
+    if isinstance(iterable, Cells):  # no cell of a snake is there twice
+        return replace(iterable, kind=set)
+    made = new_set(flow)
 
+    def add(cell: Value) -> None:
+        flow.store[made] = with_cell(flow, flow.store[made], cell)
 
-def _copy_of(cells: Value, kind: type) -> Value | None:
-    return replace(cells, kind=kind) if isinstance(cells, Cells) and cells.kind is not set else None
+    each(flow, iterable, lambda item: flow.spread([item], add))
+    return made
 
 
 @compiles(dict, raw=True)
@@ -117,9 +139,10 @@ def _enumerate(flow: Flow, iterable: Value, start: Value = _ZERO) -> Value:
 
 def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Value]) -> Value:
     """An iterator that goes along sequences, and gives `make(place, count, *sequences)`."""
-    if any(sequence.kind in (set, frozenset, dict) for sequence in sequences):
-        raise mismatch("goes by place along", *sequences)
-    held = {sequence: flow.store[sequence] for sequence in sequences if isinstance(sequence, Ref)}
+    if any(form.kind in (set, frozenset, dict) for sequence in sequences for form in options_of(sequence)):
+        raise Mismatch("passes a set or a dict to zip() or reversed()")
+    refs = (form for sequence in sequences for form in options_of(sequence) if isinstance(form, Ref))
+    held = {ref: flow.store[ref] for ref in refs}
 
     def along(body: Body, *forms: Value) -> None:
         def turn(place: Value) -> None:
@@ -134,7 +157,12 @@ def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Valu
 
 
 @compiles(zip, raw=True)
-def _zip(flow: Flow, first: Value, /, *others: Value) -> Value:
+def _zip(flow: Flow, first: Value, /, *others: Value, strict: Value = FALSE) -> Value:
+    if constant(strict, "a value for strict"):
+        count, *counts = (flow.spread([each], functools.partial(length, flow)) for each in (first, *others))
+        for other in counts:
+            flow.guard(flow.code.ir_of(binary(flow, operator.eq, count, other)), "zips sequences of unequal lengths")
+
     def row(place: Value, _: Value, *forms: Value) -> Value:
         return Items(tuple, tuple(item_at(flow, form, place) for form in forms))
 
@@ -157,7 +185,7 @@ def _map(flow: Flow, function: Callee, iterable: Value, /) -> Value:
 @compiles(itertools.islice)
 def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None, /) -> Value:
     bounds = (NONE, first) if second is None else (first, second)
-    if not isinstance(cells, Cells) or cells.kind not in (deque, tuple, list):
+    if not isinstance(cells, Window) or cells.kind not in (deque, tuple, list):
         raise mismatch("calls islice() on", cells)
     for bound in bounds:
         if bound.kind is not type(None):
@@ -167,7 +195,7 @@ def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None,
 
 @compiles(next, raw=True)
 def _next(flow: Flow, iterator: Value, default: Value | None = None, /) -> Value:
-    if iterator.kind is not None:
+    if not all(isinstance(form, Stream) and form.is_iterator for form in options_of(iterator)):
         raise mismatch("calls next() on", iterator)
 
     def first(found: object) -> Value:
@@ -177,13 +205,6 @@ def _next(flow: Flow, iterator: Value, default: Value | None = None, /) -> Value
         return default
 
     return flow.labelled(first)
-
-
-@compiles(sum)
-def total(flow: Flow, iterable: Value, /, start: Value = _ZERO) -> Value:
-    with Slot(flow, start) as so_far:
-        each(flow, iterable, lambda item: so_far.set(binary(flow, operator.add, so_far.get(), item)))
-        return so_far.get()
 
 
 @compiles(any)
@@ -204,15 +225,21 @@ def _search(flow: Flow, iterable: Value, test: Callable[[Flow, Value], Value]) -
     return flow.labelled(search)
 
 
-def extreme(beats: Any, flow: Flow, /, *values: Value, key: Value | None = None, default: Value | None = None) -> Value:
+def _keyed(item: Value, key: Value) -> Items:
+    return Items(tuple, (key.call([item], {}) if isinstance(key, Callee) else item, item))
+
+
+def _extreme(beats: Any, flow: Flow, /, *values: Value, key: Value = NONE, default: Value | None = None) -> Value:
     """`min` or `max`: the first item that no later one beats."""
     if not values or (default and len(values) > 1):
         flow.throw(TypeError)
 
     def consider(item: Value) -> None:
-        entry = Items(tuple, (key.call([item], {}) if isinstance(key, Callee) else item, item))
+        entry = _keyed(item, key)
 
         def better(leader: Value) -> Value:
+            if leader is STALE:
+                raise Refusal("picks among collections that a loop makes; make them tuples")
             if not isinstance(leader, Items):
                 return entry
             return flow.branch(
@@ -227,5 +254,37 @@ def extreme(beats: Any, flow: Flow, /, *values: Value, key: Value | None = None,
     return flow.split(winner, lambda won: won.items[1] if won is not UNBOUND else default or flow.throw(ValueError))
 
 
-compiles(min, raw=True)(functools.partial(extreme, operator.lt))
-compiles(max, raw=True)(functools.partial(extreme, operator.gt))
+@compiles(sorted, raw=True)
+def _sorted(flow: Flow, iterable: Value, /, *, key: Value = NONE, reverse: Value = FALSE) -> Value:
+    """A bubble sort. It is stable, so it gives Python's order wherever the keys have one."""
+    beats = operator.gt if constant(reverse, "a sort order") else operator.lt
+
+    def check_order(sort_key: Value) -> None:
+        if not (is_number(sort_key) or sort_key.kind in (str, tuple)):
+            raise mismatch("sorts by", sort_key)
+        if isinstance(sort_key, Items):
+            for part in sort_key.items:
+                flow.split(part, check_order)
+        elif is_number(sort_key):
+            not_nan(flow, sort_key)
+
+    def ordered(a: Items, b: Items) -> Any:
+        is_swapped = truth(flow, binary(flow, beats, b.items[0], a.items[0]))
+        return flow.branch(is_swapped, lambda: Items(tuple, (b, a)), lambda: Items(tuple, (a, b)))
+
+    def sort(items: Sequence[Value]) -> Value:
+        entries = [_keyed(item, key) for item in items]
+        for entry in entries:
+            flow.split(entry.items[0], check_order)
+        for end in reversed(range(len(entries))):
+            for place in range(end):
+                entries[place : place + 2] = ordered(*entries[place : place + 2]).items
+        return new_list(flow, [entry.items[1] for entry in entries])
+
+    if key.kind is type(None) and (folded := fold(flow, sorted, iterable, reverse=reverse)):
+        return folded
+    return collect(flow, iterable, sort)
+
+
+compiles(min, raw=True)(functools.partial(_extreme, operator.lt))
+compiles(max, raw=True)(functools.partial(_extreme, operator.gt))

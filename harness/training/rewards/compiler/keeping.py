@@ -3,7 +3,7 @@
 from typing import Any
 
 from harness.training.rewards.compiler.flow import Flow, holds
-from harness.training.rewards.compiler.values import STALE, Cells, Env, Ref, Value, options_of
+from harness.training.rewards.compiler.values import STALE, Env, Ref, Value, Window, options_of
 
 
 class Keeper:
@@ -24,13 +24,13 @@ class Keeper:
                 flow.store[key] = moved
 
     def _can_keep(self, key: Any, kept: dict[Any, Value]) -> bool:
-        """Not a part of the snake, which moves on, nor a collection that is nested or has two names."""
+        """Not a window, whose storage moves on, nor a collection that is nested or has two names."""
         others = [value for other, value in kept.items() if other != key]
         others += [home for (owner, _), home in self._homes.items() if owner != key]
         for form in options_of(kept[key]):
             if isinstance(form, Ref) and any(holds(other, lambda part: part is form) for other in others):  # noqa: B023
                 return False
-            if holds(self._flow.store.get(form, form), lambda part: isinstance(part, Cells | Ref)):
+            if holds(self._flow.store.get(form, form), lambda part: isinstance(part, Window | Ref)):
                 return False
         return True
 

@@ -1,13 +1,8 @@
 """Calls of the C library's maths."""
 
 import ctypes
-import functools
-import sys
-from typing import Any
 
-import llvmlite.binding as llvm
-
-from harness.training.rewards.compiler.code import LONG
+from harness.training.rewards.compiler.code import LONG, link
 from harness.training.rewards.compiler.conversions import as_float, as_integer, new_finite
 from harness.training.rewards.compiler.flow import Flow
 from harness.training.rewards.compiler.values import INTEGERS, Big, Known, Number, Value
@@ -17,12 +12,11 @@ _TABLED = 256
 
 def call_c(flow: Flow, name: str, kind: type, *numbers: Value) -> Value:
     """Where only a small integer varies, as in `log(len(env.snake))` or `0.99 ** env.steps`, this reads a table."""
-    function = _function(name, len(numbers))
+    symbol = f"c_{name}"  # under its own name, LLVM would swap it for code that rounds otherwise
+    function = ctypes.CFUNCTYPE(*[ctypes.c_double] * (1 + len(numbers)))(link(name, symbol))
 
     def called() -> Value:
-        # Under its own name, LLVM would swap it for code that rounds otherwise.
-        llvm.add_symbol(f"c_{name}", ctypes.cast(function, ctypes.c_void_p).value)
-        return Number(kind, flow.code.call(f"c_{name}", *(as_float(flow, number) for number in numbers)))
+        return Number(kind, flow.code.call(symbol, *(as_float(flow, number) for number in numbers)))
 
     def table_or_call(index: Value) -> Value:
         fixed = [number.value if isinstance(number, Known) else None for number in numbers]
@@ -34,9 +28,3 @@ def call_c(flow: Flow, name: str, kind: type, *numbers: Value) -> Value:
     varying = [number for number in numbers if not isinstance(number, Known) or number.kind is Big]
     result = table_or_call(varying[0]) if len(varying) == 1 and varying[0].kind in INTEGERS else called()
     return new_finite(flow, kind, flow.code.ir_of(result))
-
-
-@functools.cache
-def _function(name: str, arguments: int) -> Any:
-    library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
-    return ctypes.CFUNCTYPE(*[ctypes.c_double] * (1 + arguments))((name, library))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.training.rewards.compiler.asking import ask_python
 from harness.training.rewards.compiler.code import DOUBLE
 from harness.training.rewards.compiler.conversions import as_float, convert, is_finite, new_finite
 from harness.training.rewards.compiler.flow import Flow
@@ -135,10 +136,10 @@ def _log(flow: Flow, value: Value, base: Value | None = None, /) -> Value:
 
 
 @compiles(math.hypot)
-def hypot(flow: Flow, x: Value, y: Value, /) -> Value:
+def _hypot(flow: Flow, x: Value, y: Value, /) -> Value:
     a, b = _floats(flow, x, y)
-    if x.kind in FLOATS or y.kind in FLOATS:
-        return call_c(flow, "hypot", float, x, y)
+    if x.kind in FLOATS or y.kind in FLOATS:  # Python has a way of its own, which rounds otherwise than C's
+        return ask_python(flow, math.hypot, (x, y), {})
     squares = flow.builder.fadd(flow.builder.fmul(a, a), flow.builder.fmul(b, b))
     return new_finite(flow, float, flow.code.intrinsic("sqrt", squares))
 
@@ -152,7 +153,7 @@ def _dist(flow: Flow, p: Value, q: Value, /) -> Value:
     def distance(*parts: Value) -> Value:
         if any(part.kind is not int for part in parts):
             parts = tuple(convert(flow, part, float) for part in numbers(flow, *parts))
-        return hypot(flow, *(binary(flow, operator.sub, parts[axis], parts[axis + 2]) for axis in (0, 1)))
+        return _hypot(flow, *(binary(flow, operator.sub, parts[axis], parts[axis + 2]) for axis in (0, 1)))
 
     return flow.spread([*a, *b], distance)
 

@@ -27,12 +27,12 @@ from harness.training.rewards.compiler.values import (
     INTEGERS,
     NONE,
     Callee,
-    Cells,
     Items,
     Known,
     Ref,
     Table,
     Value,
+    Window,
     constant,
     is_number,
     lift,
@@ -42,7 +42,7 @@ from harness.training.rewards.pure_functions import PURE_METHODS, may_write
 from harness.training.rewards.refusal import Refusal
 
 _NO_ENTRIES = Table(dict, ())
-_AS_FUNCTIONS = ("all", "any", "clip", "dot", "max", "mean", "min", "sum")
+_AS_FUNCTIONS = ("all", "any", "clip", "dot", "max", "mean", "min", "std", "sum", "var")
 
 
 def method(flow: Flow, owner: Value, name: str) -> Callee:
@@ -85,8 +85,12 @@ def extend(flow: Flow, target: Value, iterable: Value, /) -> None:
 def _change(flow: Flow, target: Value, change: Callable[[Any], Value]) -> None:
     if target.kind is type(None):
         flow.hand_back("changes an item of None")
+    if target.kind is np.ndarray:
+        raise Refusal("changes an item of an array")
+    if isinstance(target, Window):
+        raise Refusal("changes a collection whose length depends on the game")
     if not isinstance(target, Ref):
-        raise Refusal("changes an array, or a collection that it did not make itself")
+        raise Refusal("changes a collection that it did not make itself")
     changed = flow.split(flow.store[target], change)
     flow.store[target] = changed
 
@@ -141,7 +145,7 @@ def _copy(flow: Flow, original: Value, /) -> Value:
     def copy(form: Value) -> Value:
         if form.kind is dict:
             return new_dict(flow, entries_of(form))
-        return new_list(flow, elements(form) or ()) if form.kind is list and not isinstance(form, Cells) else form
+        return new_list(flow, elements(form) or ()) if form.kind is list and not isinstance(form, Window) else form
 
     return flow.spread([original], copy)
 
@@ -155,7 +159,7 @@ def _view(pick: Callable[[Value, Value], Value]) -> Callable[..., Value]:
         def entry(key: Value) -> Value:
             return pick(key, _get(flow, table, key))
 
-        return new_stream(flow, lambda body: each(flow, table, lambda key: body(entry(key))))
+        return new_stream(flow, lambda body: each(flow, table, lambda key: body(entry(key))), is_iterator=False)
 
     return view
 

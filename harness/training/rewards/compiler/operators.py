@@ -16,7 +16,6 @@ from harness.training.rewards.compiler.values import (
     FALSE,
     KINDS,
     TRUE,
-    Cells,
     CellSet,
     Items,
     Known,
@@ -26,6 +25,7 @@ from harness.training.rewards.compiler.values import (
     Span,
     Table,
     Value,
+    Window,
     is_number,
     lift,
     lower,
@@ -72,7 +72,7 @@ def new_list(flow: Flow, items: Iterable[Value]) -> Value:
 def new_array(flow: Flow, items: Sequence[Value], kind: type | None = None) -> Value:
     def build(*numbers: Value) -> Value:
         if not numbers or not all(map(is_number, numbers)):
-            raise mismatch("makes an array of", *numbers[:1])
+            raise Mismatch("makes an array that is not a flat row of numbers")
         common = kind or np.array([python_type(number)(1) for number in numbers]).dtype.type
         return Items(np.ndarray, tuple(convert(flow, number, common) for number in numbers))
 
@@ -122,9 +122,20 @@ def _binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
         return _equal(flow, a, b) if op is operator.eq else negate(flow, _equal(flow, a, b))
     if type(None) in kinds and all(kind in (*KINDS, tuple, list, type(None)) for kind in kinds):
         flow.throw(TypeError)
+    if op in arithmetic.COMPARISONS and isinstance(a, Items) and isinstance(b, Items) and a.kind is b.kind:
+        return _in_order(flow, op, a.items, b.items)
     if op is operator.add and isinstance(a, Items) and isinstance(b, Items) and a.kind is b.kind:
         return Items(a.kind, a.items + b.items)
     raise mismatch(f"applies {op.__name__} to", a, b)
+
+
+def _in_order(flow: Flow, op: Any, a: Sequence[Value], b: Sequence[Value]) -> Value:
+    """Sequences compare as their first unequal items do."""
+    if not (a and b):
+        return Known(op(len(a), len(b)))
+    return flow.branch(
+        equal(flow, a[0], b[0]), lambda: _in_order(flow, op, a[1:], b[1:]), lambda: binary(flow, op, a[0], b[0])
+    )
 
 
 def _equal(flow: Flow, a: Value, b: Value) -> Value:
@@ -167,7 +178,7 @@ def truth(flow: Flow, value: Value) -> Value:
                 return truth(flow, items[0]) if len(items) == 1 else flow.throw(ValueError)
             case Items(items=items) | Table(items=items):
                 return Known(bool(items))
-            case Cells(items=(start, stop)):
+            case Window(items=(start, stop)):
                 return binary(flow, operator.lt, start, stop)
             case CellSet(items=words):
                 bits = functools.reduce(flow.builder.or_, map(flow.code.ir_of, words))

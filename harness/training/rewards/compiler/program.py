@@ -33,7 +33,7 @@ class Program:
     """Raises `Refusal` if the reward has no compiled form. `tabled` changes no result: see `Code`."""
 
     def __init__(self, reward: FunctionType, task: Task, surroundings: Surroundings, tabled: bool = False) -> None:
-        code = Code(_ARRAYS, tabled)
+        code = Code(_ARRAYS, tabled, shared=asking.ARRAYS)
         flow = Flow(code, task, surroundings)
         try:
             _Writer(flow, reward, task).write()
@@ -42,6 +42,8 @@ class Program:
             raise Refusal(refusal.reason, flow.line) from None
         except RecursionError:
             raise Refusal("calls itself, or nests too deeply", flow.line) from None
+        except OSError as error:
+            raise Refusal(f"cannot be compiled on this system ({error})") from error
         except Exception as error:  # the plain replay is right for any reward, so no gap here may fail a run
             raise Refusal(f"is beyond the compiler ({type(error).__name__})", flow.line) from error
         self._task, self._causes, self._constants = task, flow.causes, np.array(code.constants, np.float64)

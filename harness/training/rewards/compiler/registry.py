@@ -29,6 +29,8 @@ def compiles(*functions: object, raw: bool = False) -> Callable[[_Form], _Form]:
 
 def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: dict[str, Value]) -> Value:
     form, raw = _FORMS.get(id(function), (None, False))
+    if isinstance(function, type) and not (form or is_pure(function) or function.__module__ == "builtins"):
+        raise Refusal(f"makes an instance of {function.__name__}; only tuples, lists, dicts, sets and arrays compile")
     if not (form or is_pure(function)) or may_write(function, len(arguments), keywords):
         raise Refusal(f"calls {name_of(function)}")
 

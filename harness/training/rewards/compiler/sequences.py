@@ -32,12 +32,15 @@ from harness.training.rewards.compiler.values import (
     CellSet,
     Items,
     Known,
+    Mismatch,
     Number,
     Ref,
     Span,
     Stream,
     Table,
+    Unbounded,
     Value,
+    Window,
     constant,
     is_number,
     lift,
@@ -57,9 +60,9 @@ _ITERABLE_DATA: tuple[type, ...] = (dict, set, frozenset, type({}.keys()), type(
 
 def length(flow: Flow, sequence: Value) -> Value:
     match sequence:
-        case Cells(items=(Known(value=0), stop)):
+        case Window(items=(Known(value=0), stop)):
             return stop
-        case Cells(items=(start, stop)):
+        case Window(items=(start, stop)):
             return binary(flow, operator.sub, stop, start)
         case CellSet():
             return count_cells(flow, sequence)
@@ -79,8 +82,8 @@ def length(flow: Flow, sequence: Value) -> Value:
 def item_at(flow: Flow, sequence: Value, place: Value) -> Value:
     """`place` is an int from 0 up to the length."""
     match sequence:
-        case Cells(items=(start, _)):
-            return sequence.body.cell(binary(flow, operator.add, start, place))
+        case Window(items=(start, _)):
+            return sequence.storage.item(binary(flow, operator.add, start, place))
         case Span(items=(start, step, _)):
             return binary(flow, operator.add, start, binary(flow, operator.mul, step, place))
         case Known(value=range() as span):
@@ -109,6 +112,8 @@ def _subscript(flow: Flow, container: Value, key: Value) -> Value:
         flow.throw(TypeError)
     if folded := fold(flow, operator.getitem, container, key):
         return folded
+    if is_number(container) and key.kind in INTEGERS:  # one of NumPy's
+        flow.throw(IndexError)
     if key.kind not in WHOLE or (key.kind is bool and container.kind is np.ndarray) or container.kind is set:
         raise mismatch("indexes with", container, key)
     return item_at(flow, container, checked_place(flow, key, length(flow, container)))
@@ -148,6 +153,8 @@ def entries_of(table: Value) -> dict[Any, Value]:
         return dict(zip(table.keys, table.items, strict=True))
     if isinstance(table, Known) and table.kind is dict and is_plain([*table.value]):
         return {key: lift(value) for key, value in table.value.items()}
+    if table.kind is dict:
+        raise Mismatch("uses a dict whose keys are objects, such as an Enum's members; key it by numbers or strings")
     raise mismatch("looks into", table)
 
 
@@ -173,7 +180,7 @@ def cut(flow: Flow, sequence: Value, start: Value, stop: Value, step: Value) -> 
     """`sequence[start:stop:step]`."""
     if isinstance(sequence, Cells) and sequence.kind is deque:
         flow.throw(TypeError)
-    if isinstance(sequence, Cells) and sequence.kind is not set and step.kind is type(None):
+    if isinstance(sequence, Window) and sequence.kind is not set and step.kind is type(None):
         return part_of(flow, sequence, start, stop)
     bounds = Known(slice(*(constant(bound, "a slice") for bound in (start, stop, step))))
     items = elements(sequence)
@@ -189,8 +196,8 @@ def cut(flow: Flow, sequence: Value, start: Value, stop: Value, step: Value) -> 
     return new_list(flow, part) if sequence.kind is list else Items(sequence.kind, part)
 
 
-def part_of(flow: Flow, cells: Cells, start: Value, stop: Value) -> Cells:
-    first, end = cells.items
+def part_of(flow: Flow, window: Window, start: Value, stop: Value) -> Window:
+    first, end = window.items
 
     def place(bound: Value, default: Value, lowest: Value) -> Value:
         if bound.kind is type(None):
@@ -202,7 +209,7 @@ def part_of(flow: Flow, cells: Cells, start: Value, stop: Value) -> Cells:
         return smaller(flow, larger(flow, binary(flow, operator.add, origin, bound), lowest), end)
 
     new_first = place(start, first, first)
-    return replace(cells, items=(new_first, place(stop, end, new_first)))
+    return replace(window, items=(new_first, place(stop, end, new_first)))
 
 
 def smaller(flow: Flow, a: Value, b: Value) -> Value:
@@ -227,7 +234,7 @@ def contains(flow: Flow, container: Value, wanted: Value) -> Value:
     if container.kind in (np.ndarray, str) or (container.kind in (set, frozenset) and not _is_hashable(wanted)):
         raise mismatch("searches", container)
     if isinstance(container, Cells) and (cell := coordinates(flow, wanted)):
-        place, (start, stop) = container.body.place_of(*cell), container.items
+        place, (start, stop) = container.storage.place_of(*cell), container.items
         return every(flow, [lambda: _is_less(flow, place, stop), lambda: negate(flow, _is_less(flow, place, start))])
 
     def search(found: object) -> Value:
@@ -237,8 +244,8 @@ def contains(flow: Flow, container: Value, wanted: Value) -> Value:
     return flow.labelled(search)
 
 
-def new_stream(flow: Flow, loop: Callable[[Body], object]) -> Value:
-    made = Stream(loop)
+def new_stream(flow: Flow, loop: Callable[[Body], object], is_iterator: bool = True) -> Value:
+    made = Stream(loop, is_iterator)
     flow.store[made] = TRUE  # not yet used
     return made
 
@@ -246,13 +253,16 @@ def new_stream(flow: Flow, loop: Callable[[Body], object]) -> Value:
 def each(flow: Flow, iterable: Value, body: Body) -> None:
     """Compiles a loop: unrolled if its length is known and short."""
 
-    def checked_body(item: Value) -> None:
-        before = flow.store[iterable]
-        body(item)
-        if flow.store[iterable] is not before:
-            raise Refusal("changes a collection while it loops over it")
+    def over(source: Value) -> None:
+        def checked_body(item: Value) -> None:
+            before = flow.store[source]
+            body(item)
+            if flow.store[source] is not before:
+                raise Refusal("changes a collection while it loops over it")
 
-    flow.spread([iterable], lambda form: _each(flow, form, checked_body if isinstance(iterable, Ref) else body))
+        flow.spread([source], lambda form: _each(flow, form, checked_body if isinstance(source, Ref) else body))
+
+    flow.split(iterable, over)
 
 
 def _each(flow: Flow, iterable: Value, body: Body) -> None:
@@ -292,9 +302,12 @@ def count_up(flow: Flow, count: Value, body: Body) -> None:
 
 def collect(flow: Flow, iterable: Value, use: Callable[[Sequence[Value]], Any]) -> Value:
     """Compiles `use(items)` for each number of items that there may be."""
+    loops = flow.open_loops
     with Slot(flow, Items(tuple, ())) as found:
 
         def add(item: Value) -> None:
+            if flow.open_loops > loops:
+                raise Unbounded("needs the items of a sequence whose length depends on the game; loop over it instead")
             found.set(flow.split(found.get(), lambda so_far: Items(tuple, (*so_far.items, item))))
 
         each(flow, iterable, add)

@@ -1,5 +1,7 @@
 """Statements and calls. Every call of the solution's own functions is inlined."""
 
+import __future__
+
 import ast
 import contextlib
 import functools
@@ -8,6 +10,7 @@ import inspect
 import multiprocessing
 import operator
 import os
+import sys
 from collections import deque
 from collections.abc import Sequence
 from types import FunctionType
@@ -45,6 +48,7 @@ from harness.training.rewards.surroundings import Definition
 
 _Parameter = inspect.Parameter
 _CACHED = type(functools.cache(len))
+_TAKE_A_KEY = (min, max, sorted)
 _CORE_COUNTS = (os.cpu_count, multiprocessing.cpu_count)  # configs ask for it
 
 
@@ -64,8 +68,16 @@ def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str
         case Known(value=count) if any(count is each for each in _CORE_COUNTS) and not (arguments or keywords):
             return lift(count())
         case Known(value=library) if callable(library):
+            if library is map and arguments:
+                arguments = [_as_callee(flow, arguments[0]), *arguments[1:]]
+            if keywords.get("key", NONE).kind is not type(None) and any(library is each for each in _TAKE_A_KEY):
+                keywords = keywords | {"key": _as_callee(flow, keywords["key"])}
             return call_library(flow, library, arguments, keywords)
     raise Mismatch("calls something that is no function")
+
+
+def _as_callee(flow: Flow, function: Value) -> Callee:
+    return Callee(lambda arguments, keywords: flow.split(function, lambda form: call(flow, form, arguments, keywords)))
 
 
 def _is_filled(cached: Any) -> bool:
@@ -131,7 +143,7 @@ class _Frame(Expressions):
 
     def _set(self, name: str, value: Value) -> None:
         if not (owner := self.owner_of(name)):
-            raise Refusal(f"changes {name}, which outlasts the genome")
+            raise Refusal(f"changes {name}, which outlasts the genome; keep it on env")
         self.flow.store[owner, name] = value
 
     def _bind(self, signature: inspect.Signature, arguments: list[Value], keywords: dict[str, Value]) -> None:
@@ -203,11 +215,22 @@ class _Frame(Expressions):
             case ast.Raise():
                 self._raise_statement(node)
             case ast.FunctionDef(decorator_list=[]):
+                self._look_up_annotations(node)
                 self._set(node.name, self.closure(node))
             case ast.Import() | ast.ImportFrom(level=0):
                 self._import(node)
             case _:
-                raise Refusal(f"uses a kind of statement that has no compiled form ({type(node).__name__})")
+                raise Refusal(f"uses {_describe(node)}, which has no compiled form")
+
+    def _look_up_annotations(self, node: ast.FunctionDef) -> None:
+        """Until Python 3.14 a `def` evaluates them, so it raises at `np.float`, or at a `Tuple` never imported."""
+        if sys.version_info >= (3, 14) or self.function.__code__.co_flags & __future__.annotations.compiler_flag:
+            return
+        annotations = [node.returns, *(part.annotation for part in ast.walk(node.args) if isinstance(part, ast.arg))]
+        for annotation in filter(None, annotations):
+            for part in ast.walk(annotation):
+                if isinstance(part, ast.Name | ast.Attribute):
+                    self.evaluate(part)
 
     def _update(self, node: ast.AugAssign) -> None:
         flow, target, op = self.flow, node.target, OPERATORS[type(node.op)]
@@ -305,6 +328,12 @@ class _Frame(Expressions):
             elif not alias.asname:
                 module = Known(importlib.import_module(name.partition(".")[0]))
             self._set(alias.asname or alias.name.partition(".")[0], module)
+
+
+def _describe(node: ast.stmt) -> str:
+    if isinstance(node, ast.Try) and node.finalbody:
+        return "`finally`"
+    return f"`{ast.unparse(node).strip().splitlines()[0].rstrip(':')}`"
 
 
 def _like(old: Value, new: Value) -> Value:

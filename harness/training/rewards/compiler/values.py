@@ -28,6 +28,10 @@ class Mismatch(Refusal):
     """An operation has no compiled form for these types."""
 
 
+class Unbounded(Mismatch):
+    """Items were wanted one by one, from a loop whose length depends on the game."""
+
+
 class Value:
     kind: Any  # its Python type
 
@@ -66,19 +70,28 @@ class Table(Compound):
     """A dict whose keys are known."""
 
 
-class Body(Protocol):
-    def cell(self, behind_head: Value) -> Value: ...
+class Storage(Protocol):
+    def item(self, place: Value) -> Value: ...
 
+
+class Snake(Storage, Protocol):
     def place_of(self, x: IR, y: IR) -> Value:
         """How far behind the head a cell is: past the tail if it is not on the snake."""
         ...
 
 
 @dataclass(eq=False, kw_only=True)
-class Cells(Compound):
-    """Part of the snake. Its items are where that starts and stops, counted from the head."""
+class Window(Compound):
+    """A sequence whose length depends on the game. Its items are where it starts and stops in its storage."""
 
-    body: Body
+    storage: Storage
+
+
+@dataclass(eq=False, kw_only=True)
+class Cells(Window):
+    """Part of the snake, counted from the head."""
+
+    storage: Snake
 
 
 class CellSet(Compound):
@@ -125,9 +138,10 @@ class Bound(Value):
 
 @dataclass(eq=False)
 class Stream(Value):
-    """An iterator. `each(body)` compiles a loop over it."""
+    """An iterator, or a dict's view. `each(body)` compiles a loop over it."""
 
     each: Callable[[Callable[[Value], object]], object]
+    is_iterator: bool = True
     kind = None
 
 

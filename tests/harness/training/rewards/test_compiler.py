@@ -1,5 +1,7 @@
 """Python's rules hold in compiled code, one construct at a time."""
 
+import contextlib
+
 import pytest
 
 from harness.game.classic import CLASSIC
@@ -16,6 +18,14 @@ GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
 def get_config():
     return {"a": 2}
 get_config()
+class Private:
+    __bonus = 1
+    def read(self):
+        try:
+            return self.__bonus
+        except AttributeError:
+            return 0
+PRIVATE = Private()
 def settings():
     config = dict(a=3)
     config.update({"b": config["a"]}, c=4)
@@ -99,9 +109,59 @@ COMPILED = {
             n += 4
         return n
     """,
+    "what only a class has": "return hasattr(env.food, '__call__') + 2 * (getattr(env.head, '__dict__', 0) == 0)",
+    "a key for either extreme": "return (min if env.steps % 2 else max)(-5, env.direction, key=abs)",
+    "a set from a generator": """
+        try:
+            return len(set((x, 0) for x, _ in env.snake)) + len({env.head, env.food}) + len({c for c in env.snake})
+        except TypeError:
+            return -1
+    """,
+    "an index into a NumPy number": "try:\n    return np.float64(env.steps)[0]\nexcept IndexError:\n    return 1",
+    "a float32 bound": "return np.clip(env.steps / 7, np.float32(1), None)",
+    "milestones": """
+        for length, bonus in sorted({2: 5, 9: 0.5, 4: 7}.items(), reverse=True):
+            if len(env.snake) >= length:
+                return bonus
+        return 0
+    """,
+    "sorted": """
+        cells = sorted([env.head, env.food, (4, 4), env.snake[-1]], key=lambda cell: cell[0] // 3, reverse=True)
+        return sum(i * y for i, (_, y) in enumerate(cells)) + sorted(cells)[1][1] + (env.head <= env.food)
+    """,
+    "lists as long as the snake": """
+        x, y = env.head
+        gaps = [abs(x - a) + abs(y - b) for a, b in list(env.snake)[2:]]
+        left = tuple((a, b / 2) for a, b in env.snake if a < x)
+        if not gaps:
+            return len(left)
+        halves = [b for _, b in left] if ate_food else [gap / 2 for gap in gaps[1:]]
+        return min(gaps) + np.mean(gaps) + np.max(gaps) + gaps[-1] + (3 in gaps) + sum(halves) + ((1, 2) in left)
+    """,
+    "strict zip": "return sum(a * b for a, b in zip(env.head, env.food, strict=True))",
+    "spread": "return np.std([*env.head, env.steps]) + np.array(env.food).var()",
     "ruled-out forms": "x = env.head if ate_food else 2.5\nreturn x[0] if isinstance(x, tuple) else x * 2 - 1",
 }
+# A reward may compare these, so that one bit is worth a whole bonus.
+EXACT = {
+    "sum": "sum([1e16, env.steps / 7, 3, -1e16]) + sum(x / 7 if y else 1 for x, y in env.snake)",
+    "sum that turns to NumPy": "sum([1e16, env.steps / 7, -1e16, np.float64(0.1), 0.3])",
+    "long NumPy sum": "np.sum([(env.steps + n) ** 2 / 7e4 for n in range(19)])",
+    "hypot": "math.hypot(env.head[0] / 9, env.steps / 9) + np.hypot(env.steps, 27)",
+}
 REFUSED = {
+    "a list from the last step": "old, env.xs = getattr(env, 'xs', [0]), [x for x, _ in env.snake]\nreturn old[0]",
+    "a list from the last turn": "xs = [0]\nfor _ in env.snake: xs = [xs[0] + y for _, y in env.snake]\nreturn xs[0]",
+    "a list of unlike items": "xs = [x or 0.5 for x, _ in env.snake]\nreturn xs[0]",
+    "the best of new lists": "return min(([x] for x, _ in env.snake), key=sum)[0]",
+    "either list growing in its loop": """
+        xs = [1] if ate_food else [2]
+        for x in xs:
+            if x < 3: xs.append(x + 1)
+        return len(xs)
+    """,
+    "next of a view": "return next({1: 2}.values())",
+    "a mangled name": "return PRIVATE.read()",
     "old snake": "old, env.old = getattr(env, 'old', ()), list(env.snake)\nreturn len(old) and old[0][0]",
     "two names": "if env.steps == 1: env.a = env.b = [0]\nenv.a[0] += 1\nreturn env.b[0]",
     "used iterator": "once = iter(env.head)\nreturn sum(once) + sum(once)",
@@ -120,6 +180,7 @@ HANDED_BACK = {
     "numpy division": "return min(np.float64(1) / (env.steps - 1), 1)",
     "error from Python": "return math.factorial(env.steps - 2)",
     "None in a sum": "return (np.array(env.head) + getattr(env, 'nothing', None))[0]",
+    "unequal lengths": "return sum(a for a, _ in zip(env.head, env.snake, strict=True))",
     "endless": "while env.steps: pass\nreturn 0",
 }
 
@@ -135,6 +196,25 @@ def test_it_compiles_and_agrees(name):
     reward, fitness, handed_back = compiled(COMPILED[name])
     assert not handed_back
     assert fitness == pytest.approx(plain(reward), rel=1e-14)
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_it_agrees_to_the_last_bit(name):
+    reward, fitness, handed_back = compiled(f"return ({EXACT[name]}) * 2**45 % 1")
+    assert not handed_back
+    assert fitness.tolist() == plain(reward).tolist()
+
+
+def test_a_float32_dot_product_is_exact_or_refused():
+    with contextlib.suppress(Refusal):
+        reward, fitness, _ = compiled("v = np.float32([*env.head, env.steps]) / 7\nreturn np.dot(v, v)")
+        assert fitness.tolist() == plain(reward).tolist()
+
+
+def test_a_helpers_annotation_raises_where_python_evaluates_it():
+    reward, _, handed_back = compiled("def helper(cell: Missing): pass\nreturn 1")
+    with pytest.raises(NameError) if handed_back else contextlib.nullcontext():
+        plain(reward)
 
 
 @pytest.mark.parametrize("name", REFUSED)

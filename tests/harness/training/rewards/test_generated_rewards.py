@@ -30,10 +30,12 @@ BRANCHES = {
         | np.float32({N}) | np.linalg.norm(np.array({P}) - {P}) | np.abs(np.subtract({P}, {P})).sum() | np.mean({P})
         | sum(x * y for x, y in env.snake if x > {N}) | max(i - {N} for i in range(env.direction + 1))
         | [{N}, {N}, {N}][env.steps % 3 - 1] | len(list(env.snake)[env.direction - 2 : env.head[0] - 5])
-        | {{0: {N}, 2: 1.5}}.get(env.direction, {N}) | ({N} if {B} else {N}) | helper({N}, {B})""",
+        | {{0: {N}, 2: 1.5}}.get(env.direction, {N}) | ({N} if {B} else {N}) | helper({N}, {B})
+        | sorted([{N}, {N}, {N}])[1] | sum([{N}, {N}, 0.1]) | [x * 2 for x, y in env.snake if y != {N}][-1]
+        | len({{{P}, {P}}})""",
     "B": """({N} < {N}) | ({N} == {N}) | ({N} >= {N} > {N}) | (not {B}) | ({B} and {B}) | ({B} or {B}) | ({P} == {P})
         | ({P} in env.snake) | ({P} not in list(env.snake)[2:]) | isinstance({N}, int) | isinstance({N}, float)
-        | ({N} in (0, 1.0, 7)) | any(x == {N} for x in {P}) | (type({N}) is float)""",
+        | ({N} in (0, 1.0, 7)) | any(x == {N} for x in {P}) | (type({N}) is float) | ({P} < {P})""",
     "P": "({P} if {B} else {P}) | (env.head[0] + 1, env.food[1] - env.direction) | tuple(x // 2 for x in {P})",
     "S": """if {B}:{S} | if {B}:{S}\\nelse:{S} | if {B}: return {N} | for i in range(env.direction):{S}
         | try:{S}\\nexcept (ZeroDivisionError, TypeError):{S} | if hasattr(env, 'kept') and {B}: del env.kept

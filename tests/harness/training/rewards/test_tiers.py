@@ -1,7 +1,9 @@
 """Which tier a reward gets, and that none changes a fitness."""
 
+import linecache
 import random
 
+import llvmlite.binding
 import numpy as np
 import pytest
 
@@ -30,7 +32,7 @@ def test_every_published_style_compiles(reward):
     [
         ("compiled", "return sum(x * 13 + y * i for i, (x, y) in enumerate(env.snake)) + env.steps / env.max_steps"),
         ("compiled", "return ((env.food[0] + 1, env.food[1]) in env.snake) + 2 * env.direction + env.snake[-1][1]"),
-        ("memoised", "return sorted(env.snake[0])[0] + 0.1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
+        ("memoised", "return np.sort(env.snake[0])[0] + .1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
         ("memoised", "return len(f'{env.steps}') * 0.3 + env.direction + env.width * env.is_alive"),
     ],
 )
@@ -61,6 +63,9 @@ def test_the_fast_tiers_are_exact_on_any_task(task, name, body):
         ("", "env.snake.append(env.snake.pop())", "on a deque"),
         ("", "env._get_observation()", "calls env._get_observation()"),
         ("", "import os", "imports os"),
+        ("from collections import deque", "env.recent = deque(maxlen=8)", "instance of deque"),
+        ("", "np.array(env.snake)", "length depends on the game"),
+        ("", "class Local: pass", "`class Local`"),
         ("class C: x = property(lambda self: 1)", "C.x", "computes"),
     ],
 )
@@ -70,7 +75,7 @@ def test_what_cannot_be_shown_safe_is_refused_with_its_line(top, line, reason):
     assert reason in tier["reason"]
 
 
-@pytest.mark.parametrize("wrap", ["{}", "sorted([env.direction * 0, {}])[1]"], ids=["compiled", "memoised"])
+@pytest.mark.parametrize("wrap", ["{}", "np.sort([env.direction * 0, {}])[1]"], ids=["compiled", "memoised"])
 @pytest.mark.parametrize(
     ("top", "read", "change"),
     [
@@ -124,7 +129,7 @@ def test_a_changing_number_is_compiled_for_only_twice_and_gives_what_a_new_proce
         ("return env.score if env.steps == 150 else 0", AttributeError),
         ("return math.exp(env.steps * 4)", OverflowError),
         ("if env.steps < 150: x = 1\nreturn x", UnboundLocalError),
-        ("return sorted([1 // (env.steps - 150)])[0]", ZeroDivisionError),
+        ("return np.sort([1 // (env.steps - 150)])[0]", ZeroDivisionError),
     ],
 )
 def test_pythons_errors_are_still_raised(body, error):
@@ -173,6 +178,24 @@ def test_the_sample_takes_none_of_the_solutions_randomness():
     before = random.getstate(), repr(np.random.get_state())
     fitness_and_tier(styles.probing)
     assert (random.getstate(), repr(np.random.get_state())) == before
+
+
+def test_the_plain_replay_takes_over_where_the_system_forbids_machine_code(monkeypatch):
+    def forbid():
+        raise OSError("cannot allocate executable memory")
+
+    monkeypatch.setattr(llvmlite.binding, "check_jit_execution", forbid)
+    reward = module_of("return env.snake[-1][0] * 0.125").calculate_reward
+    fitness, tier = fitness_and_tier(reward)
+    assert fitness.tolist() == plain(reward).tolist()
+    assert tier["name"] == "plain" and "on this system" in tier["reason"]
+
+
+def test_a_source_that_no_longer_parses_is_replayed_plainly():
+    module = module_of("return env.steps")
+    linecache.cache[module.__file__] = 1, None, ["def half written("], module.__file__
+    fitness, tier = fitness_and_tier(module.calculate_reward)
+    assert (tier["name"], fitness.tolist()) == ("plain", plain(module.calculate_reward).tolist())
 
 
 def test_numpy_errors_that_a_solution_turns_on_are_raised():
