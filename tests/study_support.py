@@ -34,3 +34,10 @@ def solution_processes(pid):
     return [
         child for child in psutil.Process(pid).children(recursive=True) if "harness.isolation.entry" in child.cmdline()
     ]
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,30 +1,43 @@
 """Starting our own Python processes."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 PACKAGES_FOLDER = Path(__file__).resolve().parents[2]
 
+# Popen's creationflags. Windows sends Ctrl-C to all that share a console, and a solution would be blamed for it.
+if sys.platform == "win32":
+    DEAF_TO_CTRL_C = subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    DEAF_TO_CTRL_C = 0
+
 _THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 # Otherwise glibc hands each generation's arrays back to the system, and the next one pays for the page faults.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _HARMLESS = (
-    "PATH",
-    "LANG",
-    "TZ",
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
-    "SYSTEMROOT",
-    "OPENBLAS_CORETYPE",
-    "OPENBLAS_L2_SIZE",
+    *("PATH", "LANG", "TZ", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
+    *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
 )
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
     # -P keeps the current folder off the path, where a user's harness.py would hide ours.
     return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def take_standard_streams() -> tuple[int, int]:
+    """For a child: the pipes from and to its parent, moved to where no library reads or prints.
+
+    On Windows, loading a library can also hang for as long as another thread waits on stdin.
+    """
+    pipes = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
 
 
 def child_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:

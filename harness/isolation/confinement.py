@@ -15,6 +15,8 @@ _SYSTEM = (
 _GUARDS = {"files": 1, "tcp": 4, "signals": 6}
 ALL_GUARDS = tuple(_GUARDS)
 
+_is_confined = False
+
 
 @functools.cache
 def available_guards() -> tuple[str, ...]:
@@ -31,6 +33,7 @@ def available_guards() -> tuple[str, ...]:
 
 def confine(scratch: Path, code: Path) -> None:
     """Confines this process and its future children for good. Call it before any thread starts."""
+    global _is_confined
     from py_landlock import AccessFs, Landlock
 
     read = AccessFs.READ_FILE | AccessFs.EXECUTE
@@ -46,6 +49,11 @@ def confine(scratch: Path, code: Path) -> None:
         if path.exists():
             rules.add_path_rule(path, access=write | manage | make)
     rules.apply()
+    _is_confined = True
+
+
+def is_confined() -> bool:
+    return _is_confined
 
 
 def _python_paths() -> list[Path]:

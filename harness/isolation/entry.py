@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 from harness.isolation import heartbeat
+from harness.isolation.children import take_standard_streams
 from harness.solutions import caps
 
 CODE, SCRATCH, STACK_DUMP, TRAY = "code", "scratch", "stack.txt", "tray"
@@ -28,18 +29,16 @@ class _NoInput(io.TextIOBase):
     readline = read  # type: ignore[assignment]
 
 
-def _take_standard_streams() -> tuple[io.FileIO, io.FileIO]:
-    reader, writer = io.FileIO(os.dup(0), "r"), io.FileIO(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+def _open_pipes() -> tuple[io.FileIO, io.FileIO]:
+    reader, writer = take_standard_streams()
     sys.stdin = _NoInput()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
-    return reader, writer
+    return io.FileIO(reader, "r"), io.FileIO(writer, "w")
 
 
 def _main(host: str, folder: Path, confined: bool) -> None:
-    pipes = _take_standard_streams()
+    pipes = _open_pipes()
     tray = io.FileIO(folder / TRAY, "r+")
     dump = os.open(folder / STACK_DUMP, os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(dump, all_threads=False)

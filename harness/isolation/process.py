@@ -23,12 +23,13 @@ from harness.isolation.children import clean_environment, python_command
 from harness.isolation.confinement import available_guards
 from harness.isolation.entry import CODE, SCRATCH, STACK_DUMP, TRAY
 from harness.isolation.limits import Limits
-from harness.isolation.warded import Warded
+from harness.isolation.warded import FROM_OUTSIDE, Warded, killer
 from harness.isolation.watchdog import TICK_SECONDS, Watchdog
 from harness.solutions import caps
 from harness.solutions.failure import Failure, Kind, RunFailed, shorten
 
-_SENT_FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")
+# Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
+_TEMPORARY = "/tmp" if sys.platform == "darwin" else None
 _NOT_ITS_TO_CLAIM = (Kind.HARNESS, Kind.BUDGET, Kind.TIME_LIMIT, Kind.STALL_LIMIT)
 
 
@@ -40,7 +41,7 @@ class IsolatedProcess:
         self.guards = available_guards() if limits.sandbox else ()
         self.file_names: dict[str, str] = {}  # the solution's files by path, with the names that the user knows
         self._on_output, self._on_warning = on_output, on_warning
-        self._temporary = tempfile.TemporaryDirectory(prefix="snakeoff-", ignore_cleanup_errors=True)
+        self._temporary = tempfile.TemporaryDirectory(prefix="snakeoff-", dir=_TEMPORARY, ignore_cleanup_errors=True)
         self._folder = Path(self._temporary.name).resolve()
         self.code_folder, self.scratch = self._folder / CODE, self._folder / SCRATCH
         self.code_folder.mkdir()
@@ -128,15 +129,15 @@ class IsolatedProcess:
             status = self._warded.process.wait(3)
         except subprocess.TimeoutExpired:
             return Failure(Kind.CRASH, f"its process closed its line to the harness in {doing}")
-        fatal = self._warded.fatal_signal()
-        if fatal and fatal.name in _SENT_FROM_OUTSIDE:
-            return Failure(Kind.MACHINE, f"its process was killed from outside ({fatal.name}) in {doing}")
+        fatal = killer(status)
+        if fatal in FROM_OUTSIDE:
+            return Failure(Kind.MACHINE, f"its process was killed from outside ({fatal}) in {doing}")
         if not self._has_answered:
             self._threads[0].join(1)
             said = shorten(self._last_output.decode(errors="replace")[-300:], 300)
             return Failure(Kind.MACHINE, f"the solution's process could not start: {said or f'status {status}'}")
         if fatal:
-            return self._at_dumped_line(Failure(Kind.CRASH, f"its process crashed ({fatal.name}) in {doing}"))
+            return self._at_dumped_line(Failure(Kind.CRASH, f"its process crashed ({fatal}) in {doing}"))
         return Failure(Kind.EXIT, f"it exited with status {status} in {doing}")
 
     def _watch(self) -> None:
@@ -155,7 +156,7 @@ class IsolatedProcess:
                 time.sleep(0.1)
 
     def _at_dumped_line(self, failure: Failure) -> Failure:
-        with contextlib.suppress(OSError), (self._folder / STACK_DUMP).open(errors="replace") as dump:
+        with contextlib.suppress(OSError), (self._folder / STACK_DUMP).open(encoding="ascii", errors="replace") as dump:
             paths = {path.encode("ascii", "backslashreplace").decode(): path for path in self.file_names}
             for dumped, number in re.findall(r'File "(.*)", line (\d{1,9}) in', dump.read(caps.MB)):
                 if dumped in paths:

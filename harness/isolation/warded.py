@@ -1,18 +1,21 @@
 """The owner's side of `warden`: a command whose every process ends with it."""
 
-import contextlib
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
-from harness.isolation.children import python_command
+from harness.isolation.children import DEAF_TO_CTRL_C, python_command
+from harness.isolation.orphans import kill_group
 from harness.isolation.warden import SIGNAL_BASE, kill_descendants
+
+_WINDOWS_ERRORS = 0xC0000000  # the statuses from here up
+_WINDOWS_ENDINGS = {0xC000013A: "a closed console", 0x40010004: "a shutdown"}
+FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", *_WINDOWS_ENDINGS.values())
 
 
 class Warded:
@@ -28,6 +31,7 @@ class Warded:
             cwd=cwd,
             env=env,
             start_new_session=True,  # it must outlive a kill of our process group, to clean up
+            creationflags=DEAF_TO_CTRL_C,
         )
         self._warden = psutil.Process(self.process.pid)
         self._stopping = threading.Lock()
@@ -52,13 +56,13 @@ class Warded:
                     self.process.wait(5)
                 except subprocess.TimeoutExpired:
                     self.process.kill()
-            if sys.platform != "win32":
-                with contextlib.suppress(OSError):  # what is left if the warden itself was killed
-                    os.killpg(self.process.pid, signal.SIGKILL)
+            kill_group(self.process.pid)  # what is left if the warden itself was killed, or could adopt no orphans
             self.process.wait()
 
-    def fatal_signal(self) -> signal.Signals | None:
-        """The signal that ended the command or its warden, if one did."""
-        status = self.process.returncode or 0
-        number = -status if status < 0 else status - SIGNAL_BASE
-        return signal.Signals(number) if number in list(signal.Signals) else None
+
+def killer(status: int) -> str | None:
+    """From a warden's status, the signal or Windows error that ended it or its command. None for a plain exit."""
+    if status in _WINDOWS_ENDINGS or status >= _WINDOWS_ERRORS:
+        return _WINDOWS_ENDINGS.get(status, f"error 0x{status:X}")
+    number = -status if status < 0 else status - SIGNAL_BASE
+    return signal.Signals(number).name if number in list(signal.Signals) else None

@@ -17,7 +17,8 @@ import threading
 
 import psutil
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+from harness.isolation.orphans import adopt_orphans, die_with_parent, kill_group, reap_orphans
+
 _POLL_SECONDS = 0.05
 SIGNAL_BASE = 128
 
@@ -34,16 +35,9 @@ def kill_descendants(root: psutil.Process) -> None:
     for process in stopped:
         with contextlib.suppress(psutil.Error):
             process.kill()
-
-
-def _prctl(option: int, value: int) -> None:
-    ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value), ctypes.c_ulong(0), ctypes.c_ulong(0), ctypes.c_ulong(0))
-
-
-def adopt_orphans() -> None:
-    """Orphans, daemons too, stay this process's descendants. Only Linux can."""
-    if sys.platform == "linux":
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    if sys.platform == "win32":  # a dying process keeps its files from being removed
+        with contextlib.suppress(psutil.Error):
+            psutil.wait_procs(stopped, timeout=5)
 
 
 def _is_gone(owner: int) -> bool:
@@ -53,9 +47,8 @@ def _is_gone(owner: int) -> bool:
 def _watch(owner: int, command: list[str]) -> int:
     asked_to_stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: asked_to_stop.set())
-    linux = sys.platform == "linux"
     adopt_orphans()
-    child = subprocess.Popen(command, preexec_fn=(lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if linux else None)
+    child = subprocess.Popen(command, preexec_fn=die_with_parent if sys.platform == "linux" else None)
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1):  # the command's alone, so that the owner notices when it closes them
         os.dup2(nothing, stream)
@@ -64,17 +57,15 @@ def _watch(owner: int, command: list[str]) -> int:
             child.wait(_POLL_SECONDS)
     kill_descendants(psutil.Process())
     status = child.wait()
-    while linux:
-        try:
-            os.wait()
-        except ChildProcessError:
-            break
+    reap_orphans()
     return status if status >= 0 else SIGNAL_BASE - status
 
 
 if __name__ == "__main__":
     owner_pid, scratch = int(sys.argv[1]), sys.argv[2]
     exit_status = _watch(owner_pid, sys.argv[3:])
-    if scratch and _is_gone(owner_pid):
-        shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(exit_status)
+    if _is_gone(owner_pid):
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+        kill_group(os.getpid())
+    os._exit(ctypes.c_int(exit_status).value)  # a crash's status on Windows fills 32 bits

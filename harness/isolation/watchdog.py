@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -111,6 +112,13 @@ class Watchdog:
         size = 0
         for process in self._processes:
             with contextlib.suppress(psutil.Error):
-                memory = process.memory_full_info() if exact else process.memory_info()
+                memory = _exact_memory(process) if exact else process.memory_info()
                 size += getattr(memory, "pss", memory.rss)
         return size / caps.MB
+
+
+def _exact_memory(process: psutil.Process) -> Any:
+    try:
+        return process.memory_full_info()
+    except psutil.AccessDenied:  # macOS shows it to root alone
+        return process.memory_info()

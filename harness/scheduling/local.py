@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 
 import psutil
 
-from harness.isolation.children import child_environment, python_command
+from harness.isolation.children import DEAF_TO_CTRL_C, child_environment, python_command
 from harness.scheduling.events import LAST_EVENTS, Event, Lost
 from harness.scheduling.pool import Work
 
@@ -46,6 +46,7 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=child_environment(),
+                creationflags=DEAF_TO_CTRL_C,
             )
         self.run: int | None = None
         self.cores = self.threads = 0

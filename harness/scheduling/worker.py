@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
+from harness.isolation.children import take_standard_streams
 from harness.scheduling.events import Event, EventSender
 from harness.scheduling.pool import Work
 
@@ -51,6 +52,5 @@ class _Worker:
 
 
 if __name__ == "__main__":
-    pipe = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    _Worker(os.fdopen(os.dup(0), "rb"), pipe).serve()
+    orders, events = take_standard_streams()
+    _Worker(os.fdopen(orders, "rb"), os.fdopen(events, "wb")).serve()

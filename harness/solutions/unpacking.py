@@ -31,7 +31,7 @@ def unpack(source: Source, task: str, root: Path) -> Unpacked:
     package, module = _package_name(source), re.sub(r"\W", "_", source.name)
     folder = root / package
     folder.mkdir(parents=True)
-    (root / "eval_harness.py").write_text(_EVAL_HARNESS.format(task=task))
+    (root / "eval_harness.py").write_text(_EVAL_HARNESS.format(task=task), encoding="utf-8")
     (folder / "__init__.py").touch()
     names = {}
     warnings = list(source.warnings)

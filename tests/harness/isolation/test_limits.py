@@ -8,6 +8,8 @@ from harness.solutions import caps
 from harness.solutions.failure import Kind
 from tests.support import TINY_CONFIG, ga_solution, train
 
+HOARDING_CHILD = "os.fork() or (np.ones(60_000_000), time.sleep(100)); time.sleep(100)"
+
 
 def line_of(text, code):
     return next(number for number, line in enumerate(text.splitlines(), 1) if code in line)
@@ -34,16 +36,22 @@ def test_a_run_out_of_time_has_no_score(tmp_path):
 
 @pytest.mark.parametrize(
     "tell",
-    [
-        "self.hoard = np.ones(60_000_000); time.sleep(100)",
-        "os.fork() or (np.ones(60_000_000), time.sleep(100)); time.sleep(100)",
-    ],
+    ["self.hoard = np.ones(60_000_000); time.sleep(100)", HOARDING_CHILD],
     ids=["itself", "its child"],
 )
 def test_the_memory_limit_covers_the_process_tree(tmp_path, tell):
     error = train(tmp_path, ga_solution(top="import os, time", tell=tell), limits=Limits(memory_limit=300)).record.error
     assert error.kind is Kind.MEMORY_LIMIT
     assert "300 MB in tell(); --memory-limit" in error.message
+
+
+def test_the_memory_limit_holds_where_only_root_sees_shared_pages(tmp_path, monkeypatch):
+    def refuse(process):
+        raise psutil.AccessDenied
+
+    monkeypatch.setattr(psutil.Process, "memory_full_info", refuse)
+    text = ga_solution(top="import os, time", tell=HOARDING_CHILD)
+    assert train(tmp_path, text, limits=Limits(memory_limit=300, stall_limit=20)).record.error.kind is Kind.MEMORY_LIMIT
 
 
 def test_slowly_filling_too_much_memory_is_no_stall(tmp_path):
