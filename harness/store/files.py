@@ -1,13 +1,30 @@
 """Writing files so that a kill or a power cut at any instant leaves none half written."""
 
+import errno
 import os
+import sys
+import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 PARTIAL = ".partial"
 
 Content = bytes | memoryview
+
+_RETRY_DELAYS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0) if sys.platform == "win32" else ()
+_T = TypeVar("_T")
+
+
+def patiently(action: Callable[[], _T]) -> _T:
+    """Windows refuses to replace or remove a file that a reader has open, and to open one that is being replaced."""
+    for delay in _RETRY_DELAYS:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(delay)
+    return action()
 
 
 def write_atomically(path: Path, *parts: Content) -> None:
@@ -18,7 +35,7 @@ def write_atomically(path: Path, *parts: Content) -> None:
             file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
@@ -37,7 +54,7 @@ class Files:
             file.write(content)
 
     def remove(self, name: str) -> None:
-        (self.path / name).unlink(missing_ok=True)
+        patiently(lambda: (self.path / name).unlink(missing_ok=True))
 
     def sync(self, name: str) -> None:
         """Waits until the disk holds what was appended to `name`, and the folder's own list of files."""
@@ -47,5 +64,8 @@ class Files:
             folder = os.open(self.path, os.O_RDONLY)
             try:
                 os.fsync(folder)
+            except OSError as error:
+                if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network disks cannot sync a folder
+                    raise
             finally:
                 os.close(folder)

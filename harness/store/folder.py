@@ -13,7 +13,7 @@ from harness.game.tasks import get_task
 from harness.solutions.source import Source
 from harness.store.checkpoint import SUFFIXES, Checkpoint, encode_checkpoint, read_checkpoint
 from harness.store.errors import Damaged, Unreadable, check_format
-from harness.store.files import PARTIAL, Content, Files
+from harness.store.files import PARTIAL, Content, Files, patiently
 from harness.store.protocol import Protocol
 from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
 
@@ -26,9 +26,8 @@ _T = TypeVar("_T")
 
 def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int) -> Path:
     identity = f"{source.digest} {source.expected_track} {protocol.name} {get_task(protocol.task).version}"
-    return (
-        checkpoints / source.name / f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
-    )
+    solution = source.name.rstrip(" .") or "_"  # Windows drops these from a folder's name, and `..` is no name
+    return checkpoints / solution / f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
 
 def _history_line(row: HistoryRow) -> bytes:
@@ -155,7 +154,7 @@ class RunFolder:
 
     def _read(self, name: str) -> bytes:
         try:
-            return (self.path / name).read_bytes()
+            return patiently((self.path / name).read_bytes)
         except OSError as error:
             raise Damaged(self.path / name, error.strerror) from None
 

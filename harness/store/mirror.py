@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.store.files import PARTIAL, write_atomically
+from harness.store.files import PARTIAL, patiently, write_atomically
 from harness.store.folder import HISTORY, LOCK, RECORD, RESUME
 
 # These speak of the other files, so they are read first and written last.
@@ -53,7 +53,7 @@ class Mirror:
             status = path.stat()
             stamp = status.st_ino, status.st_size, status.st_mtime_ns
             if stamp != before.get(name):
-                written[name] = path.read_bytes()
+                written[name] = patiently(path.read_bytes)
         except FileNotFoundError:
             return
         self._seen[name] = stamp

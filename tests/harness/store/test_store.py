@@ -1,6 +1,10 @@
+import errno
 import io
 import json
+import os
+import stat
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +13,7 @@ from harness.policies.network import Network
 from harness.policies.shape import Shape
 from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
+from harness.store import files
 from harness.store.checkpoint import Checkpoint
 from harness.store.errors import Damaged, NewerFormat
 from harness.store.folder import RunFolder
@@ -51,6 +56,37 @@ def test_another_source_protocol_or_seed_gets_another_folder(tmp_path, job):
     jobs = [job, replace(job, source=edited), replace(job, protocol=Protocol(generations=5)), replace(job, seed=5)]
     assert len({each.path_in(tmp_path) for each in jobs}) == 4
     assert job.path_in(tmp_path).name.startswith("classic-seed4-")
+
+
+@pytest.mark.parametrize(("name", "kept_in"), [("..", "_"), ("mine ", "mine"), ("v1.2", "v1.2")])
+def test_a_solutions_folder_has_a_name_that_every_system_takes(tmp_path, job, name, kept_in):
+    assert replace(job, source=replace(job.source, name=name)).path_in(tmp_path).parent == tmp_path / kept_in
+
+
+def test_a_record_is_replaced_once_a_reader_on_windows_lets_go(folder, job, monkeypatch):
+    refusals, really_replace = [PermissionError(), PermissionError()], Path.replace
+
+    def replace_unless_open(partial, path):
+        if refusals:
+            raise refusals.pop()
+        really_replace(partial, path)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    monkeypatch.setattr(files, "_RETRY_DELAYS", (0, 0))
+    folder.write_record(replace(job.new_record(), games=7))
+    assert folder.read_record().games == 7
+
+
+def test_a_disk_that_cannot_sync_a_folder_will_do_and_a_failing_one_will_not(folder, monkeypatch):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errors.pop(0), "refused")
+
+    errors = [errno.EINVAL, errno.EIO]
+    monkeypatch.setattr(os, "fsync", fsync)
+    folder.sync()
+    with pytest.raises(OSError, match="refused"):
+        folder.sync()
 
 
 def test_what_makes_no_difference_to_a_ga_is_not_in_its_protocol():
