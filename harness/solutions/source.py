@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,9 +31,7 @@ class Source:
 
     @property
     def digest(self) -> str:
-        parts = (
-            name.encode(errors="replace") + hashlib.sha256(self.files[name]).digest() for name in sorted(self.code)
-        )
+        parts = (name.encode() + hashlib.sha256(self.files[name]).digest() for name in sorted(self.code))
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
@@ -45,12 +44,18 @@ def read_source(path: Path) -> Source:
         _gather(path.parent, path, files)
     except RunFailed as error:
         problem = error.failure
-    track = _expected_track(path, files.get(path.name, b""))
-    return _with_provenance(Source(path.stem, path.name, files, path.parent.name, track, problem), path)
+    name, file = _as_text(path.stem), _as_text(path.name)
+    track = _expected_track(path, files.get(file, b""))
+    return _with_provenance(Source(name, file, files, path.parent.name, track, problem), path)
+
+
+def _as_text(file_name: str) -> str:
+    """A record cannot hold the bytes of a name that are not UTF-8, so they are spelt as in a URL."""
+    return re.sub("[\ud800-\udfff]", lambda odd: f"%{ord(odd[0]) & 0xFF:02X}", file_name)
 
 
 def _with_provenance(source: Source, path: Path) -> Source:
-    code, name = source.files.get(source.file, b""), provenance.path_beside(path).name
+    code, name = source.files.get(source.file, b""), source.name + provenance.SUFFIX
     try:
         if (content := provenance.read_beside(path)) is not None:
             found = provenance.parse_provenance(content)
@@ -70,12 +75,12 @@ def _expected_track(path: Path, content: bytes) -> Track:
 
 
 def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:
-    name = path.relative_to(folder).as_posix()
+    name = _as_text(path.relative_to(folder).as_posix())
     if name in files:
         return
     if len(files) == caps.SOURCE_FILES:
         raise RunFailed(Failure(Kind.SIZE_LIMIT, f"it imports over {caps.SOURCE_FILES} files, the cap on a source"))
-    files[name] = _read_capped(path)
+    files[name] = _read_capped(path, name)
     try:
         tree = read_code(name, files[name]).tree
     except RunFailed:
@@ -84,14 +89,14 @@ def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:
         _gather(folder, sibling, files)
 
 
-def _read_capped(path: Path) -> bytes:
+def _read_capped(path: Path, name: str) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(caps.SOURCE_BYTES + 1)
     except OSError as error:
-        raise RunFailed(Failure(Kind.SOURCE, f"{path.name} cannot be read: {error.strerror}")) from None
+        raise RunFailed(Failure(Kind.SOURCE, f"{name} cannot be read: {error.strerror}")) from None
     if len(content) > caps.SOURCE_BYTES:
-        message = f"{path.name} is over {caps.SOURCE_BYTES // caps.MB} MB, the cap on a source file's size"
+        message = f"{name} is over {caps.SOURCE_BYTES // caps.MB} MB, the cap on a source file's size"
         raise RunFailed(Failure(Kind.SIZE_LIMIT, message))
     return content
 

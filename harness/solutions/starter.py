@@ -8,6 +8,7 @@ from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
 
 _TO_COPY = {Track.GA: "tournament.py", Track.XGBOOST: "good_moves.py"}
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def write_starter(name: str, track: Track) -> Path:
@@ -17,6 +18,8 @@ def write_starter(name: str, track: Track) -> Path:
         raise ValueError(
             f"{name!r} cannot name a solution: use letters, digits and (not first) _ . -, and avoid `all`."
         )
+    if _WINDOWS_DEVICE.fullmatch(name):
+        raise ValueError(f"{name!r} cannot name a solution: on Windows, no file can have that name.")
     original = shipped_folder(track) / _TO_COPY[track]
     text = original.read_text("utf-8")
     code = "".join(text.splitlines(keepends=True)[ast.parse(text).body[0].end_lineno :])

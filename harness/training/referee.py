@@ -65,7 +65,7 @@ def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | No
             run.log.event(error.traceback.rstrip())
         run.fail(error.failure)
     except (OSError, MemoryError, Unreadable) as error:
-        run.fail(machine_failure(error))
+        run.fail(_machine_failure(error))
     except Exception as error:
         run.log.event(traceback.format_exc())
         run.fail(Failure(Kind.HARNESS, f"a bug in snakeoff; run.log has the traceback: {shorten(repr(error), 300)}"))
@@ -77,12 +77,12 @@ def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | No
         if record.status is Status.FINISHED:
             folder.remove_resume_point()
     except OSError as error:
-        run.fail(machine_failure(error))
+        run.fail(_machine_failure(error))
         return run.record
     return record
 
 
-def machine_failure(error: Exception) -> Failure:
+def _machine_failure(error: Exception) -> Failure:
     return Failure(Kind.MACHINE, f"the machine failed: {shorten(str(error), 300) or 'it is out of memory'}")
 
 

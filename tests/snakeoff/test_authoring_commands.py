@@ -23,7 +23,7 @@ def test_new_never_overwrites(tmp_path):
     assert path.read_text() == "# my work"
 
 
-@pytest.mark.parametrize("name", ["../out", "_hidden", "all"])
+@pytest.mark.parametrize("name", ["../out", "_hidden", "all", "Aux"])
 def test_new_refuses_a_name_that_could_not_be_trained(tmp_path, name):
     run_command("new", name, cwd=tmp_path, status=2)
     assert not list(tmp_path.iterdir())

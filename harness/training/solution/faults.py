@@ -13,6 +13,7 @@ from harness.game.classic import CLASSIC
 from harness.game.env import ATTRIBUTES, BaseEnv
 from harness.game.task import Task
 from harness.isolation.channel import TooLarge
+from harness.isolation.confinement import is_confined
 from harness.isolation.entry import AskedForInput
 from harness.policies.forest_models import UnfitModel
 from harness.solutions.failure import Failure, Kind, RunFailed, shorten
@@ -72,7 +73,7 @@ def _cause(error: BaseException, doing: str, file_names: Mapping[str, str]) -> F
             return Failure(Kind.SIZE_LIMIT, f"{doing} gave {error}")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return Failure(Kind.MACHINE, f"the disk is full: {raised}")
-        case PermissionError():
+        case PermissionError() if is_confined():
             return Failure(
                 Kind.EXCEPTION, f"{raised}; a confined solution has only its scratch folder (see --no-sandbox)"
             )

@@ -58,6 +58,16 @@ class LoadedSolution:
             raise fail(Kind.CONTRACT, f"{result.__name__} is `async`, and must be a plain function")
         return result
 
+    def check_made(self, made: Any, factory: str, *methods: str) -> None:
+        """Raises `RunFailed` unless the factory returned an object on which these methods can be called."""
+        for name in methods:
+            method = getattr(made, name, None)
+            if not callable(method):
+                raise fail(Kind.CONTRACT, f"{factory} returned {kind_of(made)}, which has no {name}() method")
+            if isinstance(made, type) and inspect.isfunction(method) and "self" in inspect.signature(method).parameters:
+                given = made.__name__
+                raise fail(Kind.CONTRACT, f"{factory} returned the class {given}, where {given}(...) is wanted")
+
     def read_config(self) -> Mapping[Any, Any]:
         config = self.call(self.function("get_config"))
         if not isinstance(config, Mapping):
@@ -84,6 +94,10 @@ class LoadedSolution:
             if callable(value) and getattr(value, "__module__", "") == module
         ]
         return fail(Kind.CONTRACT, f"it has no function {name}; it defines {shorten(', '.join(own), 200) or 'nothing'}")
+
+
+def kind_of(value: Any) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
 
 
 def as_plain_data(value: Any, depth: int = 0) -> Any:

@@ -24,8 +24,8 @@ from harness.policies.forest_models import (
 from harness.solutions import caps
 from harness.solutions.config import ITERATIONS
 from harness.solutions.contracts import Trainer
-from harness.solutions.failure import Kind, RunFailed, fail
-from harness.training.solution.loaded import LoadedSolution
+from harness.solutions.failure import RunFailed
+from harness.training.solution.loaded import LoadedSolution, kind_of
 from harness.training.solution.playing import PlayGame, log_func
 from harness.training.solution.sampling import Sampling
 from harness.training.solution.trainer_env import BadReward, checked_reward
@@ -68,9 +68,7 @@ class XgboostRequests:
             trainer = self._call(factory, **dict(zip(_FACTORY_ARGUMENTS, arguments, strict=True)))
         else:
             trainer = self._call(factory, *arguments)
-        if not callable(getattr(trainer, "train_iteration", None)):
-            given = _kind_of(trainer)
-            raise fail(Kind.CONTRACT, f"create_training_algorithm returned {given}, which has no train_iteration()")
+        solution.check_made(trainer, "create_training_algorithm", "train_iteration")
         self.state = _State(trainer)
         return Message(self._take_counts(), [])
 
@@ -85,7 +83,7 @@ class XgboostRequests:
         if games_left is not None and fields["games"] > games_left:
             return Message(fields, [])
         if not isinstance(result, Mapping):
-            self._solution.warn(f"train_iteration returned {_kind_of(result)}, where a dict is wanted")
+            self._solution.warn(f"train_iteration returned {kind_of(result)}, where a dict is wanted")
             result = {"model": result} if is_xgboost(result) else {}
         else:
             fields["best_score"] = self._claim(result, "best_score")
@@ -134,7 +132,7 @@ class XgboostRequests:
             self._solution.warn("train_iteration returned a model that is not fitted; read as no model")
             return Message({}, [])
         if not hasattr(model, "predict_proba") and not is_xgboost(model) and len(held := wrapped_models(model)) == 1:
-            self._solution.warn(f"its model, {_kind_of(model)}, has no predict_proba; took the model inside it")
+            self._solution.warn(f"its model, {kind_of(model)}, has no predict_proba; took the model inside it")
             return self._hand_over(held[0], must_copy)
         if forest := self._forest_of(model):
             self.state.kept_model = None
@@ -156,7 +154,3 @@ class XgboostRequests:
             given = f"an array of shape (1, {self._samples.shape[1]})"
             cause = f"its model's predict_proba, given {given}, raised {type(error).__name__}: {error}"
             raise UnfitModel(cause).with_traceback(error.__traceback__) from None
-
-
-def _kind_of(value: Any) -> str:
-    return "None" if value is None else f"a {type(value).__name__}"

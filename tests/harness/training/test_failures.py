@@ -1,7 +1,10 @@
 """Each slip ends in one failure that names its cause and, where there is one, its line."""
 
+import os
+
 import pytest
 
+from harness.isolation.limits import Limits
 from harness.solutions.failure import Kind
 from tests.support import ga_solution, train
 
@@ -78,3 +81,17 @@ def test_a_late_failure_keeps_its_checkpoints_and_names_the_generation(tmp_path)
 def test_a_kill_from_outside_is_the_machines_fault(tmp_path):
     error = train(tmp_path, ga_solution(top="import os", tell="os.kill(os.getpid(), 9)")).record.error
     assert error.kind is Kind.MACHINE
+
+
+def test_a_file_whose_name_is_not_utf8_gets_a_record(tmp_path):
+    folder = train(tmp_path, ga_solution(tell="1 / 0"), name=os.fsdecode(b"caf\xe9")).folder
+    record = folder.read_record()
+    assert record.solution == "caf%E9"
+    assert "ZeroDivisionError: division by zero [caf%E9.py, line" in record.error.message
+    assert folder.source_path(record).is_file()
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_confinement_is_blamed_only_where_it_is_in_force(tmp_path, sandbox):
+    record = train(tmp_path, ga_solution(top="raise PermissionError"), limits=Limits(sandbox=sandbox)).record
+    assert ("--no-sandbox" in record.error.message) == bool(record.confinement)
