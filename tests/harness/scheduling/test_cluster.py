@@ -3,17 +3,35 @@
 import json
 import socket
 import subprocess
+from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from arena.match import plan_matches
 from arena.rules.rulesets import make_rules
+from harness.scheduling.cluster import ClusterPool
 from tests.arena_support import contestants
 from tests.study_support import PACED, results, solution_processes
 from tests.support import command, run_command, wait_until, write_solution
 
 TRAIN = ("train", "--solution", "paced.py", "--generations", 60)
+
+FICKLE_VERSION = """
+import importlib.metadata as metadata
+
+real = metadata.version
+answers = [OSError("busy"), real("snakeoff"), "0.0.0", metadata.PackageNotFoundError("snakeoff")]
+
+def version(name):
+    answer = answers.pop(0) if name == "snakeoff" else real(name)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+metadata.version = version
+"""
 
 
 class Cluster:
@@ -29,8 +47,10 @@ class Cluster:
         self.processes.append(subprocess.Popen(line, cwd=self.folder, stderr=subprocess.DEVNULL))
         return self.processes[-1]
 
-    def add_worker(self):
-        return self.start("worker", self.address, "--nthreads", 2, "--no-nanny", "--local-directory", self.folder)
+    def add_worker(self, *flags):
+        return self.start(
+            "worker", self.address, "--nthreads", 2, "--no-nanny", "--local-directory", self.folder, *flags
+        )
 
 
 @pytest.fixture
@@ -75,6 +95,20 @@ def test_an_address_that_is_no_scheduler_gets_one_message(tmp_path):
         address = f"nonsense://127.0.0.1:{unused.getsockname()[1]}"
         said = run_command(*TRAIN, "--scheduler", address, cwd=tmp_path, status=1).stderr
     assert f"No Dask scheduler answers at {address}" in said
+
+
+def test_a_worker_is_asked_again_after_an_error_and_left_out_for_another_version(tmp_path, cluster):
+    cluster.add_worker("--preload", write_solution(tmp_path, FICKLE_VERSION, "fickle"))
+    work, said = SimpleNamespace(cores=1), []
+    with closing(ClusterPool(cluster.address, said.append)) as pool:
+        wait_until(lambda: pool.has_room_for(work), seconds=60)
+    assert sum("left out until it answers: OSError('busy')" in line for line in said) == 1
+
+    for cause in ("it has snakeoff 0.0.0", "snakeoff is not installed there"):
+        said.clear()
+        with closing(ClusterPool(cluster.address, said.append)) as pool:
+            assert not pool.has_room_for(work)
+        assert f"is left out: {cause}" in said[0]
 
 
 def test_arena_games_come_back_from_a_cluster_as_local_workers_play_them(tmp_path, cluster):
