@@ -1,6 +1,8 @@
 """What every command shares: its exit statuses, and the spelling of its flags."""
 
+import io
 import re
+import sys
 from typing import Any
 
 import click
@@ -23,6 +25,8 @@ class Command(click.Command):
         self.epilog = self.epilog and re.sub(r"(\A|\n\n)(?=Example)", "\\1\b\n", self.epilog)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file takes few letters beyond ASCII
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:

@@ -41,9 +41,8 @@ def positive_seconds(_: click.Context, __: click.Parameter, seconds: float | Non
 
 
 def task(default: str | None = "classic") -> Decorator:
-    return click.option(
-        "--task", default=default, show_default=True, callback=_known_task, help="The rules and observation."
-    )
+    text = "The rules and observation, such as rays."
+    return click.option("--task", default=default, show_default=True, callback=_known_task, metavar="NAME", help=text)
 
 
 checkpoints = click.option(
@@ -76,7 +75,7 @@ def limits_with(stall_limit: float) -> Decorator:
 
     seconds = {"type": float, "callback": positive_seconds, "metavar": "SECONDS"}
     return together(
-        limit("--time-limit", Limits.time_limit, "For one run.", **seconds),
+        limit("--time-limit", Limits.time_limit, "For one run, summed over resumes.", **seconds),
         limit("--stall-limit", stall_limit, "For one call into a solution.", **seconds),
         limit("--memory-limit", Limits.memory_limit, "For a solution and its children.", type=COUNT, metavar="MB"),
         click.option("--no-sandbox", is_flag=True, help="Do not confine solutions. Only for those that you trust."),

@@ -32,12 +32,18 @@ def describe_event(event: Event) -> str:
             return text
         case Lost(_, cause):
             return f"{cause}; that is not the solution's fault, so it will be tried again"
-        case Ended(_, Record(error=error) as record, reused):
-            if error:
-                return f"{'failed earlier' if reused else 'failed'} ({error.kind}): {error.message}"
-            verb = "already finished" if reused else "finished"
-            return f"{verb}, score {record.score:.2f}, in {duration(record.seconds)}"
+        case Ended(_, Record(error=error)):
+            return _describe_ending(event) + (f": {error.message}" if error else "")
     return "started"
+
+
+def _describe_ending(event: Ended) -> str:
+    """Without a failure's cause, which the closing table gives once."""
+    record = event.record
+    if record.error:
+        return f"{'failed earlier' if event.reused else 'failed'} ({record.error.kind})"
+    verb = "already finished" if event.reused else "finished"
+    return f"{verb}, score {record.score:.2f}, in {duration(record.seconds)}"
 
 
 def _score(record: Record, lead: str) -> str:
@@ -62,13 +68,11 @@ class Lines:
                 self._next_line[run] = time.monotonic() + _SECONDS_BETWEEN_LINES
             case Progress():
                 self._show_progress(event)
-            case Ended(run, record):
+            case Ended(run):
                 self._ended += 1
                 self._next_line.pop(run, None)
                 self._first_seen.pop(run, None)
-                # The closing table gives the cause, once.
-                text = f"failed ({record.error.kind})" if record.error else describe_event(event)
-                say(f"[{self._ended}/{len(self._jobs)}] {self._label(run)}: {text}")
+                say(f"[{self._ended}/{len(self._jobs)}] {self._label(run)}: {_describe_ending(event)}")
             case _:
                 say(f"{self._label(event.run)}: {shorten(describe_event(event), 600)}")
 

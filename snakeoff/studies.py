@@ -20,9 +20,9 @@ from harness.solutions.contracts import Track
 from harness.solutions.finding import NotFound, find_solutions
 from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
-from harness.store.folder import RunFolder
+from harness.store.folder import LOG, RunFolder
 from harness.store.protocol import Protocol
-from harness.store.record import Status
+from harness.store.record import Record, Status
 from snakeoff.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.options import LARGEST_SEED
 from snakeoff.progress import open_progress, say
@@ -104,12 +104,21 @@ def run_study(sources: Sequence[Source], flags: StudyFlags) -> list[StoredRun]:
                 say("Stopping. The same command goes on from the last checkpoints.")
                 raise
         outcome = describe_outcome(records)
+        if any(record.error for record in records):
+            outcome += f"\n{_after_failures(records, flags.checkpoints)}"
         click.echo(outcome)
         if log:
             log.write_summary(outcome)
     return [
         StoredRun(RunFolder(job.path_in(flags.checkpoints)), record) for job, record in zip(jobs, records, strict=True)
     ]
+
+
+def _after_failures(records: Sequence[Record], checkpoints: Path) -> str:
+    advice = f"What a run printed, and its traceback, are in {checkpoints / 'SOLUTION' / 'RUN' / LOG}."
+    if any(record.error and record.error.kind.is_solutions_fault for record in records):
+        advice += "\nA run that failed by its own fault is tried again after an edit, or with --retry-failed."
+    return advice
 
 
 def exit_status(runs: Iterable[StoredRun]) -> int:

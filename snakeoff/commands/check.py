@@ -23,11 +23,14 @@ def check(wanted: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     from analysis.check_report import checks_as_json, describe_check
     from harness.isolation.confinement import available_guards
     from harness.scheduling.checking import check_solutions
+    from snakeoff.progress import say
     from snakeoff.studies import StudyFlags, mention_missing_guards
 
     study = StudyFlags(**flags)
     if study.limits.sandbox:
         mention_missing_guards(available_guards())
-    checks = check_solutions(study.find(wanted), study.task, study.limits, study.open_pool())
+    sources = study.find(wanted)
+    say(f"Checking {len(sources)} solution{'s' * (len(sources) != 1)}...")
+    checks = check_solutions(sources, study.task, study.limits, study.open_pool())
     click.echo(checks_as_json(checks) if as_json else "\n\n".join(map(describe_check, checks)))
     raise SystemExit(SOME_RUN_FAILED if any(each.record.error for each in checks) else 0)

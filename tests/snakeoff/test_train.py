@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from harness.store.catalog import find_runs
-from tests.study_support import PACED, results, solution_processes
+from tests.study_support import PACED, is_running, results, solution_processes
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
 PACED_STUDY = ("train", "--solution", "paced", "--generations", 45, "--seed", 7, "--runs", 2)
@@ -63,17 +63,10 @@ def test_interrupts_kills_worker_counts_and_rivals_change_no_result(project):
     assert sorted(results(project / "calm")) == [("paced", 7), ("paced", 8)]
 
 
-def is_running(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path):
     folder = tmp_path / "llm_solutions"
     write_solution(folder, ga_solution(), "good")
-    write_solution(folder, ga_solution(tell="raise ValueError('bad ' + 'rank')"), "broken")
+    write_solution(folder, ga_solution(tell="raise ValueError('bad ' + 'rank ' + chr(0x3C3))"), "broken")
     write_solution(folder, ga_solution(top="import time", init="time.sleep(4)"), "slow")
     write_solution(tmp_path / "xgboost_solutions", "not for this command", "other")
     for name in ("analysis", "harness"):
@@ -81,7 +74,8 @@ def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path
 
     def train(*flags):
         arguments = ("--solution", "all", "--generations", 2, "--workers", 1, *flags)
-        done = run_command(*arguments, program="eval_harness.py", cwd=tmp_path, status=1, env={"PYTHONPATH": "."})
+        env = {"PYTHONPATH": ".", "PYTHONIOENCODING": "cp1252"}  # as in a pipe on Windows
+        done = run_command(*arguments, program="eval_harness.py", cwd=tmp_path, status=1, env=env)
         return done, {run.record.solution: run.record for run in find_runs(tmp_path / "checkpoints")[0]}
 
     done, first = train("--stall_limit", 2, "--log")
@@ -90,12 +84,14 @@ def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path
         "broken": "failed",
         "slow": "failed",
     }
-    assert (done.stdout + done.stderr).count("bad rank") == 1
+    assert (done.stdout + done.stderr).count(r"bad rank \u03c3") == 1
     assert all(word in done.stdout for word in ("--stall-limit", "greedy", "random"))
     (log,) = tmp_path.glob("snakeoff_*.log")
     assert re.search(r"\d\d:\d\d:\d\d  ga/broken seed 0: failed .*bad rank", log.read_text())
 
-    _, second = train("--stall-limit", 60)
+    done, second = train("--stall-limit", 60)
+    assert "ga/broken seed 0: failed earlier (exception)" in done.stderr
+    assert "--retry-failed" in done.stdout
     assert (second["good"], second["broken"], second["slow"].status) == (first["good"], first["broken"], "finished")
 
     _, third = train("--retry-failed")
