@@ -118,7 +118,8 @@ class Watchdog:
 
 
 def _exact_memory(process: psutil.Process) -> Any:
-    try:
-        return process.memory_full_info()
-    except psutil.AccessDenied:  # macOS shows it to root alone
-        return process.memory_info()
+    """Only Linux knows a process's share of its shared pages, and may not tell."""
+    if psutil.LINUX:
+        with contextlib.suppress(psutil.AccessDenied):
+            return process.memory_full_info()
+    return process.memory_info()

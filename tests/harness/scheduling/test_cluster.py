@@ -21,7 +21,9 @@ TRAIN = ("train", "--solution", "paced.py", "--generations", 60)
 FICKLE_VERSION = """
 import importlib.metadata as metadata
 
-real = metadata.version
+def real(name):
+    return metadata.distribution(name).version
+
 answers = [OSError("busy"), real("snakeoff"), "0.0.0", metadata.PackageNotFoundError("snakeoff")]
 
 def version(name):
