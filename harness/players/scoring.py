@@ -67,7 +67,7 @@ class Scoring:
 
     def _work(self, player: Player) -> None:
         in_lockstep = self._series.stage == NO_STAGE and not self._keeps_log and not isinstance(player, Outsider)
-        count = 1
+        count = self._first_batch(player) if in_lockstep else 1
         try:
             while games := self._take(count):
                 began = perf_counter()
@@ -76,7 +76,6 @@ class Scoring:
                     count *= 2 if perf_counter() - began < _BATCH_SECONDS else 1
                 else:
                     self._play_alone(player, games.start)
-                    count = self._first_batch(player) if in_lockstep else 1
         except Exception as error:
             self._results.put(error)
 
@@ -87,7 +86,8 @@ class Scoring:
 
     def _take(self, count: int) -> range:
         with self._taking:
-            first, self._taken = self._taken, min(self._taken + count, self._series.games)
+            first = self._taken
+            self._taken = min(first + count, self._series.games) if first else 1
             return range(0) if self._is_closed else range(first, self._taken)
 
     def _play_alone(self, player: Player, game: int) -> None:

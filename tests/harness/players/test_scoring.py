@@ -81,14 +81,14 @@ def test_a_players_own_error_is_not_swallowed():
 
 def test_a_guided_searchs_games_are_played_side_by_side_however_long_they_take(monkeypatch):
     monkeypatch.setattr("harness.players.scoring._BATCH_SECONDS", 0)
-    sizes = set()
+    batches = set()
 
     class Counting(SearchPlayer):
         def choose(self, batch):
-            sizes.add(len(batch.seeds))
+            batches.add(batch)
             return super().choose(batch)
 
     player = Counting(SearchSettings(depth=2), network())
-    games = score(lambda: player, Series(CLASSIC, CLASSIC.rules, 6))
-    assert sizes == {1, 5}
-    assert [game.food for game in games] == play(player, CLASSIC, held_out_seeds(6)).food.tolist()
+    games = score(lambda: player, Series(CLASSIC, CLASSIC.rules, 7), workers=2)
+    assert sorted(len(batch.seeds) for batch in batches) == [1, 3, 3]
+    assert [game.food for game in games] == play(player, CLASSIC, held_out_seeds(7)).food.tolist()
