@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.players.champions import Champions
 from harness.players.human import HUMAN
-from harness.players.kinds import find_entrant
+from harness.players.kinds import KINDS, find_entrant
 from harness.players.player import Entrant
 from harness.players.spec import BadSpec
 from harness.solutions.contracts import Track
@@ -46,6 +46,13 @@ class Lineup:
         added = [find_entrant(text, champions) for text in self.players]
         if sum(entrant.track == HUMAN for entrant in added) > 1:
             raise BadSpec("Only one human can play: there is one set of arrow keys.")
+        for wanted in self.solutions:
+            if (
+                wanted in KINDS
+                and not KINDS[wanted].argument
+                and all(entrant.solution != wanted for entrant in champions.all())
+            ):
+                raise BadSpec(f"{wanted} is a kind of player, and no solution: write --player {wanted}.")
         if not champions.all(self.track) and not any("/" in wanted for wanted in self.solutions):
             if self.solutions or not added:
                 raise NoChampions(champions.describe_absence(self.track))

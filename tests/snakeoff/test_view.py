@@ -18,6 +18,7 @@ from snakeoff.commands.view import multiview, view
 from tests.support import command, run_command, wait_until
 from tests.tournament_support import write_run
 from tests.xgboost_support import classifier, noise
+from viewer import terminal
 from viewer.drawing.style import GOLD
 from viewer.show import Key
 from viewer.terminal import read_keys
@@ -89,6 +90,7 @@ def test_a_recording_ends_by_itself_with_the_same_table(project):
         (["--terminal", "--checkpoints", "empty"], "snakeoff run --quick"),
         (["--terminal", "--checkpoints", "empty", "--follow"], "snakeoff run --quick"),
         (["--terminal", "--solutions", "one", "tow"], "Did you mean two?"),
+        (["--terminal", "--solutions", "one", "greedy"], "write --player greedy"),
         (["--record", "t.gif", "--player", "human"], "A human needs keys"),
         (["--record", "t.avi"], "does not end in .gif or .mp4"),
         (["--record", "t.gif", "--terminal"], "cannot be used with"),
@@ -116,6 +118,16 @@ def running(arguments, **keywords):
             yield process
         finally:
             process.terminate()
+
+
+def test_where_no_terminal_can_be_drawn_on_none_is_used_or_advised(project, monkeypatch):
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours), os.fdopen(theirs, "w") as stream, contextlib.redirect_stdout(stream):
+        monkeypatch.setenv("TERM", "xterm")
+        assert terminal.terminal_stream() is stream
+        monkeypatch.setattr(terminal, "IS_SUPPORTED", False)
+        assert terminal.terminal_stream() is None
+    assert invoke("--terminal", "--player", "human", status=2).stderr.endswith("play in a window.\n")
 
 
 def test_a_terminals_bytes_become_keys():
