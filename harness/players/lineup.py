@@ -46,12 +46,9 @@ class Lineup:
         added = [find_entrant(text, champions) for text in self.players]
         if sum(entrant.track == HUMAN for entrant in added) > 1:
             raise BadSpec("Only one human can play: there is one set of arrow keys.")
+        trained = {entrant.solution for entrant in champions.all()}
         for wanted in self.solutions:
-            if (
-                wanted in KINDS
-                and not KINDS[wanted].argument
-                and all(entrant.solution != wanted for entrant in champions.all())
-            ):
+            if wanted not in trained and wanted in KINDS and not KINDS[wanted].argument:
                 raise BadSpec(f"{wanted} is a kind of player, and no solution: write --player {wanted}.")
         if not champions.all(self.track) and not any("/" in wanted for wanted in self.solutions):
             if self.solutions or not added:
