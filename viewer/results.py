@@ -90,8 +90,8 @@ def _food(game: GameResult | None) -> str:
 
 
 def _names(keys: Sequence[Key], everyone: Sequence[Key]) -> str:
+    if len(keys) > 3:
+        return f"{len(keys)} players"
     taken = [name for name, _ in everyone]
     names = [shorten(name if taken.count(name) == 1 else f"{track}/{name}", 80) for name, track in keys]
-    if len(names) > 3:
-        return f"{len(names)} players"
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
