@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from harness.game.trace import Trace
 from harness.isolation.channel import Message
 from harness.solutions.contracts import Optimiser
-from harness.solutions.failure import Kind, fail
 from harness.training.rewards.tiers import Rewards
 from harness.training.solution import eval_harness
 from harness.training.solution.genomes import as_population, gather
@@ -36,10 +35,7 @@ class GaRequests:
     def create(self, num_weights: int, population: int) -> None:
         self._num_weights, self._population = num_weights, population
         self._optimiser = self._solution.call(self._solution.function("create_ga_instance"), num_weights, population)
-        for method in ("ask", "tell"):
-            if not callable(getattr(self._optimiser, method, None)):
-                given = "None" if self._optimiser is None else f"a {type(self._optimiser).__name__}"
-                raise fail(Kind.CONTRACT, f"create_ga_instance returned {given}, which has no {method}() method")
+        self._solution.check_made(self._optimiser, "create_ga_instance", "ask", "tell")
 
     def ask(self) -> Message:
         with self._solution.own_time():

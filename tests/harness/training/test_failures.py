@@ -21,6 +21,7 @@ SLIPS = {
     "missing sibling": ({"top": "from .helpers import x" + HERE}, Kind.IMPORT, "helpers"),
     "no config": ({"config": "None"}, Kind.CONTRACT, "must return a dict"),
     "no optimiser": ({"create": "Climber(num_weights, pop_size)"}, Kind.CONTRACT, "returned None, which has no ask()"),
+    "a class for an optimiser": ({"create": "return Climber"}, Kind.CONTRACT, "returned the class Climber"),
     "one genome": ({"ask": "return self.genomes[0]"}, Kind.CONTRACT, "shape (129,), and the shape wanted is (6, 129)"),
     "short genomes": ({"ask": "return self.genomes[:, 1:]"}, Kind.CONTRACT, "shape (6, 128)"),
     "ragged genomes": ({"ask": "return [self.genomes[0], [1.0]]"}, Kind.CONTRACT, "(129,), (1,)"),
