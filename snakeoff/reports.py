@@ -13,10 +13,7 @@ from analysis.selection import NothingToAnalyse, Selection
 from analysis.terminal import describe_leaderboards
 from harness.store.files import write_atomically
 from snakeoff.command import WrongUsage
-
-
-def say(text: str) -> None:
-    click.echo(text, err=True)
+from snakeoff.progress import say
 
 
 def analyse_folder(

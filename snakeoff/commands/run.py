@@ -20,7 +20,8 @@ def run(quick: bool, out: Path, **flags: Any) -> None:
     """Train every solution (3 runs each), grade them, and write the report."""
     from analysis.colours import Colours
     from analysis.loading import load_study
-    from snakeoff.reports import check_writable, report, say
+    from snakeoff.progress import say
+    from snakeoff.reports import check_writable, report
     from snakeoff.studies import StudyFlags, exit_status, run_study
 
     flags["runs"] = flags["runs"] or (1 if quick else RUNS)

@@ -26,7 +26,8 @@ def train(wanted: tuple[str, ...], **flags: Any) -> None:
 def train_and_rank(wanted: tuple[str, ...], track: str | None, flags: dict[str, Any]) -> None:
     from analysis.loading import load_study
     from harness.solutions.contracts import Track
-    from snakeoff.reports import print_leaderboards, say
+    from snakeoff.progress import say
+    from snakeoff.reports import print_leaderboards
     from snakeoff.studies import StudyFlags, exit_status, run_study
 
     study = StudyFlags(**flags)
