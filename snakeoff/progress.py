@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +17,8 @@ from harness.training.job import Job
 
 _SECONDS_BETWEEN_LINES = 15
 _MOST_BARS = 12
+
+tqdm.set_lock(threading.RLock())  # its own lock spans processes, for which Python may start one more
 
 
 def say(text: str) -> None:

@@ -75,8 +75,9 @@ def _read(learner: dict[str, Any]) -> tuple[Trees, int]:
 
 
 def _each_tree(booster: dict[str, Any], sums: int) -> Iterator[_Tree]:
-    model = booster.get("gbtree", booster)["model"]  # dart holds a gbtree, and a weight for each of its trees
-    weights = booster.get("weight_drop", [1] * len(model["trees"]))
+    model = booster.get("gbtree", booster)["model"]
+    # Dropout leaves a weight for each tree: in a dart booster around the gbtree, or in newer XGBoost in the model.
+    weights = (model | booster).get("weight_drop", [1] * len(model["trees"]))
     nodes = 0
     for tree, output, weight in zip(model["trees"], model["tree_info"], weights, strict=True):
         if len(tree["categories_nodes"]):

@@ -38,6 +38,13 @@ def describe(error: BaseException, doing: str, function: Any, file_names: Mappin
     return failure
 
 
+def traceback_of(error: BaseException) -> str:
+    try:
+        return "".join(traceback.format_exception(error))
+    except OSError:  # for its hints, Python 3.15 lists folders that a confined process may not read
+        return "".join([*traceback.format_tb(error.__traceback__), f"{type(error).__name__}: {_text_of(error)}\n"])
+
+
 def with_task_hint(failure: Failure, task: Task) -> Failure:
     """A solution that was written for classic's inputs fails on another task with a message about shapes."""
     inputs = CLASSIC.num_inputs

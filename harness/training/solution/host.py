@@ -1,7 +1,6 @@
 """Answers the referee's requests, one at a time, until the channel closes."""
 
 import os
-import traceback
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +8,7 @@ from harness.isolation.channel import Channel, Message
 from harness.solutions import caps
 from harness.solutions.contracts import Track
 from harness.solutions.failure import RunFailed, shorten
-from harness.training.solution.faults import describe, with_task_hint
+from harness.training.solution.faults import describe, traceback_of, with_task_hint
 from harness.training.solution.ga import GaRequests
 from harness.training.solution.loaded import LoadedSolution, as_plain_data
 from harness.training.solution.scratch import read_scratch, write_scratch
@@ -70,5 +69,5 @@ def serve(channel: Channel) -> None:
         except BaseException as error:
             failure = with_task_hint(describe(error, doing, solution.running, solution.file_names), solution.task)
             # Not printed, since its log may be full.
-            details = "" if isinstance(error, RunFailed) else "".join(traceback.format_exception(error))
+            details = "" if isinstance(error, RunFailed) else traceback_of(error)
             reply(Message({"failure": asdict(failure), "traceback": details[-caps.TRACEBACK_LETTERS :]}, []))

@@ -110,8 +110,10 @@ def _definitions(module: ModuleType) -> list[Any]:
 def _closure_of(definition: Any) -> dict[int, Any]:
     contents = {}
     for index, cell in enumerate(getattr(definition, "__closure__", None) or ()):
-        with contextlib.suppress(ValueError):  # an empty cell
-            contents[index] = cell.cell_contents
+        # From Python 3.14, a class's annotations close over its namespace, which comes with the import.
+        if definition.__code__.co_freevars[index] != "__classdict__":
+            with contextlib.suppress(ValueError):  # an empty cell
+                contents[index] = cell.cell_contents
     return contents
 
 
