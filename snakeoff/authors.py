@@ -1,7 +1,6 @@
 """From the flags of `author` to samples, and from those to the terminal."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Sequence
 
@@ -15,6 +14,7 @@ from harness.llm.model import BadModel, parse_model
 from harness.llm.samples import Sample
 from harness.solutions.failure import shorten
 from snakeoff.command import SOME_RUN_FAILED, WrongUsage
+from snakeoff.progress import say
 from snakeoff.studies import StudyFlags
 
 _SECONDS_BETWEEN_LINES = 30
@@ -47,7 +47,7 @@ class _Progress:
         self._began = self._next_line = time.monotonic()
 
     def note(self, text: str) -> None:
-        tqdm.write(shorten(text, 800), sys.stderr)
+        say(shorten(text, 800))
 
     def waiting(self, ended: int, total: int, requests: int) -> None:
         waited = duration(time.monotonic() - self._began)
