@@ -7,7 +7,7 @@ from typing import Protocol
 from viewer.scene import Scene
 from viewer.show import Event, Key, Show
 
-_MOST_PLAYING, _LEAST_PLAYING = 0.85, 0.25  # of a frame; drawing comes out of the first
+_MOST_PLAYING, _LEAST_PLAYING = 0.95, 0.25  # of a frame; drawing comes out of the first
 _LONGEST_LEAP = 0.1  # seconds of the show in one frame, so that a stall skips nothing
 
 

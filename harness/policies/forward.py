@@ -1,6 +1,6 @@
 """The jitted forward pass, for four networks at once. Each sits in a lane, padded to whole vectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,8 +162,9 @@ def best_action(networks: Networks, lane: int) -> int:
 
 
 @jit
-def forward_rows(networks: Networks, genome: Float32s, rows: Float32s, out: Float32s) -> None:
-    """One genome's outputs for many observations."""
+def forward_rows(sizes: tuple[int, int, int], arrays: Any, genome: Float32s, rows: Float32s, out: Float32s) -> None:
+    """One genome's outputs for many observations. `Networks` comes as plain tuples, which makes a call cheaper."""
+    networks = Networks(Shape(*sizes), *arrays)
     for lane in range(min(LANES, len(rows))):
         pack(networks, lane, genome)
     for first in range(0, len(rows), LANES):

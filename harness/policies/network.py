@@ -2,8 +2,8 @@
 
 import functools
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,19 +27,18 @@ class Network:
 
     def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         """The same, bit for bit, as in training."""
-        from harness.policies.forward import forward_rows  # imports numba
-
         rows = np.ascontiguousarray(observations, np.float32)
         if rows.shape[1:] != (self.num_inputs,):
             raise ValueError(f"this network takes rows of {self.num_inputs} inputs, not an array of shape {rows.shape}")
         outputs = np.empty((len(rows), NUM_ACTIONS), np.float32)
-        forward_rows(_workspace(self.shape, threading.get_ident()), self.genome, rows, outputs)
+        _forward_pass(self.shape, threading.get_ident())(self.genome, rows, outputs)
         return outputs
 
 
 @functools.lru_cache(maxsize=64)
-def _workspace(shape: Shape, thread: int) -> Any:
-    """Making one takes longer than a single row's forward pass."""
-    from harness.policies.forward import new_networks
+def _forward_pass(shape: Shape, thread: int) -> Callable[..., None]:
+    """With its workspace. Making that, and even the import, take longer than a single row's forward pass."""
+    from harness.policies.forward import forward_rows, new_networks  # imports numba
 
-    return new_networks(shape)
+    sizes, *arrays = new_networks(shape)
+    return functools.partial(forward_rows.dispatcher, tuple(sizes), tuple(arrays))
