@@ -6,7 +6,7 @@ from typing import Any
 
 from analysis.tables import Cell, Table
 from analysis.terminal import describe_table
-from analysis.text_table import number
+from analysis.text_table import counted, number
 from arena.players.player import ERROR
 from arena.standings import League, Standing
 
@@ -35,7 +35,7 @@ def leaderboard_table(league: League) -> Table:
         columns["games"] = lambda each: _figure(each.games)
     columns["apples"] = lambda each: _figure(each.apples)
     columns["mean rounds"] = lambda each: _figure(each.moves / each.games, 1)
-    title = f"{_counted(len(league.replays), 'game')} under {league.rules} rules"
+    title = f"{counted(len(league.replays), 'game')} under {league.rules} rules"
     return _table(title, columns, league.standings, list(_notes(league)))
 
 
@@ -86,7 +86,7 @@ def _notes(league: League) -> Iterator[str]:
     for each in league.standings:
         if errors := each.fallbacks[ERROR]:
             yield (
-                f"The provider or server of {each.name} failed in {errors:,} of {_counted(each.moves, 'move')}. "
+                f"The provider or server of {each.name} failed in {errors:,} of {counted(each.moves, 'move')}. "
                 "--retry-failed plays those games again."
             )
         if len(each.identities) > 1:
@@ -122,7 +122,3 @@ def _count(counter: str, key: str) -> Callable[[Standing], Cell]:
 def _commonest_first(counters: Iterable[Counter[str]]) -> list[str]:
     total = sum(counters, Counter[str]())
     return sorted(total, key=lambda key: (-total[key], key))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

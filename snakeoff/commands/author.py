@@ -8,14 +8,12 @@ from harness.isolation.limits import Limits
 from snakeoff import options
 from snakeoff.command import Command
 
-_EXAMPLE = "\b\nExample: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1"
-
 
 def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str, **more: Any) -> options.Decorator:
     return click.option(flag, type=kind, default=default, show_default=True, metavar=metavar, help=text, **more)
 
 
-@click.command(cls=Command, epilog=_EXAMPLE)
+@click.command(cls=Command, epilog="Example: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1")
 @click.option("--model", "specs", multiple=True, required=True, metavar="M", help="A model to ask. Repeatable.")
 @_setting("--samples", options.COUNT, 3, "N", "Solutions from each model, with those that are there.")
 @_setting("--repairs", click.IntRange(min=0), 1, "N", "Times that a failure goes back to the model.")

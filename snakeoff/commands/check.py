@@ -21,6 +21,7 @@ def check(wanted: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Nothing is kept.
     """
     from analysis.check_report import checks_as_json, describe_check
+    from analysis.text_table import counted
     from harness.isolation.confinement import available_guards
     from harness.scheduling.checking import check_solutions
     from snakeoff.progress import say
@@ -30,7 +31,7 @@ def check(wanted: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     if study.limits.sandbox:
         mention_missing_guards(available_guards())
     sources = study.find(wanted)
-    say(f"Checking {len(sources)} solution{'s' * (len(sources) != 1)}...")
+    say(f"Checking {counted(len(sources), 'solution')}...")
     checks = check_solutions(sources, study.task, study.limits, study.open_pool())
     click.echo(checks_as_json(checks) if as_json else "\n\n".join(map(describe_check, checks)))
     raise SystemExit(SOME_RUN_FAILED if any(each.record.error for each in checks) else 0)
