@@ -1,7 +1,7 @@
 """Files as format 1 stored them. Every later release must open them, so never write them again."""
 
 import json
-from pathlib import Path
+import shutil
 
 import pytest
 
@@ -10,9 +10,11 @@ from arena.archive import read_replay
 from harness.game.classic import CLASSIC
 from harness.game.seeds import held_out_seeds
 from harness.players.grading import play_policy
+from harness.solutions.provenance import parse_provenance
+from harness.solutions.source import read_source
 from harness.store.catalog import find_runs
-
-STORED = Path(__file__).parent / "data" / "format-1"
+from tests.released_support import STORED
+from tests.support import Watcher, train
 
 
 @pytest.mark.parametrize("track", ["ga", "xgboost"])
@@ -35,3 +37,23 @@ def test_the_python_api_ranks_them():
 def test_a_replay_opens_whole():
     (path,) = (STORED / "matches").glob("*.json")
     assert json.loads(read_replay(path).to_json()) == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize(("name", "task"), [("climber", "classic"), ("climber", "rays"), ("imitator", "classic")])
+def test_an_interrupted_run_resumes_and_ends_as_if_undisturbed(tmp_path, name, task):
+    shutil.copytree(STORED / "interrupted", tmp_path / "checkpoints")
+    (stored,) = (STORED / "interrupted" / name).glob(f"{task}-*/source/{name}.py")
+    watcher = Watcher()
+    run = train(tmp_path, stored.read_bytes(), name=name, generations=13, task=task, watcher=watcher)
+    undisturbed = json.loads((STORED / "interrupted" / "undisturbed.json").read_text())[f"{name} {task}"]
+    assert watcher.notes == ["resumed after generation 10"]
+    assert [row.steps for row in run.folder.read_history()] == undisturbed["steps"]
+    assert run.record.score == undisturbed["score"]
+
+
+def test_a_sample_keeps_its_provenance():
+    source = read_source(STORED / "sample" / "toy_1.py")
+    assert not source.warnings
+    wanted = {"model": "toy", "repairs": 1, "works": True, "cost": 0.008, "edited": False, "prompt_version": 1}
+    assert wanted.items() <= source.provenance.items()
+    assert parse_provenance(source.files["toy_1.provenance.json"]).attempts[0].content == "No."

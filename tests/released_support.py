@@ -1,0 +1,80 @@
+"""What a program that was written against a release can rely on, read from the running product."""
+
+import csv
+import importlib.metadata
+import inspect
+import json
+import shutil
+
+import click
+
+import snakeoff
+from tests.support import PROJECT, run_command
+
+STORED = PROJECT / "tests" / "data" / "format-1"
+
+
+def commands():
+    """Each command's flags, with the kind of value that each takes and its default."""
+    scripts = importlib.metadata.distribution("snakeoff").entry_points.select(group="console_scripts")
+    found = {script.name: script.load() for script in scripts}
+    found |= {f"snakeoff {name}": command for name, command in found["snakeoff"].commands.items()}
+    return {name: sorted(flag for each in command.params for flag in _flags(each)) for name, command in found.items()}
+
+
+def _flags(parameter):
+    if isinstance(parameter, click.Argument):
+        return ["ARGUMENTS" if parameter.nargs == -1 else "ARGUMENT"]
+    facts = parameter.to_info_dict()
+    names = [*parameter.opts, *parameter.secondary_opts]
+    traits = ["is a switch" if parameter.is_flag else "takes a value"]
+    traits += ["is repeatable"] if parameter.multiple else []
+    traits += [] if parameter.required else ["is optional"]
+    traits += [f"can be {choice}" for choice in facts["type"].get("choices", ())]
+    if isinstance(facts["default"], str | int | float) and not parameter.is_flag:
+        traits.append(f"defaults to {facts['default']}")
+    return [f"{name} {trait}" for name in names for trait in traits]
+
+
+def functions():
+    signatures = {name: inspect.signature(getattr(snakeoff, name)) for name in snakeoff.__all__}
+    return {
+        name: [
+            f"{each.name}={each.default!r}, {'by name' if each.kind is each.KEYWORD_ONLY else f'at {place}'}"
+            for place, each in enumerate(signature.parameters.values())
+        ]
+        for name, signature in signatures.items()
+    }
+
+
+def outputs(folder):
+    """The fields and columns of all that is printed as JSON, written to a report or returned as a DataFrame."""
+    shutil.copytree(STORED / "checkpoints", folder / "checkpoints")
+    sample = STORED / "sample" / "toy_1.py"
+    run_command("train", "--solution", sample, "--generations", 2, cwd=folder)
+    run_command("analyze", cwd=folder)
+    printed = {
+        "check": ("check", sample),
+        "play": ("play", "--player", "tournament", "--games", 2),
+        "play --stage": ("play", "--player", "agent:python", "--stage", 1, "--games", 1),
+        "play --list": ("play", "--list"),
+        "view": ("view", "--terminal", "--seeds", 1, "--seed", 0),
+        "arena": ("arena", "--player", "flood", "--player", "random", "--workers", 1),
+    }
+    found = {
+        name: _fields(json.loads(run_command(*each, "--json", cwd=folder).stdout)) for name, each in printed.items()
+    }
+    for path in (folder / "report").iterdir():
+        if path.suffix == ".csv":
+            found[path.name] = next(csv.reader(path.read_text().splitlines()))
+        else:
+            found[path.name] = _fields(json.loads(path.read_text())) if path.suffix == ".json" else []
+    frames = (snakeoff.leaderboard, snakeoff.load_runs, snakeoff.load_history)
+    return found | {frame.__name__: list(frame(folder / "checkpoints").columns) for frame in frames}
+
+
+def _fields(data):
+    if isinstance(data, list):
+        return sorted({field for each in data for field in _fields(each)})
+    members = data.items() if isinstance(data, dict) else ()
+    return sorted(path for key, value in members for path in (key, *(f"{key}.{each}" for each in _fields(value))))
