@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from harness.imported.finding import OldRun, find_old_runs
+from harness.snake_ai.finding import OldRun, find_old_runs
 from harness.store.catalog import StoredRun, find_runs
 
 # Six of Okabe and Ito's colours. Each of the others is as far as can be from those before it, in OKLab, with normal

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
-from analysis.leaderboard import leaderboards
-from analysis.loading import import_results, load_folder
-from analysis.selection import NoRuns, Selection, how_to_train
-from harness.imported.finding import IMPORTED, find_old_runs
+from analysis.ranking.leaderboard import leaderboards
+from analysis.ranking.loading import import_results, load_folder
+from analysis.ranking.selection import NoRuns, Selection, how_to_train
+from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
+from harness.snake_ai.finding import IMPORTED, find_old_runs
 from harness.store.catalog import find_runs, select_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record

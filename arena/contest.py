@@ -15,9 +15,9 @@ from arena.players.player import ERROR, TIMEOUT, Answer, Player
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import RETRY_DELAYS
-from harness.solutions.failure import shorten
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.files import write_atomically
+from harness.wire.failure import shorten
 
 _BATCHES = 32  # enough to keep many workers busy to the end, and few enough that their start-up does not count
 _POLL_SECONDS = 0.25

@@ -13,12 +13,12 @@ import numpy as np
 import xgboost
 
 from harness.game.batch import Batch
-from harness.game.classic import CLASSIC
 from harness.game.seeds import Stream, derive_seeds
+from harness.guest.xgboost.batch_play import play_games
+from harness.guest.xgboost.context import Plan, open_workshop
 from harness.players.baselines import GreedyPlayer
-from harness.policies.forest import Predictor
-from harness.training.solution.batch_play import play_games
-from harness.training.solution.workshop import Plan, open_workshop
+from harness.policies.forest.forest import Predictor
+from harness.tasks.classic import CLASSIC
 
 GAMES = 1000
 

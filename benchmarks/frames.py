@@ -14,26 +14,26 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.text_table import text_table
 from harness.game.batch import Batch
-from harness.game.classic import CLASSIC
 from harness.game.seeds import validation_seeds
+from harness.guest.xgboost.models import forest_of
 from harness.players.baselines import BASELINES
-from harness.players.champions import Champions
-from harness.players.tournament import Tournament
-from harness.policies.forest_models import forest_of
-from harness.policies.network import Network
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
+from harness.solo.champions import Champions
+from harness.solo.tournament import Tournament
 from harness.solutions.contracts import Track
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record
-from viewer.live import play_live
-from viewer.show import Key
-from viewer.tournament_scene import TournamentScene
-from viewer.tournament_show import Phase, TournamentShow
-from viewer.window import Window, has_display
+from harness.tasks.classic import CLASSIC
+from harness.text.tables import text_table
+from viewer.screens.live import play_live
+from viewer.screens.window import Window, has_display
+from viewer.shows.show import Key
+from viewer.shows.tournament import Phase, TournamentShow
+from viewer.shows.tournament_scene import TournamentScene
 
 NETWORKS, FORESTS, SIZE, SECONDS = 12, 4, (1440, 900), 5
 SHAPE = Shape(17, 64, 32)
@@ -42,7 +42,7 @@ SHAPE = Shape(17, 64, 32)
 UNTIL_THE_FIRST_FRAME = """
 import os, sys
 from snakeoff.cli import main
-from viewer.window import Window
+from viewer.screens.window import Window
 draw = Window.draw
 Window.draw = lambda *arguments: (draw(*arguments), os._exit(0))
 main(sys.argv[1:])

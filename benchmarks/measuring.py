@@ -11,7 +11,7 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # an older kernel than t
 
 import numpy as np  # noqa: E402
 
-from harness.policies.shape import Shape  # noqa: E402
+from harness.policies.network.shape import Shape  # noqa: E402
 
 
 def best_seconds(action: Callable[[], object], repeats: int = 15) -> float:

@@ -6,8 +6,6 @@ import time
 
 import numpy as np
 
-from analysis.text_table import text_table
-from harness.game.rays import RAYS
 from harness.game.rules import Ending
 from harness.game.seeds import training_seeds, validation_seeds
 from harness.players.grading import play
@@ -15,9 +13,11 @@ from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.search import SearchPlayer
 from harness.players.planners.settings import SearchSettings
 from harness.players.policy_player import PolicyPlayer
-from harness.policies.network import Network
-from harness.policies.population import play_population
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.population import play_population
+from harness.policies.network.shape import Shape
+from harness.tasks.rays import RAYS
+from harness.text.tables import text_table
 
 SHAPE = Shape(RAYS.num_inputs, 32, 16)
 PAIRS, EPISODES, GENERATIONS = 128, 3, 120

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from harness.game.classic import CLASSIC
 from harness.game.seeds import training_seeds
-from harness.policies.population import play_population
-from harness.policies.shape import Shape
+from harness.policies.network.population import play_population
+from harness.policies.network.shape import Shape
+from harness.tasks.classic import CLASSIC
 
 SHAPE = Shape(17, 32, 24)
 POPULATION, EPISODES = 256, 5

@@ -18,20 +18,20 @@ from types import ModuleType
 import numpy as np
 import reward_styles as styles
 
-from harness.game.classic import CLASSIC
 from harness.game.seeds import training_seeds
-from harness.isolation.limits import Limits
-from harness.policies.population import play_population
-from harness.policies.shape import Shape
+from harness.guest.eval_harness import exports
+from harness.guest.rewards.replay import replay_fitness
+from harness.guest.rewards.tiers import Rewards, Tier
+from harness.guest.rewards.traces import Excerpts
+from harness.policies.network.population import play_population
+from harness.policies.network.shape import Shape
+from harness.referee.job import Job
+from harness.referee.referee import referee
 from harness.solutions.source import read_source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
-from harness.training.job import Job
-from harness.training.referee import referee
-from harness.training.rewards.replay import replay_fitness
-from harness.training.rewards.tiers import Rewards, Tier
-from harness.training.rewards.traces import Excerpts
-from harness.training.solution.eval_harness import exports
+from harness.tasks.classic import CLASSIC
+from harness.wire.limits import Limits
 
 SNES = Path(__file__).resolve().parents[1] / "llm_solutions" / "snes.py"
 SHAPE, POPULATION, EPISODES = Shape(CLASSIC.num_inputs, 32, 24), 256, 5

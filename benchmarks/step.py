@@ -12,19 +12,19 @@ from unittest import mock
 
 from populations import EPISODES, POPULATION, SHAPE, train_populations
 
-from analysis.text_table import text_table
-from harness.game.classic import CLASSIC
 from harness.game.seeds import training_seeds, validation_seeds
-from harness.policies.population import play_population
+from harness.policies.network.population import play_population
+from harness.referee import ga, referee
+from harness.referee.job import Job
+from harness.referee.run import Run
 from harness.scheduling.events import EventSender
 from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
 from harness.solutions.source import read_source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
-from harness.training import ga, referee
-from harness.training.job import Job
-from harness.training.run import Run
+from harness.tasks.classic import CLASSIC
+from harness.text.tables import text_table
 
 
 def print_steps() -> None:

@@ -1,6 +1,6 @@
 """Grades training algorithms that LLMs write. What this module exports is the public Python API."""
 
-from snakeoff.notebook import leaderboard, load_history, load_runs
+from snakeoff.api import leaderboard, load_history, load_runs
 from snakeoff.siblings import claim_siblings
 
 claim_siblings()

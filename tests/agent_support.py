@@ -6,13 +6,13 @@ import shlex
 import sys
 import textwrap
 
-from harness.game.classic import CLASSIC
 from harness.game.rules import Rules
-from harness.game.series import Series
-from harness.game.stages import Apples
 from harness.players.agents.finding import Agent
 from harness.players.agents.player import Terms, agent_entrant, on_terms
-from harness.players.scoring import Scoring
+from harness.solo.scoring import Scoring
+from harness.solo.series import Series
+from harness.solo.stages import Apples
+from harness.tasks.classic import CLASSIC
 
 PATIENT = 120  # seconds for a move, where a test is not about the timeout
 

@@ -7,17 +7,17 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from harness.policies.network import Network
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
+from harness.referee.job import Job
 from harness.solutions.contracts import Track
-from harness.solutions.failure import Failure
 from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import GameSummary, HistoryRow, Status
-from harness.training.job import Job
+from harness.wire.failure import Failure
 
 SOURCE = '''"""A docstring."""
 

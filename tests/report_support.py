@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from analysis.leaderboard import leaderboards
-from analysis.loading import load_folder
-from analysis.selection import Selection
+from analysis.ranking.leaderboard import leaderboards
+from analysis.ranking.loading import load_folder
+from analysis.ranking.selection import Selection
 
 
 def analyse(checkpoints, **selection):

@@ -9,11 +9,11 @@ from types import ModuleType
 
 import numpy as np
 
-from harness.game.classic import CLASSIC, SnakeEnv
 from harness.game.rules import Ending, Rules
 from harness.game.trace import Trace
-from harness.training.rewards.replay import replay_fitness
-from harness.training.rewards.tiers import Rewards
+from harness.guest.rewards.replay import replay_fitness
+from harness.guest.rewards.tiers import Rewards
+from harness.tasks.classic import CLASSIC, SnakeEnv
 
 EPISODES = 3
 _numbers = itertools.count()

@@ -31,9 +31,7 @@ def results(checkpoints):
 
 def solution_processes(pid):
     """The solutions under a process, and their wardens."""
-    return [
-        child for child in psutil.Process(pid).children(recursive=True) if "harness.isolation.entry" in child.cmdline()
-    ]
+    return [child for child in psutil.Process(pid).children(recursive=True) if "harness.guest.entry" in child.cmdline()]
 
 
 def is_running(process):

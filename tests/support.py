@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.isolation.limits import Limits
+from harness.referee.job import Job
+from harness.referee.referee import referee
 from harness.solutions.source import read_source
 from harness.store.catalog import StoredRun
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
-from harness.training.job import Job
-from harness.training.referee import referee
+from harness.wire.limits import Limits
 
 PROJECT = Path(__file__).resolve().parents[1]
 TINY_CONFIG = {"POP_SIZE": 6, "HIDDEN_LAYER_1": 5, "HIDDEN_LAYER_2": 4, "EPISODES_PER_EVAL": 2}

@@ -7,12 +7,12 @@ import pytest
 
 import snakeoff
 from arena.archive import read_replay
-from harness.game.classic import CLASSIC
 from harness.game.seeds import held_out_seeds
 from harness.players.grading import play_policy
 from harness.solutions.provenance import parse_provenance
 from harness.solutions.source import read_source
 from harness.store.catalog import find_runs
+from harness.tasks.classic import CLASSIC
 from tests.released_support import STORED
 from tests.support import Watcher, train
 

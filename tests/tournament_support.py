@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from harness.game.classic import CLASSIC
 from harness.game.rules import LEFT, STRAIGHT
 from harness.players.baselines import BASELINES
 from harness.players.player import Entrant
-from harness.players.tournament import Tournament
-from harness.policies.network import Network
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
+from harness.solo.tournament import Tournament
 from harness.solutions.contracts import Track
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
+from harness.tasks.classic import CLASSIC
 
 
 def network(skill=1.0):

@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from analysis import stats
-from analysis.entries import Result
-from analysis.leaderboard import Row
-from analysis.measures import curve_of
 from analysis.plots.labels import spread
 from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
-from analysis.stats import Floats
+from analysis.ranking import stats
+from analysis.ranking.entries import Result
+from analysis.ranking.leaderboard import Row
+from analysis.ranking.measures import curve_of
+from analysis.ranking.stats import Floats
 from harness.game.seeds import GRADED_GAMES
 from harness.solutions.contracts import Track
 

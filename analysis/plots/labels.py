@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.stats import Floats
+from analysis.ranking.stats import Floats
 
 _DISTANCES = (9, 15, 22, 32, 44, 58, 76, 100, 130, 170)  # in points
 _ANGLES = np.radians([35, 145, -35, -145, 0, 180, 60, 120, -60, -120, 18, 162, -18, -162])

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from analysis.leaderboard import MOST_SHOWN
-from analysis.models import ModelRow, rank_models
 from analysis.plots.rows import BELOW, LEGEND, legend, right_column, score_texts
 from analysis.plots.scene import BASELINE_DASHES, Scene
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
+from analysis.ranking.leaderboard import MOST_SHOWN
+from analysis.ranking.models import ModelRow, rank_models
 
 _ROW_HEIGHT, _BASELINE_NAMES = 0.48, 0.2
 

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from analysis import stats
-from analysis.leaderboard import MOST_SHOWN
-from analysis.notes import describe_test
 from analysis.plots.rows import label_margin, label_rows
 from analysis.plots.scene import Scene
 from analysis.plots.sheet import EDGE, INK, MUTED, SMALL, TEXT, WIDTH, Sheet
+from analysis.ranking import stats
+from analysis.ranking.leaderboard import MOST_SHOWN
+from analysis.report.notes import describe_test
 
 _MOST_WITH_NUMBERS = 16
 _SCALE = LinearSegmentedColormap.from_list("improvement", ["#e8a35c", "#f7f7f5", "#6fa8d6"])

@@ -9,15 +9,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from analysis.leaderboard import Row
-from analysis.notes import WHY_UNCLEAR, describe_test
 from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
-from analysis.replay import food_quantile
-from analysis.standing import Verdict
-from analysis.text_table import number
+from analysis.ranking.leaderboard import Row
+from analysis.ranking.standing import Verdict
+from analysis.report.notes import WHY_UNCLEAR, describe_test
+from analysis.report.replay import food_quantile
 from harness.game.rules import Ending
 from harness.game.seeds import GRADED_GAMES
+from harness.text.tables import number
 
 _SHADE = "#fef8e6"
 # From dark to light, so that they differ in any sight and in print, and unlike any solution's colour.

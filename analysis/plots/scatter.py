@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from analysis import tables
-from analysis.leaderboard import Row
 from analysis.plots.curves import MOST_TOGETHER, tick_amounts
 from analysis.plots.labels import scatter_labels, spread
 from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
 from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width, widest
-from analysis.stats import Floats
+from analysis.ranking.leaderboard import Row
+from analysis.ranking.stats import Floats
+from analysis.report.report import tables
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.2
 _LINE = 0.5  # points; so thin that a label avoids a line only if that is easy

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analysis import notes
 from analysis.colours import Colours, baseline_colour
-from analysis.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
 from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
-from analysis.text_table import counted
+from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
+from analysis.report.report import notes
 from harness.solutions.contracts import Track
+from harness.text.tables import counted
 
 BASELINE_DASHES = (0, (4, 3))
 

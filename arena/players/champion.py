@@ -10,8 +10,8 @@ from arena.rules.board import MOVES, heading_of
 from harness.game.batch import Batch, Position
 from harness.game.engine import SNAKE
 from harness.game.rules import STRAIGHT, Cell
-from harness.game.tasks import get_task
 from harness.players.player import Player as SoloPlayer
+from harness.tasks.registry import get_task
 
 
 class ChampionPlayer(Player):

@@ -15,7 +15,7 @@ from harness.store.errors import Unreadable
 
 if TYPE_CHECKING:
     from arena.players.llm import ModelSpec
-    from harness.players.champions import Champions
+    from harness.solo.champions import Champions
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Sources:
 
     @functools.cached_property
     def champions(self) -> "Champions":
-        from harness.game.tasks import get_task
-        from harness.players.champions import Champions
+        from harness.solo.champions import Champions
+        from harness.tasks.registry import get_task
 
         return Champions(self.checkpoints, get_task(self.task), self.protocol, self.solutions_dirs)
 

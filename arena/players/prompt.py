@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from arena.players.player import View
 from arena.rules.board import MOVES, Move
 from harness.game.rules import Cell
-from harness.solutions.replies import without_thinking
+from harness.solutions.paste.replies import without_thinking
 
 THINK = (
     "Think it through, and leave yourself a plan if that helps: this reply is all that you will remember in the next "

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from arena.rules.rulesets import FULL_HEALTH
 from arena.search.world import FOOD, Ground, World
-from harness.game.jit import inline
+from harness.jit.decorators import inline
 
 DISCOUNT = 0.9  # a round: what happens late in a rollout is mostly chance
 DEATH = -1.0

@@ -13,7 +13,7 @@ from arena.rules.rulesets import Rules
 from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move, set_appetites
 from arena.search.turns import CORES
 from arena.search.world import Ground, World, copy_world, lift_tails, move_heads, new_world, open_moves
-from harness.game.jit import inline, jit
+from harness.jit.decorators import inline, jit
 
 DEPTH = 20  # rounds in a rollout, the tree's included
 EXPLORATION = 0.5

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from arena.rules.board import MOVES, Board, is_on_board, next_cell
 from arena.rules.rulesets import FULL_HEALTH, Rules
-from harness.game.jit import inline
 from harness.game.rules import NO_LIMIT, Cell
+from harness.jit.decorators import inline
 
 # A cell of the grid holds these flags, and above them, in a body, the next cell toward the head.
 BODY, FOOD, LINK_SHIFT = 1, 2, 2

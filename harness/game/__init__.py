@@ -1,1 +1,1 @@
-"""Tasks, the readable game that solutions see, and the jitted game that the referee plays."""
+"""The rules: the readable game that solutions see, and the jitted game that the referee plays."""

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from harness.game.engine import Games, clear, new_games, position_of, push_head, segment, start, step
-from harness.game.jit import jit
 from harness.game.rules import DX, DY, NUM_ACTIONS, Cell, Ending, Rules
 from harness.game.seeds import Seeds
 from harness.game.task import Task, for_task, observe
 from harness.game.trace import Outcomes
+from harness.jit.decorators import jit
 
 Lanes = NDArray[np.int64]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.jit import inline
 from harness.game.rules import LARGEST_SIDE
-from harness.game.tiles import SIDE, Tile, count, every_row, load, moved_down, moved_up, store, used_rows
+from harness.jit.decorators import inline
+from harness.jit.tiles import SIDE, Tile, count, every_row, load, moved_down, moved_up, store, used_rows
 
 Bitboard = NDArray[np.uint16]
 Tiling = tuple[int, int]  # tiles across, and down

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.jit import inline
 from harness.game.rules import DX, DY, STRAIGHT, Ending, Rules, check_board
 from harness.game.seeds import GOLDEN_GAMMA, scramble
+from harness.jit.decorators import inline
 
 FREE, SNAKE, WALL = 0, 1, 2
 

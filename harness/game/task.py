@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from harness.game.engine import Games
 from harness.game.env import BaseEnv
-from harness.game.jit import Jitted, inline
 from harness.game.rules import Rules
+from harness.jit.decorators import Jitted, inline
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import re
 
 from harness.llm.chat import Message
 from harness.llm.response import Reply
-from harness.solutions.decoding import decode
+from harness.solutions.paste.recovery import recover_code
+from harness.solutions.paste.replies import without_thinking
 from harness.solutions.provenance import Attempt
-from harness.solutions.replies import without_thinking
-from harness.solutions.text import recover_code
+from harness.text.decoding import decode
 
 _CUT_OFF = "the reply was cut off at the token limit"
 

@@ -14,21 +14,21 @@ from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from harness.isolation.limits import Limits
 from harness.llm import answers
 from harness.llm.chat import Chat, EndpointError, Rejected, TooLong
 from harness.llm.model import BadModel, Model
 from harness.llm.prompt import write_prompt
 from harness.llm.response import Reply, without_key
 from harness.llm.samples import Sample, plan_samples
+from harness.referee.job import now
 from harness.scheduling.checking import check_solutions
 from harness.scheduling.pool import Pool
 from harness.solutions.contracts import Track
-from harness.solutions.failure import shorten
 from harness.solutions.provenance import Attempt
 from harness.solutions.source import read_source
 from harness.store.record import Record
-from harness.training.job import now
+from harness.wire.failure import shorten
+from harness.wire.limits import Limits
 
 _TICK_SECONDS = 1
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from harness.solutions.decoding import decode
+from harness.text.decoding import decode
 
 OPTIONS = ("base-url", "key-env", "extra-body", "price", "label")
 KEY_VARIABLE, URL_VARIABLE = "OPENAI_API_KEY", "OPENAI_BASE_URL"

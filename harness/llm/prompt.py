@@ -13,13 +13,13 @@ from harness.game import rules
 from harness.game.env import ATTRIBUTES, BaseEnv
 from harness.game.seeds import GRADED_GAMES
 from harness.game.task import Task
-from harness.game.tasks import get_task
-from harness.isolation.limits import Limits
-from harness.policies.shape import Shape
+from harness.guest.eval_harness import exports
+from harness.guest.xgboost.batch_play import Played
+from harness.policies.network.shape import Shape
 from harness.solutions import config, contracts
 from harness.solutions.contracts import Track
-from harness.training.solution.batch_play import Played
-from harness.training.solution.eval_harness import exports
+from harness.tasks.registry import get_task
+from harness.wire.limits import Limits
 
 PROMPT_VERSION = 1  # raise it whenever a change could make models answer differently
 

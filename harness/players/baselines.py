@@ -4,9 +4,9 @@ import numpy as np
 
 from harness.game.batch import Batch, Lanes
 from harness.game.engine import FREE, STEP_X, STEP_Y, Games, neighbour
-from harness.game.jit import jit
 from harness.game.rules import NO_LIMIT, NUM_ACTIONS, STRAIGHT
 from harness.game.seeds import Stream, derive_seeds
+from harness.jit.decorators import jit
 from harness.players.player import Actions, Player
 
 

@@ -7,7 +7,7 @@ from harness.game.task import Task
 from harness.game.trace import Outcomes
 from harness.players.player import Player
 from harness.players.policy_player import PolicyPlayer
-from harness.policies.network import Network
+from harness.policies.network.network import Network
 from harness.policies.policy import Policy
 
 
@@ -23,6 +23,6 @@ def play_policy(policy: Policy, task: Task, seeds: Seeds, threads: int = 1) -> O
     """What `play` gives for the policy's player, by the fastest way there is."""
     if not isinstance(policy, Network):
         return play(PolicyPlayer(policy), task, seeds)
-    from harness.policies.population import play_population  # imports numba
+    from harness.policies.network.population import play_population  # imports numba
 
     return play_population(task, policy.shape, policy.genome[None], seeds, threads=threads).outcomes

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.game.tasks import get_task
-from harness.isolation.limits import Limits
+from harness.referee.job import Job
+from harness.referee.run import CHECKPOINT_EVERY
+from harness.referee.trial import Trial
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study
 from harness.solutions.contracts import Track
@@ -14,9 +15,8 @@ from harness.solutions.source import Source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow, Record
-from harness.training.job import Job
-from harness.training.run import CHECKPOINT_EVERY
-from harness.training.trial import Trial
+from harness.tasks.registry import get_task
+from harness.wire.limits import Limits
 
 # A GA's first generation pays for start-up and its last for a checkpoint, so the one between is timed.
 _GA_GENERATIONS = 3

@@ -18,8 +18,8 @@ import distributed.comm
 from harness.scheduling import cluster_worker
 from harness.scheduling.events import LAST_EVENTS, Event, Lost
 from harness.scheduling.pool import Work
-from harness.solutions.failure import shorten
 from harness.store.mirror import Changes, Mirror
+from harness.wire.failure import shorten
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5

@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 
 import psutil
 
-from harness.isolation.children import DEAF_TO_CTRL_C, child_environment, python_command
+from harness.process.children import DEAF_TO_CTRL_C, child_environment, python_command
 from harness.scheduling.events import LAST_EVENTS, Event, Lost
 from harness.scheduling.pool import Work
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from harness.isolation.limits import Limits
+from harness.referee.job import Job, now
 from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
 from harness.scheduling.pool import Pool
 from harness.scheduling.training import Training
 from harness.solutions.contracts import Track
-from harness.solutions.failure import Failure, Kind
 from harness.solutions.source import Source
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.folder import LOCK, RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
-from harness.training.job import Job, now
+from harness.wire.failure import Failure, Kind
+from harness.wire.limits import Limits
 
 RETRY_DELAYS = (0.5, 2.0, 8.0)  # seconds, for faults of the machine with no progress between them
 _POLL_SECONDS = 0.25

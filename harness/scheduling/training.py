@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.referee.job import Job
 from harness.scheduling.events import Ended, EventSender
 from harness.store.folder import RunFolder
-from harness.training.job import Job
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,6 @@ class Training:
         return self.job.protocol.trainer_threads
 
     def do(self, folder: Path, observer: EventSender) -> Ended:
-        from harness.training.referee import referee  # only a worker needs all that it imports
+        from harness.referee.referee import referee  # only a worker needs all that it imports
 
         return Ended(observer.run, referee(self.job, RunFolder(folder), observer))

@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.isolation.children import take_standard_streams
+from harness.process.children import take_standard_streams
 from harness.scheduling.events import Event, EventSender
 from harness.scheduling.pool import Work
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from harness.solutions import caps
-from harness.solutions.failure import Kind, fail, shorten
+from harness.wire import caps
+from harness.wire.failure import Kind, fail, shorten
 
 Warn = Callable[[str], None]
 

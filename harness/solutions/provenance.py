@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from harness.solutions import caps
-from harness.solutions.decoding import decode
-from harness.solutions.failure import shorten
+from harness.text.decoding import decode
+from harness.wire import caps
+from harness.wire.failure import shorten
 
 FORMAT = 1
 SUFFIX = ".provenance.json"

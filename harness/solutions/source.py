@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.solutions import caps, provenance
+from harness.solutions import provenance
 from harness.solutions.contracts import Track
-from harness.solutions.failure import Failure, Kind, RunFailed
-from harness.solutions.text import read_code
+from harness.solutions.paste.recovery import read_code
+from harness.wire import caps
+from harness.wire.failure import Failure, Kind, RunFailed
 
 
 @dataclass(frozen=True)

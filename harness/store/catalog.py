@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.game.tasks import TASKS
 from harness.store.errors import Damaged, Unreadable
 from harness.store.folder import RECORD, RunFolder
 from harness.store.record import Record, Status
+from harness.tasks.registry import TASKS
 
 LARGEST_NUMBER = 1e18  # NaN is not below it either
 

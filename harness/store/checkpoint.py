@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from harness.policies.forest import Forest
-from harness.policies.forest_ubjson import split_attributes, with_attribute
-from harness.policies.network import Network
+from harness.policies.forest.forest import Forest
+from harness.policies.forest.ubjson import split_attributes, with_attribute
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
-from harness.policies.shape import Shape
 from harness.store.errors import Damaged, check_format
 
 CHECKPOINT_FORMAT = 1

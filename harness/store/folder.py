@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from harness.game.tasks import get_task
 from harness.solutions.source import Source
 from harness.store.checkpoint import SUFFIXES, Checkpoint, encode_checkpoint, read_checkpoint
 from harness.store.errors import Damaged, Unreadable, check_format
 from harness.store.files import PARTIAL, Content, Files, patiently
 from harness.store.protocol import Protocol
 from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
+from harness.tasks.registry import get_task
 
 RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
 

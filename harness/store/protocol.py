@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from harness.game.tasks import get_task
 from harness.solutions.contracts import Track
+from harness.tasks.registry import get_task
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from harness.game.rules import Ending
 from harness.game.trace import Outcomes
-from harness.isolation.limits import Limits
 from harness.solutions.contracts import Track
-from harness.solutions.failure import Failure
 from harness.store.protocol import Protocol
+from harness.wire.failure import Failure
+from harness.wire.limits import Limits
 
 RUN_FORMAT = 1
 

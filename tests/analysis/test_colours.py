@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from analysis.colours import PALETTE, Colours, baseline_colour
-from analysis.loading import load_folder
-from analysis.selection import Selection
+from analysis.ranking.loading import load_folder
+from analysis.ranking.selection import Selection
 from tests.made_up_runs import write_run
 
 # Machado, Oliveira and Fernandes (2009), on linear RGB.

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from analysis import stats
-from analysis.measures import curve_of
 from analysis.plots import curves, rows, scatter
 from analysis.plots.gallery import PLOTS
 from analysis.plots.labels import spread
 from analysis.plots.scene import Scene
 from analysis.plots.sheet import house_style
-from harness.solutions.failure import Kind
+from analysis.ranking import stats
+from analysis.ranking.measures import curve_of
+from harness.wire.failure import Kind
 from tests.made_up_runs import SOURCE, write_run, write_runs
 from tests.report_support import analyse
 

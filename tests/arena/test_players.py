@@ -5,8 +5,8 @@ import pytest
 
 from arena.players.player import Answer
 from arena.players.scripted import FloodPlayer, GreedyPlayer, RandomPlayer, safe_moves
-from harness.game.classic import DANGER, FOOD
 from harness.players.spec import BadSpec
+from harness.tasks.classic import DANGER, FOOD
 from tests.arena_support import contestants, opened, play, view_of
 from tests.tournament_support import write_run
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.tournament_support import tournament_of
-from viewer.tournament_scene import TournamentScene
-from viewer.tournament_show import TournamentShow
+from viewer.shows.tournament import TournamentShow
+from viewer.shows.tournament_scene import TournamentScene
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from harness.players.policy_player import PolicyPlayer
 from tests.tournament_support import GREEDY, entrant, network
 from viewer.drawing.board import draw_board, outline
 from viewer.drawing.frame import draw_frame
+from viewer.drawing.text_frame import Depth, TextFrame, fit
 from viewer.scene import Board, Snake
-from viewer.show import Click, Key
-from viewer.text_frame import Depth, TextFrame, fit
+from viewer.shows.show import Click, Key
 
 BLUE, ORANGE = "#0072b2", "#e69f00"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pygame import Rect, Surface
 
-from analysis.text_table import number
+from harness.text.tables import number
 from viewer.drawing.style import CARD, FAINT, GOLD, MUTED, STRIPE, TEXT, dot, mix, rounded, write
 from viewer.scene import Row, Scene
 

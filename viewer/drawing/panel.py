@@ -4,7 +4,7 @@ import math
 
 from pygame import Rect, Surface
 
-from analysis.text_table import number
+from harness.text.tables import number
 from viewer.drawing.style import CARD, FAINT, GOLD, LINE, MUTED, STRIPE, TEXT, dot, rounded, write
 from viewer.scene import Row, Scene
 

@@ -6,10 +6,10 @@ import select
 import signal
 from time import perf_counter
 
-from harness.isolation.warden import SIGNAL_BASE
-from harness.players.agents.keeper import Keeper
+from harness.players.agents.runner import Keeper
 from harness.players.outsider import Forfeit
-from harness.solutions.failure import shorten
+from harness.process.supervisor import SIGNAL_BASE
+from harness.wire.failure import shorten
 
 START_SECONDS = 20  # the most that a first answer may take, while the agent is at work: building itself, say
 LONGEST_LINE = 16 << 20

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from harness.isolation.orphans import adopt_orphans
-from harness.isolation.warden import kill_descendants
+from harness.process.orphans import adopt_orphans
+from harness.process.supervisor import kill_descendants
 
 assert sys.platform != "win32"  # where `Keeper` refuses to start this
 

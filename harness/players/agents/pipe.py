@@ -4,7 +4,7 @@ import contextlib
 from typing import BinaryIO
 
 from harness.game.state import State
-from harness.players.agents.wire import STATE_FORMATS, Answers
+from harness.players.agents.encoding import STATE_FORMATS, Answers
 from harness.players.outsider import Conduct, Forfeit
 
 _CHUNK = 1 << 16

@@ -8,10 +8,10 @@ import numpy as np
 
 from harness.game.batch import Batch
 from harness.game.state import State, state_of
+from harness.players.agents.encoding import STATE_FORMATS, Answers
 from harness.players.agents.exchange import Exchange
 from harness.players.agents.finding import Agent
-from harness.players.agents.keeper import Keeper
-from harness.players.agents.wire import STATE_FORMATS, Answers
+from harness.players.agents.runner import Keeper
 from harness.players.outsider import Conduct, Forfeit
 from harness.players.player import Actions, Entrant, Player
 

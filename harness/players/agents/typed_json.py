@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness.solutions.decoding import decode
 from harness.store.errors import Damaged, Unreadable
+from harness.text.decoding import decode
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)  # as it is pasted from a chat

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.jit import inline, jit
 from harness.game.rules import NUM_ACTIONS, STRAIGHT
+from harness.jit.decorators import inline, jit
 from harness.players.planners.costs import judge, map_distances
 from harness.players.planners.lines import Lines, extend_line, start_line
 from harness.players.planners.settings import SearchSettings

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from harness.game.bitboards import Bitboard, Tiling, flood, neighbours, remove_cell, tiling_of
 from harness.game.engine import STEP_X, STEP_Y, WALL, cell_at, position_of, segment
-from harness.game.jit import inline
 from harness.game.seeds import scramble
-from harness.game.tiles import SIDE, count, load
+from harness.jit.decorators import inline
+from harness.jit.tiles import SIDE, count, load
 from harness.players.planners.lines import Lines, Node, is_in, may_enter_tail
 from harness.players.planners.settings import SearchSettings
 from harness.players.planners.situation import View

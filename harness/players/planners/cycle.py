@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from harness.game.batch import Batch
 from harness.game.engine import FREE, STEP_X, STEP_Y, cell_at, neighbour, segment
-from harness.game.jit import inline, jit
 from harness.game.rules import NO_LIMIT, NUM_ACTIONS, STRAIGHT, Cell, Rules
+from harness.jit.decorators import inline, jit
 from harness.players.planners.situation import CannotPlay, Situation, View, view_of_batch, view_of_situation
 from harness.players.player import Actions
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.engine import Games, clear, new_games, push_head
-from harness.game.jit import jit
 from harness.game.rules import Rules
 from harness.game.task import Task, for_task, observe
+from harness.jit.decorators import jit
 from harness.players.planners.lines import Lines, segment_of_line
 from harness.players.planners.situation import View
 from harness.policies.policy import Policy

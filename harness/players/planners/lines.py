@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from harness.game.bitboards import Bitboard, add_cell, add_every_cell, has_cell, remove_cell, tiling_of
 from harness.game.engine import STEP_X, STEP_Y, position_of, segment
-from harness.game.jit import inline
 from harness.game.rules import NUM_ACTIONS, STRAIGHT, Rules
-from harness.game.tiles import SIDE, load, store
+from harness.jit.decorators import inline
+from harness.jit.tiles import SIDE, load, store
 from harness.players.planners.settings import SearchSettings
 from harness.players.planners.situation import View
 

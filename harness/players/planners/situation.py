@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.batch import Batch, Lanes, Position
-from harness.game.classic import CLASSIC
 from harness.game.engine import Games
 from harness.game.rules import Cell, Rules
+from harness.tasks.classic import CLASSIC
 
 MOST_APPLES = 62  # a line of play has a bit for each. The farthest beyond these are left out.
 

@@ -12,10 +12,10 @@ import numpy as np
 from harness.game.rules import Ending
 from harness.game.seeds import held_out_seeds
 from harness.game.task import Task
-from harness.game.tasks import TASKS
 from harness.game.trace import Outcomes
 from harness.players.grading import play
 from harness.store.files import write_atomically
+from harness.tasks.registry import TASKS
 
 STORED_FORMAT = 1
 FOLDER = Path(__file__).with_name("stored_games")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from harness.game.batch import Batch, Position
-from harness.game.classic import CLASSIC, SnakeEnv
 from harness.game.rules import DEATHS, Ending
+from harness.tasks.classic import CLASSIC, SnakeEnv
 from tests.support import read_vectors
 
 

@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 import pytest
 
-from harness.game.classic import SnakeEnv
 from harness.game.env import ATTRIBUTES
+from harness.tasks.classic import SnakeEnv
 
 
 def placed(snake, direction, food=(0, 0), size=10):

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.game.batch import Batch
-from harness.game.classic import CLASSIC
 from harness.game.rules import DEATHS, DX, DY, Ending
-from harness.game.tasks import TASKS
+from harness.tasks.classic import CLASSIC
+from harness.tasks.registry import TASKS
 
 SEEDS = st.integers(0, 2**64 - 1)
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.isolation.limits import Limits
 from harness.llm.authoring import Order, author
 from harness.llm.chat import EndpointError
 from harness.llm.model import BadModel, parse_model
@@ -12,6 +11,7 @@ from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.scheduling.local import LocalPool
 from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
+from harness.wire.limits import Limits
 from tests.chat_support import KEY, error, fenced, says, serving
 from tests.support import ga_solution, train
 from tests.xgboost_support import xgboost_solution

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from harness.game.classic import CLASSIC, SnakeEnv
 from harness.game.env import ATTRIBUTES
 from harness.game.rules import Rules
-from harness.game.tasks import TASKS
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.solutions.contracts import Track
+from harness.tasks.classic import CLASSIC, SnakeEnv
+from harness.tasks.registry import TASKS
 from tests.support import run_command, write_solution
 
 FILLINGS = {

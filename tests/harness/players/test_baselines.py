@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from harness.game.batch import Batch
-from harness.game.classic import CLASSIC
 from harness.game.seeds import validation_seeds
 from harness.players.baselines import BASELINES
 from harness.players.grading import play
+from harness.tasks.classic import CLASSIC
 
 
 def test_greedy_takes_a_deadly_cell_only_when_it_has_no_other():

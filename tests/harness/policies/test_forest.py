@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelEncoder, StandardScaler
 
-from harness.game.classic import CLASSIC
+from harness.guest.xgboost.models import LiveModel, UnfitModel, forest_of, read_predictor
 from harness.players.samples import sample_observations
-from harness.policies.forest import Forest, Predictor
-from harness.policies.forest_models import LiveModel, UnfitModel, forest_of, read_predictor
+from harness.policies.forest.forest import Forest, Predictor
 from harness.store.checkpoint import Checkpoint, encode_checkpoint, read_checkpoint
 from harness.store.errors import Damaged
+from harness.tasks.classic import CLASSIC
 from tests.xgboost_support import classifier, noise
 
 ROWS, LABELS = noise()

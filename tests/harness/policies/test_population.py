@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.game.batch import Batch
-from harness.game.classic import CLASSIC
 from harness.game.rules import Ending, Rules
 from harness.game.seeds import training_seeds
-from harness.game.tasks import TASKS
 from harness.players.policy_player import PolicyPlayer
-from harness.policies.network import Network
-from harness.policies.population import play_population
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.population import play_population
+from harness.policies.network.shape import Shape
+from harness.tasks.classic import CLASSIC
+from harness.tasks.registry import TASKS
 
 UNITS = st.sampled_from([1, 3, 16, 18, 24, 32, 33, 40, 64, 70])
 

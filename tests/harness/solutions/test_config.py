@@ -1,7 +1,7 @@
 import pytest
 
 from harness.solutions.config import GaSettings, read_ga_settings
-from harness.solutions.failure import Kind, RunFailed
+from harness.wire.failure import Kind, RunFailed
 
 LAYERS = {"HIDDEN_LAYER_1": 24, "HIDDEN_LAYER_2": 16}
 

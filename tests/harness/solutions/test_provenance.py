@@ -1,8 +1,8 @@
 import pytest
 
+from harness.referee.unpacking import unpack
 from harness.solutions.provenance import Attempt, Provenance, hash_code, path_beside
 from harness.solutions.source import read_source
-from harness.solutions.unpacking import unpack
 from tests.support import ga_solution, write_solution
 
 CODE = ga_solution()

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.policies.network import Network
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
+from harness.referee.job import Job
 from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
 from harness.store import files
@@ -19,7 +20,6 @@ from harness.store.errors import Damaged, NewerFormat
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow
-from harness.training.job import Job
 from tests.support import ga_solution, write_solution
 
 NETWORK = Network(Shape(17, 3, 2), np.arange(71) / 7)

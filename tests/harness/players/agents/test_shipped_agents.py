@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.game.classic import CLASSIC
-from harness.game.series import Series
 from harness.players.agents.finding import find_agent
+from harness.solo.series import Series
+from harness.tasks.classic import CLASSIC
 from tests.agent_support import score, shell_entrant, stage
 
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")

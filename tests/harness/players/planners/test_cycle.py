@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from harness.game.rays import RAYS
 from harness.game.rules import Ending
 from harness.game.seeds import validation_seeds
 from harness.players.grading import play
 from harness.players.planners.cycle import CyclePlayer, hamiltonian_cycle
 from harness.players.planners.situation import CannotPlay
+from harness.tasks.rays import RAYS
 
 BOARDS = [(2, 2), (2, 3), (3, 2), (2, 9), (4, 4), (5, 4), (4, 5), (6, 6), (7, 10), (17, 4)]
 

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from harness.game.batch import Batch, Position
-from harness.game.classic import CLASSIC
-from harness.game.rays import RAYS, SPACE, TO_FOOD
 from harness.game.rules import DX, DY, LEFT, RIGHT, STRAIGHT, Ending
 from harness.game.seeds import validation_seeds
 from harness.players.grading import play
@@ -13,8 +11,10 @@ from harness.players.planners.search import SearchPlayer
 from harness.players.planners.settings import SearchSettings
 from harness.players.planners.situation import CannotPlay, Situation
 from harness.players.policy_player import PolicyPlayer
-from harness.policies.network import Network
-from harness.policies.shape import Shape
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
+from harness.tasks.classic import CLASSIC
+from harness.tasks.rays import RAYS, SPACE, TO_FOOD
 
 SEARCH = SearchPlayer()
 GUIDE_ALONE = {"w_food": 0.0, "w_trap": 0.0, "w_space": 0.0}

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from harness.game.classic import CLASSIC
-from harness.game.rays import RAYS
-from harness.players.champions import Champions
-from harness.players.kinds import find_entrant
 from harness.players.planners.settings import SearchSettings
 from harness.players.spec import BadSpec
+from harness.solo.champions import Champions
+from harness.solo.kinds import find_entrant
+from harness.tasks.classic import CLASSIC
+from harness.tasks.rays import RAYS
 from tests.tournament_support import write_run
 
 

@@ -3,11 +3,11 @@
 import pytest
 
 from harness.game.rules import Ending
-from harness.game.stages import STAGES, Apples, StageGame, segments_to_unfold
 from harness.game.state import GOAL
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.search import SearchPlayer
 from harness.players.planners.situation import Situation
+from harness.solo.stages import STAGES, Apples, StageGame, segments_to_unfold
 
 
 def ending_of(player, stage, width, height, seed):

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.game.classic import CLASSIC
-from harness.game.rays import RAYS
 from harness.game.seeds import GRADED_GAMES
-from harness.game.tasks import TASKS
 from harness.players.planners.stored import planners_of, play_planner, read_stored, write_stored
+from harness.tasks.classic import CLASSIC
+from harness.tasks.rays import RAYS
+from harness.tasks.registry import TASKS
 
 SAMPLE = slice(7, None, 170)
 

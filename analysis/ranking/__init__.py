@@ -1,0 +1,1 @@
+"""Finds the runs to compare, and ranks solutions and models."""

@@ -1,0 +1,29 @@
+"""The baselines of a task's leaderboard."""
+
+from functools import partial
+
+from analysis.ranking.entries import BASELINE, Entry
+from analysis.ranking.game_cache import played_once
+from harness.game.seeds import held_out_seeds
+from harness.game.task import Task
+from harness.players.baselines import BASELINES
+from harness.players.grading import play
+from harness.players.planners.stored import planners_of, play_planner, read_stored
+from harness.store.record import GameSummary
+
+
+def baseline_entries(task: Task) -> list[Entry]:
+    games = {
+        name: played_once(f"{task.name} {name}", partial(play, player, task, held_out_seeds()))
+        for name, player in BASELINES.items()
+    }
+    played = [Entry(task.name, name, BASELINE, baseline_games=games[name]) for name in games]
+    return [*played, *(_planner_entry(task, name) for name in planners_of(task))]
+
+
+def _planner_entry(task: Task, name: str) -> Entry:
+    """On a new task, it plays until its games have been stored."""
+    if outcomes := read_stored(name, task):
+        return Entry(task.name, name, BASELINE, baseline_games=GameSummary.of(outcomes), stored=True)
+    games = played_once(f"{task.name} {name}", partial(play_planner, name, task))
+    return Entry(task.name, name, BASELINE, baseline_games=games)

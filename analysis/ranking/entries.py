@@ -1,0 +1,139 @@
+"""What a leaderboard ranks: each solution's runs under one protocol, and the baselines."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from statistics import fmean
+
+from analysis.ranking.code_size import CodeSize, measure_code
+from harness.policies.policy import Policy
+from harness.snake_ai.finding import IMPORTED
+from harness.solutions.contracts import Track
+from harness.solutions.source import Source, read_source
+from harness.store.catalog import LARGEST_NUMBER, StoredRun
+from harness.store.errors import Damaged
+from harness.store.folder import HISTORY
+from harness.store.record import GameSummary, HistoryRow, Record, Status
+
+BASELINE = "baseline"  # in place of a track
+
+
+@dataclass(frozen=True)
+class Result:
+    """One run, ours or snake-ai's."""
+
+    record: Record
+    path: Path
+    milestones: tuple[HistoryRow, ...]  # the generations at which we, or snake-ai, keep a checkpoint
+    read_champion: Callable[[], Policy]  # raises `Unreadable`
+    read_source: Callable[[], Source | None]
+    imported: bool = False
+
+    @property
+    def protocol(self) -> str:
+        return IMPORTED if self.imported else self.record.protocol.name
+
+    @property
+    def failed(self) -> bool:
+        """By the solution's fault."""
+        return self.record.error is not None and self.record.error.kind.is_solutions_fault
+
+    @property
+    def counted_score(self) -> float | None:
+        """None if the run is left out."""
+        return 0.0 if self.failed else self.record.score
+
+
+def read_result(run: StoredRun) -> Result:
+    """Raises `Unreadable`."""
+
+    def source() -> Source | None:
+        found = read_source(run.folder.source_path(run.record))
+        return found if found.files else None
+
+    milestones = tuple(_milestones(run.folder.read_history(), run.record.ranked_track))
+    if not all(abs(value or 0) < LARGEST_NUMBER for row in milestones for value in _plotted(row)):
+        raise Damaged(run.folder.path / HISTORY, "it holds a score or a count that cannot be")
+    return Result(run.record, run.folder.path, milestones, lambda: run.folder.read_checkpoint().policy, source)
+
+
+def _plotted(row: HistoryRow) -> tuple[float | None, ...]:
+    return row.generation, row.games, row.training_score, row.validation_score
+
+
+def _milestones(history: Iterable[HistoryRow], track: Track) -> Iterable[HistoryRow]:
+    best = -float("inf")
+    for row in history:
+        is_best_claim = track is Track.XGBOOST and row.training_score is not None and row.training_score > best
+        if is_best_claim:
+            best = row.training_score or 0.0
+        if is_best_claim or row.validation_score is not None:
+            yield row
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    task: str
+    name: str
+    track: str
+    results: tuple[Result, ...] = ()
+    baseline_games: GameSummary | None = None  # a baseline has these in place of runs
+    stored: bool = False  # whether those ship as data, and were not played here
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.baseline_games is not None
+
+    @property
+    def imported(self) -> bool:
+        return any(result.imported for result in self.results)
+
+    @property
+    def protocol(self) -> str | None:
+        return self.results[0].protocol if self.results else None
+
+    @functools.cached_property
+    def scores(self) -> list[float]:
+        """One for each run that counts."""
+        return [result.counted_score for result in self.results if result.counted_score is not None]
+
+    @property
+    def score(self) -> float | None:
+        return mean_food(self.baseline_games) if self.baseline_games else mean_of(self.scores)
+
+    @property
+    def finished(self) -> list[Result]:
+        return [result for result in self.results if result.record.status is Status.FINISHED]
+
+    @functools.cached_property
+    def games(self) -> GameSummary | None:
+        """The held-out games of all its champions together."""
+        parts = [result.record.held_out for result in self.finished if result.record.held_out]
+        if not parts:
+            return self.baseline_games
+        food_counts = tuple(map(sum, zip_longest(*(part.food_counts for part in parts), fillvalue=0)))
+        endings = {name: sum(part.endings.get(name, 0) for part in parts) for each in parts for name in each.endings}
+        return GameSummary(food_counts, endings, fmean(part.mean_steps for part in parts))
+
+    @functools.cached_property
+    def source(self) -> Source | None:
+        return next(filter(None, (result.read_source() for result in self.results)), None)
+
+    @property
+    def config(self) -> dict[str, object]:
+        return next(filter(None, (result.record.config for result in self.results)), {})
+
+    @functools.cached_property
+    def code_size(self) -> CodeSize:
+        return measure_code(self.source, self.config)
+
+
+def mean_food(games: GameSummary) -> float:
+    return sum(food * count for food, count in enumerate(games.food_counts)) / sum(games.food_counts)
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

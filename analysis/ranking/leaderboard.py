@@ -1,0 +1,152 @@
+"""A task's leaderboard: who stands where, and how sure that is."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.ranking import stats
+from analysis.ranking.baselines import baseline_entries
+from analysis.ranking.entries import Entry
+from analysis.ranking.loading import Findings
+from analysis.ranking.standing import Standing, Verdict, standing_of
+from harness.game.task import Task
+from harness.snake_ai.finding import IMPORTED
+from harness.store.catalog import StoredRun
+from harness.tasks.registry import TASKS
+from harness.wire.failure import shorten
+
+MOST_SHOWN = 60  # solutions in a plot, and in the list of all pairs
+STORED = "stored"
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    entry: Entry
+    standing: Standing
+    place: int  # from 1; unlike a rank, it is never shared or missing
+    marks: tuple[str, ...]  # what tells it from a namesake, and whether it is imported or stored
+
+    @property
+    def label(self) -> str:
+        return self.short_label(300)
+
+    def short_label(self, most: int) -> str:
+        """One printable line. A long name loses its middle, since versions of a name differ at the end."""
+        suffix = f" ({', '.join(self.marks)})" if self.marks else ""
+        name, room = shorten(self.entry.name, 300), max(most - len(suffix), 12)
+        tail = (room - 3) // 2
+        return (name if len(name) <= room else f"{name[: room - 3 - tail]}...{name[-tail:]}") + suffix
+
+
+@dataclass(frozen=True)
+class Pair:
+    task: str
+    solution: str
+    track: str
+    protocol: str | None
+    other: str
+    other_track: str
+    other_protocol: str | None
+    difference: float
+    difference_low: float | None
+    difference_high: float | None
+    probability_of_improvement: float
+    p_value: float | None
+    p_holm: float | None
+    told_apart: bool
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    task: Task
+    rows: list[Row]  # best first, and then those without a score
+    differences: stats.Differences  # between `contenders`
+    passed_over: list[StoredRun]
+
+    @property
+    def solutions(self) -> list[Row]:
+        return [row for row in self.rows if not row.entry.is_baseline]
+
+    @property
+    def baselines(self) -> list[Row]:
+        return [row for row in self.rows if row.entry.is_baseline]
+
+    @property
+    def contenders(self) -> list[Row]:
+        """The solutions with a score. The first is the leader."""
+        return [row for row in self.rows if row.entry.scores]
+
+    def pairs(self, leader_only: bool = False) -> Iterator[tuple[Row, Row, Pair]]:
+        """The better one first. Past `MOST_SHOWN`, a solution is paired only with the leader."""
+        rows = self.contenders
+        for first in range(min(len(rows), 1 if leader_only else MOST_SHOWN)):
+            for second in range(first + 1, min(len(rows), MOST_SHOWN) if first else len(rows)):
+                yield rows[first], rows[second], self._pair(rows[first].entry, rows[second].entry, (first, second))
+
+    def _pair(self, one: Entry, other: Entry, place: tuple[int, int]) -> Pair:
+        low, high, p_value, p_holm = (
+            None if math.isnan(matrix[place]) else float(matrix[place]) for matrix in self.differences[1:]
+        )
+        return Pair(
+            *(one.task, one.name, one.track, one.protocol, other.name, other.track, other.protocol),
+            difference=float(self.differences.mean[place]),
+            difference_low=low,
+            difference_high=high,
+            probability_of_improvement=stats.probability_of_improvement(one.scores, other.scores),
+            p_value=p_value,
+            p_holm=p_holm,
+            told_apart=p_holm is not None and p_holm < stats.ALPHA,
+        )
+
+
+def leaderboards(findings: Findings) -> list[Leaderboard]:
+    """One for each task that has runs."""
+    return [
+        _leaderboard(task, entries, [run for run in findings.passed_over if run.record.task == task.name])
+        for task in TASKS.values()
+        if (entries := [entry for entry in findings.entries if entry.task == task.name])
+    ]
+
+
+def _leaderboard(task: Task, solutions: list[Entry], passed_over: list[StoredRun]) -> Leaderboard:
+    scores = {entry: entry.score for entry in (*solutions, *baseline_entries(task))}
+    entries = sorted(scores, key=lambda entry: (scores[entry] is None, -(scores[entry] or 0)))
+    contenders = [entry for entry in entries if entry.scores]
+    differences = stats.differences([entry.scores for entry in contenders])
+    verdicts = dict(zip(contenders, _verdicts(contenders, differences), strict=False))
+    ranks: dict[float | None, int | None] = {None: None}
+    rows = []
+    for place, (entry, marks) in enumerate(zip(entries, _marks(entries), strict=True), 1):
+        rank = ranks.setdefault(scores[entry], place)
+        rows.append(Row(entry, standing_of(entry, rank, *verdicts.get(entry, (None, None))), place, marks))
+    return Leaderboard(task, rows, differences, passed_over)
+
+
+def _verdicts(contenders: Sequence[Entry], differences: stats.Differences) -> Iterator[tuple[Verdict, int | None]]:
+    """With the seeds that each of the two needs on top, where it is unclear."""
+    yield Verdict.LEADER, None
+    open_pairs = np.count_nonzero(differences.p_holm >= stats.ALPHA) // 2  # Holm's next test is at ALPHA over this
+    for place, entry in enumerate(contenders[1:], 1):
+        p_holm, samples = differences.p_holm[0, place], (contenders[0].scores, entry.scores)
+        if math.isnan(p_holm):
+            yield Verdict.UNTESTED, None
+        elif p_holm < stats.ALPHA:
+            yield Verdict.BEHIND, None
+        else:
+            needed = stats.runs_to_tell_apart(*samples, stats.ALPHA / open_pairs)
+            yield Verdict.UNCLEAR, needed and max(1, needed - min(map(len, samples)))
+
+
+def _marks(entries: Sequence[Entry]) -> Iterator[tuple[str, ...]]:
+    tracks = Counter(name for name, _ in {(entry.name, entry.track) for entry in entries})
+    twins = Counter((entry.name, entry.track, entry.imported) for entry in entries)
+    for entry in entries:
+        marks = [entry.track] if tracks[entry.name] > 1 else []
+        marks += [IMPORTED] if entry.imported else []
+        marks += [STORED] if entry.stored else []
+        if twins[entry.name, entry.track, entry.imported] > 1:
+            marks.append(entry.results[0].record.source_hash[:6])
+        yield tuple(marks)

@@ -1,0 +1,83 @@
+"""From a checkpoint folder, or from one study's runs, to the entries of their leaderboards."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from analysis.colours import Colours
+from analysis.ranking.entries import Entry, Result, read_result
+from analysis.ranking.selection import NoRuns, Selection, select
+from harness.snake_ai.finding import OldRun, find_old_runs
+from harness.store.catalog import StoredRun, find_runs, select_runs
+from harness.store.errors import Unreadable
+from harness.wire.failure import shorten
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Findings:
+    entries: list[Entry]
+    colours: Colours
+    skipped: list[str] = field(default_factory=list)  # what is wrong with each run that could not be read
+    passed_over: list[StoredRun] = field(default_factory=list)  # of another protocol, or of an older source
+
+
+def load_study(runs: Sequence[StoredRun], say: Say, colours: Colours | None = None) -> Findings:
+    """Just these runs, whatever else their folder holds."""
+    results, skipped = _read(runs, say)
+    return Findings(_entries(results), colours or Colours(runs), skipped)
+
+
+def load_folder(checkpoints: Path, selection: Selection, say: Say, solutions_dirs: Sequence[Path] = ()) -> Findings:
+    """`say` is told of each run that is skipped, and of slow work. Raises `NothingToAnalyse`."""
+    runs, problems = find_runs(checkpoints)
+    old_runs = find_old_runs(checkpoints)
+    skipped = [_skip(problem, say) for problem in problems]
+    if problems and not (runs or old_runs):
+        raise NoRuns(f"None of the runs in {checkpoints} can be read.")
+    candidates, old_candidates = select(runs, old_runs, selection, checkpoints)
+    chosen = {run.folder.path: run for group in select_runs(candidates) for run in group}
+    results, damaged = _read(chosen.values(), say)
+    results += import_results(old_candidates, say, solutions_dirs)
+    if not results:
+        raise NoRuns(f"None of those runs in {checkpoints} can be read.")
+    passed_over = [run for run in candidates if run.folder.path not in chosen]
+    return Findings(_entries(results), Colours(runs, old_runs), skipped + damaged, passed_over)
+
+
+def import_results(old_runs: Iterable[OldRun], say: Say, solutions_dirs: Sequence[Path] = ()) -> list[Result]:
+    results = []
+    for run in old_runs:
+        from analysis.ranking.imported import import_result  # most folders have none, and need none of its imports
+
+        say(f"Grading snake-ai's checkpoints of {run.track}/{shorten(run.solution, 100)}")
+        results.append(import_result(run, solutions_dirs))
+    return results
+
+
+def _skip(problem: Unreadable, say: Say) -> str:
+    text = shorten(str(problem), 1000)
+    say(f"Skipped: {text}")
+    return text
+
+
+def _read(runs: Iterable[StoredRun], say: Say) -> tuple[list[Result], list[str]]:
+    results, skipped = [], []
+    for run in runs:
+        try:
+            results.append(read_result(run))
+        except Unreadable as problem:
+            skipped.append(_skip(problem, say))
+    return results, skipped
+
+
+def _entries(results: Iterable[Result]) -> list[Entry]:
+    groups = defaultdict(list)
+    for result in sorted(results, key=lambda result: result.record.seed):
+        record = result.record
+        groups[record.task, record.solution, str(record.ranked_track), result.protocol, record.source_hash].append(
+            result
+        )
+    return [Entry(*key[:3], tuple(groups[key])) for key in sorted(groups)]

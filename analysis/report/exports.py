@@ -1,0 +1,76 @@
+"""Leaderboards as CSV, JSON and Markdown. Whatever a solution is called, its name stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
+
+from analysis.ranking.code_size import CodeSize
+from analysis.ranking.leaderboard import Leaderboard, Pair
+from analysis.ranking.models import ModelStanding, rank_models
+from analysis.ranking.standing import Standing
+from analysis.report.tables import Table
+
+EXPORT_FORMAT = 1
+LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
+PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
+MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
+
+Rows = list[dict[str, Any]]
+
+
+def leaderboard_rows(boards: Iterable[Leaderboard]) -> Rows:
+    rows = (row for board in boards for row in board.rows)
+    return [vars(row.standing) | vars(row.entry.code_size) | {"format": EXPORT_FORMAT} for row in rows]
+
+
+def pair_rows(boards: Iterable[Leaderboard]) -> Rows:
+    return [vars(pair) | {"format": EXPORT_FORMAT} for board in boards for _, _, pair in board.pairs()]
+
+
+def model_rows(boards: Iterable[Leaderboard]) -> Rows:
+    return [vars(row.standing) | {"format": EXPORT_FORMAT} for board in boards for row in rank_models(board)]
+
+
+def as_json(rows: Rows) -> str:
+    return json.dumps(rows, indent=2, allow_nan=False) + "\n"
+
+
+def as_csv(columns: Sequence[str], rows: Rows) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *([_csv_cell(row[column]) for column in columns] for row in rows)])
+    return text.getvalue()
+
+
+def as_markdown(task: str, table: Table, level: int) -> str:
+    lines = [
+        ["task", *map(_escaped, table.headings)],
+        [":--" if side == "<" else "--:" for side in f"<{table.align}"],
+        *([task, *(_markdown_cell(cell.text, cell.value) for cell in row)] for row in table.rows),
+    ]
+    parts = [
+        f"{'#' * level} {_escaped(table.title)}",
+        "\n".join(f"| {' | '.join(line)} |" for line in lines),
+        "\n".join(f"- {_escaped(note)}" for note in table.notes),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, float):
+        return float(f"{value:.10g}")
+    # A spreadsheet runs a cell that starts like a formula, and in some countries a semicolon starts a cell.
+    return re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])", r"\1'", value) if isinstance(value, str) else value
+
+
+def _markdown_cell(text: str, value: object) -> str:
+    return _escaped(text) if isinstance(value, str) else text
+
+
+def _escaped(text: str) -> str:
+    """An underscore within a word is no emphasis, and is left as it is."""
+    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", text)

@@ -1,0 +1,129 @@
+"""What a leaderboard's reader must be told, in sentences."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from analysis.ranking.leaderboard import Leaderboard, Row
+from analysis.ranking.standing import Verdict
+from harness.game.seeds import GRADED_GAMES
+from harness.solutions.contracts import Track
+from harness.text.tables import counted
+
+UNCLEAR_MARK = "~"
+WHY_UNCLEAR = "the runs are too few, for their spread, to show a difference"
+
+
+def title(board: Leaderboard) -> str:
+    return f"Leaderboard of {board.task.name}: mean food on {GRADED_GAMES:,} held-out games{_one_protocol(board)}"
+
+
+def notes(board: Leaderboard) -> list[str]:
+    topics = (_certainty, _comparability, _failures, _imports, _stored, _passed_over)
+    return [note for topic in topics for note in topic(board)]
+
+
+def protocols(board: Leaderboard) -> list[str]:
+    """Several only if they do differ: one study's flags can go by another name on each track."""
+    results = [row.entry.results[0] for row in board.solutions]
+    named = {(result.record.ranked_track, result.protocol) for result in results}
+    meant = {result.imported or result.record.protocol.on_track(Track.GA).name for result in results}
+    names = sorted({protocol for _, protocol in named})
+    return names[-1:] if len(meant) == 1 and len(named) == len(dict(named)) else names
+
+
+def mixes_protocols(board: Leaderboard) -> bool:
+    return len(protocols(board)) > 1
+
+
+def is_tentative(board: Leaderboard) -> bool:
+    return any(row.standing.runs == 1 for row in board.contenders)
+
+
+def describe_test(board: Leaderboard) -> str:
+    pairs = math.comb(sum(row.standing.runs > 1 for row in board.contenders), 2)
+    return "Welch's test at 5%" + (f", with Holm's correction for all {pairs:,} pairs" if pairs > 1 else "")
+
+
+def _one_protocol(board: Leaderboard) -> str:
+    return ", mixed protocols" if mixes_protocols(board) else f", protocol {protocols(board)[0]}"
+
+
+def _certainty(board: Leaderboard) -> Iterator[str]:
+    contenders = board.contenders
+    if single := [row for row in contenders if row.standing.runs == 1]:
+        who = "Each solution has" if len(single) == len(contenders) else f"{names_of(single)} {_has(single)}"
+        # More training adds no run to an imported row.
+        would_help = len(single) == len(contenders) or not all(row.entry.imported for row in single)
+        advice = ": train with --runs 5" if would_help else ""
+        yield f"The order is tentative. {who} one run, which gives no interval and no test{advice}."
+    leader = f"the leader, {names_of(contenders[:1])} ({describe_test(board)})"
+    verdicts = Counter(row.standing.versus_leader for row in contenders)
+    if verdicts[Verdict.UNCLEAR]:
+        marked = counted(verdicts[Verdict.UNCLEAR], "solution")
+        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {WHY_UNCLEAR}."
+    elif verdicts[Verdict.BEHIND]:
+        others = "every other solution" + (" with two runs or more" if verdicts[Verdict.UNTESTED] else "")
+        yield f"{others.capitalize()} is behind {leader}."
+
+
+def _comparability(board: Leaderboard) -> Iterator[str]:
+    if mixes_protocols(board):
+        yield (
+            f"This table mixes protocols ({', '.join(protocols(board))}), so its solutions did not train alike. "
+            "No row pools them, and --protocol picks one."
+        )
+    if old := [row for row in board.solutions if row.entry.results[0].record.task_version != board.task.version]:
+        yield f"{names_of(old)} played another version of {board.task.name}, whose scores mean something else."
+    if marked := [row for row in board.solutions if any(not run.record.replayable for run in row.entry.finished)]:
+        who = f"{names_of(marked)} {_has(marked)}"
+        yield f"{who} a model that could not leave its process, so it saw the held-out games."
+
+
+def _failures(board: Leaderboard) -> Iterator[str]:
+    for column, sentence in (
+        ("failed", 'Failed by the solution\'s fault, and counted as 0 ("finished" is the mean of the other runs)'),
+        ("machine_failed", "Failed by the machine, and left out"),
+        ("running", "Still running or interrupted, and left out"),
+    ):
+        counts = {row: count for row in board.solutions if (count := getattr(row.standing, column))}
+        if counts:
+            whose = (f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items())
+            yield f"{sentence}: {listed(whose)}."
+
+
+def _imports(board: Leaderboard) -> Iterator[str]:
+    imported = [row for row in board.solutions if row.entry.imported]
+    if any(row.entry.scores for row in imported):
+        yield "Imported rows are snake-ai's checkpoints, graded on our games. Their games, steps and time are unknown."
+    for row in imported:
+        yield from (f"{row.label}: {warning}" for warning in row.entry.results[0].record.warnings[:3])
+
+
+def _stored(board: Leaderboard) -> Iterator[str]:
+    if any(row.entry.stored for row in board.baselines):
+        yield "A stored baseline played the same held-out games, and its results ship with snakeoff."
+
+
+def _passed_over(board: Leaderboard) -> Iterator[str]:
+    shown = {(row.entry.name, row.entry.track, row.entry.protocol) for row in board.solutions}
+    records = [run.record for run in board.passed_over]
+    others = [r.protocol.name for r in records if (r.solution, r.ranked_track, r.protocol.name) not in shown]
+    if others:
+        names = listed(sorted(set(others)))
+        yield f"Not shown: {counted(len(others), 'run')} of other protocols ({names}), which --protocol picks."
+    if older := len(records) - len(others):
+        yield f"Not shown: {counted(older, 'run')} of an older source or task version, or with a seed that is shown."
+
+
+def names_of(rows: Iterable[Row]) -> str:
+    return listed(row.short_label(40) for row in rows)
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    words = list(items)
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def _has(rows: list[Row]) -> str:
+    return "has" if len(rows) == 1 else "have"

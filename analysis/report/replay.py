@@ -1,0 +1,99 @@
+"""A typical game of a solution's champion, in the few bytes from which the page animates it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.ranking.entries import Entry, Result
+from harness.game.batch import Batch
+from harness.game.rules import STRAIGHT, Ending
+from harness.game.seeds import Seeds, held_out_seeds
+from harness.game.task import Task
+from harness.game.trace import Trace
+from harness.players.grading import play_policy
+from harness.players.policy_player import PolicyPlayer
+from harness.policies.network.network import Network
+from harness.policies.network.population import play_population
+from harness.policies.policy import Policy
+from harness.store.errors import Unreadable
+from harness.store.record import GameSummary
+
+CANDIDATES = 48  # the first held-out games, among which the typical one is looked for
+
+
+@dataclass(frozen=True)
+class Replay:
+    width: int
+    height: int
+    start: list[int]
+    headings: str  # a digit a step
+    foods: list[list[int]]  # in order of appearance
+    food: int
+    ending: str
+
+
+class NoReplay(Exception):
+    """The message says why."""
+
+
+def typical_replay(entry: Entry, task: Task) -> tuple[Result, Replay]:
+    """Of the run with the median score, or else of the nearest whose champion can be read."""
+    graded = sorted((run for run in entry.finished if run.record.held_out), key=lambda run: run.record.score or 0)
+    why = "No run has a graded champion."
+    for _, result in sorted(enumerate(graded), key=lambda each: abs(each[0] - (len(graded) - 1) // 2)):
+        record = result.record
+        if not record.replayable:
+            why = "Its model could not leave its own process, so no checkpoint was kept."
+        elif record.task_version != task.version:
+            why = f"It played another version of {task.name}."
+        elif record.held_out:
+            try:
+                return result, _typical_game(_champion(result, task), task, record.held_out)
+            except Unreadable as problem:
+                why = str(problem)
+    raise NoReplay(why)
+
+
+def _champion(result: Result, task: Task) -> Policy:
+    policy = result.read_champion()
+    if policy.num_inputs != task.num_inputs:
+        raise Unreadable(f"{result.path} is damaged: its champion does not take the inputs of {task.name}")
+    return policy
+
+
+def _typical_game(policy: Policy, task: Task, games: GameSummary) -> Replay:
+    """The nearest to the median food, and among those one that ends as most do."""
+    seeds = held_out_seeds(CANDIDATES)
+    outcomes = play_policy(policy, task, seeds)
+    median = food_quantile(games, 0.5)
+    foods, endings = outcomes.food.tolist(), [Ending(ending).label for ending in outcomes.endings]
+    game = min(range(len(seeds)), key=lambda n: (abs(foods[n] - median), -games.endings.get(endings[n], 0)))
+    trace = _trace(policy, task, seeds[game : game + 1])
+    headings = (trace.start_directions[0] + np.cumsum(trace.actions.astype(int) - STRAIGHT)) % 4
+    return Replay(
+        task.width,
+        task.height,
+        [task.width // 2, task.height // 2],
+        "".join(map(str, headings)),
+        trace.food_cells.tolist(),
+        int(trace.food[0]),
+        Ending(trace.endings[0]).label,
+    )
+
+
+def food_quantile(games: GameSummary, share: float) -> int:
+    return int(np.searchsorted(np.cumsum(games.food_counts), share * sum(games.food_counts)))
+
+
+def _trace(policy: Policy, task: Task, seed: Seeds) -> Trace:
+    if isinstance(policy, Network):  # by the kernel that trained it, which is compiled already
+        return play_population(task, policy.shape, policy.genome[None], seed)
+    batch, player = Batch(task, seed), PolicyPlayer(policy)
+    state = batch.games.state[0]
+    direction, actions, foods = int(state["direction"]), [], [(state["food_x"], state["food_y"])]
+    while len(batch.running):
+        actions.append(player.choose(batch))
+        if batch.step(actions[-1])[0]:
+            foods.append((state["food_x"], state["food_y"]))
+    steps = np.concatenate(actions).astype(np.uint8)
+    return Trace(*batch.outcomes(), np.array([direction], np.uint8), steps, np.array(foods, np.uint8))

@@ -1,0 +1,1 @@
+"""UNTRUSTED: all that runs in a solution's process. No other package imports it."""

@@ -1,0 +1,68 @@
+"""The first code in a solution's process: `python -m harness.guest.entry HOST_MODULE FOLDER confined|free`.
+
+It moves the channel off the standard streams, confines the process, and hands over to the host's `serve(channel)`.
+"""
+
+import faulthandler
+import importlib
+import io
+import os
+import signal
+import sys
+from pathlib import Path
+
+from harness.process.children import take_standard_streams
+from harness.wire import caps, heartbeat
+
+CODE, SCRATCH, STACK_DUMP, TRAY = "code", "scratch", "stack.txt", "tray"
+
+
+class AskedForInput(EOFError):
+    """There is no one to answer."""
+
+
+class _NoInput(io.TextIOBase):
+    def read(self, size: int | None = -1) -> str:
+        raise AskedForInput
+
+    readline = read  # type: ignore[assignment]
+
+
+def _open_pipes() -> tuple[io.FileIO, io.FileIO]:
+    reader, writer = take_standard_streams()
+    sys.stdin = _NoInput()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    return io.FileIO(reader, "r"), io.FileIO(writer, "w")
+
+
+def _main(host: str, folder: Path, confined: bool) -> None:
+    pipes = _open_pipes()
+    tray = io.FileIO(folder / TRAY, "r+")
+    dump = os.open(folder / STACK_DUMP, os.O_WRONLY | os.O_CREAT)
+    faulthandler.enable(dump, all_threads=False)
+    if sys.platform != "win32":
+        import resource
+
+        faulthandler.register(signal.SIGUSR1, dump)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (caps.DISK_BYTES + caps.MB,) * 2)
+    heartbeat.start(folder / SCRATCH)
+    sys.path.insert(0, str(folder / CODE))
+    if confined:
+        from harness.guest.confinement import confine
+
+        # Spawned workers import us afresh, and may not list the folder that we are in.
+        (folder / CODE / "harness").symlink_to(Path(__file__).resolve().parents[1])
+        confine(folder / SCRATCH, folder / CODE)
+    from harness.wire.channel import Channel  # NumPy may start threads, which must be confined too
+
+    sys.argv = sys.argv[:1]  # a solution may parse them
+    importlib.import_module(host).serve(Channel(*pipes, tray))
+
+
+if __name__ == "__main__":
+    from harness.guest import entry  # so that AskedForInput is one class, and not two
+
+    entry._main(sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "confined")

@@ -1,0 +1,73 @@
+"""Answers the referee's requests, one at a time, until the channel closes."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+from harness.guest.faults import describe, traceback_of, with_task_hint
+from harness.guest.ga import GaRequests
+from harness.guest.loaded import LoadedSolution, as_plain_data
+from harness.guest.scratch import read_scratch, write_scratch
+from harness.guest.state import Bytes
+from harness.guest.xgboost.requests import XgboostRequests
+from harness.solutions.contracts import Track
+from harness.wire import caps
+from harness.wire.channel import Channel, Message
+from harness.wire.failure import RunFailed, shorten
+
+_TRACKS: dict[Track, Any] = {Track.GA: GaRequests, Track.XGBOOST: XgboostRequests}
+
+
+class _Requests:
+    """The requests that both tracks share. Any other goes to the track's own."""
+
+    def __init__(self, solution: LoadedSolution) -> None:
+        self._solution = solution
+
+    def __getattr__(self, request: str) -> Any:
+        return getattr(self._track, request)
+
+    def load(self, expected_track: str, **where: Any) -> Message:
+        self._solution.load(**where)
+        track = self._solution.track(Track(expected_track))
+        self._track = _TRACKS[track](self._solution)
+        return Message({"track": track}, [])
+
+    def configure(self) -> Message:
+        self._solution.function("calculate_reward")  # a missing one should not wait for the first games
+        return Message({"config": as_plain_data(self._solution.read_config())}, [])
+
+    def save(self) -> Message:
+        try:
+            parts = self._solution.memory.save((self._track.state, self._solution.randomness.save(), read_scratch()))
+        except Exception as error:
+            return Message({"problem": shorten(f"{type(error).__name__}: {error}", 200)}, [])
+        if sum(part.nbytes for part in parts) > caps.MESSAGE_BYTES:
+            return Message({"problem": f"it is over {caps.MESSAGE_BYTES // caps.MB} MB"}, [])
+        return Message({}, parts)
+
+    def restore(self, saved: Bytes) -> None:
+        self._track.state, generators, files = self._solution.memory.restore(saved)
+        self._solution.randomness.restore(generators)
+        write_scratch(files)
+
+
+def serve(channel: Channel) -> None:
+    solution = LoadedSolution()
+    requests, pid = _Requests(solution), os.getpid()
+
+    def reply(answer: Message) -> None:
+        if os.getpid() != pid:  # a fork that the solution let run on
+            os._exit(0)
+        channel.send(answer.fields | {"seconds": solution.seconds, "warnings": list(solution.warnings)}, answer.arrays)
+        solution.seconds, solution.warnings, solution.running = 0.0, {}, None
+
+    for fields, arrays in channel.requests():
+        request, doing = fields.pop("request"), fields.pop("doing")
+        try:
+            reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
+        except BaseException as error:
+            failure = with_task_hint(describe(error, doing, solution.running, solution.file_names), solution.task)
+            # Not printed, since its log may be full.
+            details = "" if isinstance(error, RunFailed) else traceback_of(error)
+            reply(Message({"failure": asdict(failure), "traceback": details[-caps.TRACEBACK_LETTERS :]}, []))

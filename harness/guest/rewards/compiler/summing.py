@@ -1,0 +1,79 @@
+"""Sums. Python, NumPy and BLAS each add floats in a way of their own, and a reward may compare the result."""
+
+import functools
+import operator
+import sys
+
+import numpy as np
+
+from harness.guest.rewards.compiler.code import DOUBLE
+from harness.guest.rewards.compiler.conversions import as_float, convert, is_finite
+from harness.guest.rewards.compiler.flow import Flow, Slot
+from harness.guest.rewards.compiler.operators import binary
+from harness.guest.rewards.compiler.registry import compiles
+from harness.guest.rewards.compiler.sequences import each
+from harness.guest.rewards.compiler.values import Big, Items, Known, Mismatch, Number, Value, mismatch
+
+_ZERO = Known(0)
+_LANES = 8  # of NumPy's sum
+_PYTHONS_NUMBERS = (float, bool, int, Big)
+# The items whose rounding errors `sum` makes up for, once its total is a float.
+_COMPENSATED = _PYTHONS_NUMBERS if sys.version_info >= (3, 14) else (float,) if sys.version_info >= (3, 12) else ()
+
+
+@compiles(sum)
+def total(flow: Flow, iterable: Value, /, start: Value = _ZERO) -> Value:
+    builder = flow.builder
+
+    def add(before: Value, item: Value) -> Value:
+        if item.kind not in _PYTHONS_NUMBERS:
+            before = made_up(before)
+        after = binary(flow, operator.add, before, item)
+        if before.kind is float and item.kind in _COMPENSATED:
+            a, b, rounded = (as_float(flow, number) for number in (before, item, after))
+            a_is_larger = builder.fcmp_ordered(">=", *(flow.code.intrinsic("fabs", number) for number in (a, b)))
+            large, small = builder.select(a_is_larger, a, b), builder.select(a_is_larger, b, a)
+            error = builder.fadd(builder.fsub(large, rounded), small)
+            lost.set(Number(float, builder.fadd(as_float(flow, lost.get()), error)))
+        return after
+
+    def made_up(number: Value) -> Value:
+        if number.kind is not float or isinstance(lost.get(), Known):
+            return number
+        error = as_float(flow, lost.get())
+        error = builder.select(is_finite(flow, error), error, DOUBLE(0))
+        return Number(float, builder.fadd(as_float(flow, number), error))
+
+    if start.kind is bool:
+        raise mismatch("starts a sum with", start)
+    with Slot(flow, start) as so_far, Slot(flow, Known(0.0)) as lost:
+        each(flow, iterable, lambda item: so_far.set(flow.operate([so_far.get(), item], add)))
+        return flow.split(so_far.get(), made_up)
+
+
+def numpy_total(flow: Flow, array: Items) -> Value:
+    add = functools.partial(binary, flow, operator.add)
+    kind = type(np.sum(np.ones(1, array.items[0].kind)))
+    items = [convert(flow, item, kind) for item in array.items]
+    if in_lanes := len(items) - len(items) % _LANES:
+        sums = [functools.reduce(add, items[lane:in_lanes:_LANES]) for lane in range(_LANES)]
+        while len(sums) > 1:
+            sums = [*map(add, sums[::2], sums[1::2])]
+        items[:in_lanes] = sums
+    return functools.reduce(add, [Known(kind(0)), *items])
+
+
+def dot_product(flow: Flow, products: Items) -> Value:
+    kind = products.items[0].kind
+    if kind not in (np.int64, np.float64, np.float32):
+        raise mismatch("takes the dot product of", products.items[0])
+    if kind is np.float32 and not _blas_adds_in_order(len(products.items)):  # a float32's last bit is no small matter
+        raise Mismatch("takes a dot product or a norm of float32, which BLAS rounds in its own way; use float64")
+    return functools.reduce(functools.partial(binary, flow, operator.add), [Known(kind(0)), *products.items])
+
+
+@functools.cache
+def _blas_adds_in_order(length: int) -> bool:
+    """Some kernels fuse each product with its sum, or keep the sum in float64."""
+    pairs = np.random.default_rng(0).normal(size=(200, 2, length)).astype(np.float32)
+    return all(np.dot(a, b) == (a * b).cumsum()[-1] for a, b in pairs)

@@ -1,0 +1,210 @@
+"""Saving all that a solution remembers, and putting it back after a fresh import.
+
+The modules' own functions and classes are not saved, since the import makes them again. What they hold is:
+globals, class and function attributes, default arguments and closures. All goes in one pickle, so that two names
+for one object stay so.
+"""
+
+import contextlib
+import enum
+import importlib
+import io
+import os
+import pickle
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.guest.aliases import install_aliases
+
+Bytes = NDArray[np.uint8]
+
+_SMALL_BUFFER = 1 << 16
+_BOOKKEEPING = ("_abc_impl",)
+
+
+class Memory:
+    """Make it right after the import, which fixes the definitions that it looks into."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._home = Path(sys.modules[package].__path__[0]).parents[1]  # holds the code and the scratch folder
+        self._definitions = [definition for module in self._modules() for definition in _definitions(module)]
+
+    def save(self, extra: Any) -> list[Bytes]:
+        """Parts to be stored end to end. Large arrays among them are not copied."""
+        modules = self._modules()
+        state = (
+            {module.__name__: _data_of(vars(module)) for module in modules},
+            [*map(_held_by, self._definitions)],
+            extra,
+        )
+        body, buffers = io.BytesIO(), []
+
+        def keep_inline(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes < _SMALL_BUFFER:
+                return True
+            buffers.append(buffer.raw())
+            return False
+
+        _Pickler(body, keep_inline, modules, self._definitions).dump(state)
+        home = memoryview(os.fsencode(self._home))
+        parts = [np.frombuffer(part, np.uint8) for part in (home, body.getbuffer(), *buffers)]
+        return [np.array([len(parts), *map(len, parts)], np.int64).view(np.uint8), *parts]
+
+    def restore(self, saved: Bytes) -> Any:
+        """Returns the `extra` that was saved."""
+        global _restoring
+        _restoring = self._definitions
+        install_aliases()
+        (count,) = saved[:8].view(np.int64)
+        sizes = saved[8 : 8 * (count + 1)].view(np.int64)
+        old_home, body, *buffers = np.split(saved[8 * (count + 1) :], sizes.cumsum()[:-1])
+        modules, held, extra = pickle.loads(
+            self._moved_here(body.tobytes(), Path(os.fsdecode(old_home.tobytes()))),
+            buffers=[buffer.copy() for buffer in buffers],
+        )
+        for name, data in modules.items():
+            _set_data(importlib.import_module(name), data)
+        for definition, data in zip(self._definitions, held, strict=True):
+            _give_back(definition, data)
+        return extra
+
+    def _moved_here(self, pickled: bytes, old_home: Path) -> bytes:
+        """Mends the paths that it holds. Homes have random names of one length, so the pickle stays valid."""
+        old, new = os.fsencode(old_home.name), os.fsencode(self._home.name)
+        if old in pickled and (old_home.parent != self._home.parent or len(old) != len(new)):
+            raise ValueError("it holds paths of another machine")
+        return pickled.replace(old, new)
+
+    def _modules(self) -> list[ModuleType]:
+        """The solution's package, and siblings that it imported by their bare names."""
+        folder = sys.modules[self._package].__path__[0]
+        own = (name for name, module in list(sys.modules.items()) if _file_of(module).startswith(folder))
+        return [sys.modules[name] for name in sorted(own)]
+
+
+def _file_of(module: Any) -> str:
+    return (vars(module).get("__file__") or "") if type(module) is ModuleType else ""
+
+
+def _definitions(module: ModuleType) -> list[Any]:
+    found: dict[int, Any] = {}
+
+    def visit(values: Iterable[Any]) -> None:
+        for value in values:
+            value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
+            own = isinstance(value, type | FunctionType) and value.__module__ == module.__name__
+            if own and id(value) not in found:
+                found[id(value)] = value
+                visit([*vars(value).values(), *_closure_of(value).values()])
+
+    visit(vars(module).values())
+    return list(found.values())
+
+
+def _closure_of(definition: Any) -> dict[int, Any]:
+    contents = {}
+    for index, cell in enumerate(getattr(definition, "__closure__", None) or ()):
+        # From Python 3.14, a class's annotations close over its namespace, which comes with the import.
+        if definition.__code__.co_freevars[index] != "__classdict__":
+            with contextlib.suppress(ValueError):  # an empty cell
+                contents[index] = cell.cell_contents
+    return contents
+
+
+def _data_of(namespace: Any) -> dict[str, Any]:
+    return {name: value for name, value in namespace.items() if not name.startswith("__") and name not in _BOOKKEEPING}
+
+
+def _attributes_of(owner: Any) -> dict[str, Any]:
+    if isinstance(owner, enum.EnumType):
+        return {}
+    data = _data_of(vars(owner))
+    if isinstance(owner, type):  # methods, properties and slots come with the import
+        return {name: value for name, value in data.items() if not hasattr(type(value), "__get__")}
+    return data
+
+
+def _set_data(owner: Any, data: dict[str, Any]) -> None:
+    for name in _attributes_of(owner).keys() - data.keys():
+        delattr(owner, name)
+    for name, value in data.items():
+        setattr(owner, name, value)
+
+
+def _held_by(definition: Any) -> tuple[Any, ...]:
+    if isinstance(definition, type):
+        return (_attributes_of(definition),)
+    # What a library's decorator closes over is the library's own.
+    is_wrapper = definition.__globals__.get("__name__") != definition.__module__
+    closure = {} if is_wrapper else _closure_of(definition)
+    return _attributes_of(definition), definition.__defaults__, definition.__kwdefaults__, closure
+
+
+def _give_back(definition: Any, held: tuple[Any, ...]) -> None:
+    _set_data(definition, held[0])
+    if not isinstance(definition, type):
+        definition.__defaults__, definition.__kwdefaults__, closure = held[1:]
+        for index, value in closure.items():
+            definition.__closure__[index].cell_contents = value
+
+
+_restoring: list[Any] = []
+
+
+def _definition(index: int) -> Any:
+    return _restoring[index]
+
+
+def _global_generators() -> tuple[Any, ...]:
+    return np.random.mtrand._rand, random._inst
+
+
+def _global_generator(index: int) -> Any:
+    return _global_generators()[index]
+
+
+def _view(base: NDArray[Any], shape: Any, dtype: Any, offset: int, strides: Any) -> NDArray[Any]:
+    return np.ndarray(shape, dtype, base, offset, strides)
+
+
+class _GlobalsOf:
+    """Unpickles as a module's real globals. A lambda would otherwise come back with a copy of them."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (self._module,)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, keep_inline: Any, modules: list[ModuleType], definitions: list[Any]) -> None:
+        super().__init__(file, protocol=5, buffer_callback=keep_inline)
+        self.globals_ref.update({id(vars(module)): _GlobalsOf(module) for module in modules})
+        self._made_again = dict(_references(definitions))
+
+    def reducer_override(self, value: Any) -> Any:
+        if id(value) in self._made_again:
+            return self._made_again[id(value)]
+        if type(value) is np.ndarray and type(value.base) is np.ndarray and value.size:
+            base = value.base
+            if (base.flags.c_contiguous or base.flags.f_contiguous) and not base.dtype.hasobject:
+                # Pickle would part a view from its base, and a write to one would no longer show in the other.
+                return _view, (base, value.shape, value.dtype, value.ctypes.data - base.ctypes.data, value.strides)
+        return super().reducer_override(value)
+
+
+def _references(definitions: list[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    for index, definition in enumerate(definitions):
+        yield id(definition), (_definition, (index,))
+    for index, generator in enumerate(_global_generators()):
+        yield id(generator), (_global_generator, (index,))

@@ -1,0 +1,1 @@
+"""The XGBoost contract, in a trainer's process and in the workers that it starts."""

@@ -1,0 +1,204 @@
+"""Live models, as trainers make them. Only a solution's process may hold one that a solution made."""
+
+import contextlib
+import math
+import reprlib
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.rules import NUM_ACTIONS
+from harness.policies.forest.forest import Forest, Predictor, by_action
+
+Rows = NDArray[np.float32]
+
+_ALL_ACTIONS = tuple(range(NUM_ACTIONS))
+_SINGLE_ROWS = 64
+_WRAPPING_DEPTH, _PARTS_SEARCHED = 3, 50
+
+
+class UnfitModel(ValueError):
+    """The message says what the model has, and what is wanted."""
+
+
+def is_xgboost(model: Any) -> bool:
+    xgboost = sys.modules.get("xgboost")
+    return xgboost is not None and isinstance(model, xgboost.Booster | xgboost.XGBModel)
+
+
+def is_stock(model: Any) -> bool:
+    """Whether it is one of XGBoost's own classes, with nothing overridden."""
+    return is_xgboost(model) and type(model).__module__.startswith("xgboost.") and "predict_proba" not in vars(model)
+
+
+def is_unfitted(model: Any) -> bool:
+    return is_stock(model) and hasattr(model, "get_booster") and not model.__sklearn_is_fitted__()
+
+
+def read_predictor(model: Any) -> Predictor | None:
+    """The trees that an XGBoost model predicts with, or None if we cannot walk them."""
+    booster, missing = model, math.nan
+    try:
+        if hasattr(model, "get_booster"):
+            booster, missing = model.get_booster(), math.nan if model.missing is None else model.missing
+            if (best := booster.attr("best_iteration")) is not None and model.booster != "gblinear":
+                booster = booster[: int(best) + 1]
+        return Predictor(bytes(booster.save_raw("ubj")), missing)
+    except (ValueError, TypeError, IndexError):
+        return None
+
+
+class LiveModel:
+    """Any model as a policy, by its own predictions. Raises `UnfitModel`."""
+
+    def __init__(self, model: Any, num_inputs: int, predict: Callable[[Rows], Any] | None = None) -> None:
+        self.model, self.num_inputs = model, num_inputs
+        self._predict = predict or _own_prediction(model)
+        self._takes_batches: bool | None = True if is_stock(model) else None
+        self._actions: dict[int, tuple[int, ...]] = {}  # by the number of columns
+        if is_stock(model):
+            has = (model.get_booster() if hasattr(model, "get_booster") else model).num_features()
+            if has != num_inputs:
+                raise UnfitModel(f"the model takes {has} inputs, and this task's observation has {num_inputs}")
+
+    def outputs(self, observations: Rows) -> NDArray[Any]:
+        if len(observations) > 1 and self._takes_batches is None:
+            self._takes_batches = self._answers_batches(observations[:5])
+        return self._ask(observations) if self._takes_batches else self.row_by_row(observations)
+
+    def row_by_row(self, observations: Rows) -> NDArray[Any]:
+        return np.concatenate([self._ask(row[None]) for row in observations])
+
+    def _answers_batches(self, rows: Rows) -> bool:
+        """The contract only promises one row a call, and some models read no further."""
+        singly = self.row_by_row(rows)
+        try:
+            together = self._ask(rows)
+        except Exception:
+            return False
+        return _agree(together, singly) or not _agree(self.row_by_row(rows), singly)  # it may answer at random
+
+    def _ask(self, rows: Rows) -> NDArray[Any]:
+        answer = self._predict(rows.copy())  # it may write to them
+        try:
+            columns = np.asarray(answer, np.float64)
+        except (ValueError, TypeError):
+            columns = np.empty(0)
+        if not columns.size or answer is None:
+            raise UnfitModel(f"the model predicts {reprlib.repr(answer)}, and a number for each action is wanted")
+        if columns.ndim < 2 and (len(rows) == 1 or columns.size == len(rows)):
+            columns = columns.reshape(len(rows), -1)
+        if columns.ndim != 2 or len(columns) != len(rows):
+            raise UnfitModel(f"the model predicts shape {columns.shape}, and ({len(rows)}, {NUM_ACTIONS}) is wanted")
+        if np.isnan(columns).any():
+            raise UnfitModel("the model predicts NaN, and a number for each action is wanted")
+        width = columns.shape[1]
+        if width not in self._actions:
+            self._actions[width] = _actions_of(self.model, width)
+        return by_action(columns, self._actions[width])
+
+
+def forest_of(
+    model: Any, observations: Rows, read: Callable[[Any], Predictor | None] = read_predictor
+) -> Forest | None:
+    """The forest of a classifier, a Booster or a plain wrapper of one. None if the model does more than its trees.
+
+    It is held to the model's own predictions on `observations`: see `players.samples`. Raises `UnfitModel`.
+    """
+    live = LiveModel(model, observations.shape[1])
+    few = observations[:_SINGLE_ROWS]
+    if is_stock(model):
+        rows, expected = few, live.outputs(few)
+    else:
+        rows = np.concatenate([few, observations])
+        expected = np.concatenate([live.row_by_row(few), live.outputs(observations)])
+    for inner in wrapped_models(model):
+        predictor = read(inner)
+        if predictor and predictor.num_inputs == live.num_inputs and predictor.num_columns > 1:
+            columns = predictor(rows)
+            for actions in permutations(_ALL_ACTIONS, predictor.num_columns):
+                outputs = by_action(columns, actions)
+                if _agree(outputs, expected) and (outputs.argmax(axis=1) == expected.argmax(axis=1)).mean() > 0.95:
+                    return Forest(predictor, actions)
+    return None
+
+
+def wrapped_models(model: Any) -> list[Any]:
+    """The XGBoost models that an object is or holds."""
+    return list({id(part): part for part in _parts(model, _WRAPPING_DEPTH) if is_xgboost(part)}.values())
+
+
+def _parts(whole: Any, depth: int) -> Iterator[Any]:
+    yield whole
+    if not depth or is_xgboost(whole) or isinstance(whole, type | type(sys)):
+        return
+    parts = whole.values() if isinstance(whole, Mapping) else whole if isinstance(whole, list | tuple) else _held(whole)
+    for part in islice(parts, _PARTS_SEARCHED):
+        yield from _parts(part, depth - 1)
+
+
+def _held(owner: Any) -> Iterator[Any]:
+    yield from getattr(owner, "__dict__", {}).values()
+    yield from (getattr(owner, name, None) for name in getattr(type(owner), "__slots__", ()))
+    yield getattr(owner, "__self__", None)
+
+
+def _agree(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
+    return bool(np.allclose(ours, theirs, rtol=1e-4, atol=1e-5))
+
+
+def _own_prediction(model: Any) -> Callable[[Rows], Any]:
+    if callable(getattr(model, "predict_proba", None)) and not isinstance(model, type):
+        return model.predict_proba
+    if is_xgboost(model):
+        return model.predict if hasattr(model, "get_booster") else _booster_prediction(model)
+    raise UnfitModel(
+        f"the model is {reprlib.repr(model)}, a {type(model).__name__} with no predict_proba; "
+        "an XGBClassifier, a Booster or an object with predict_proba is wanted"
+    )
+
+
+def _booster_prediction(booster: Any) -> Callable[[Rows], Any]:
+    """As a classifier's `predict_proba` would give it."""
+    import xgboost
+    from scipy.special import softmax
+
+    config = booster.save_config()
+    gives_labels, is_binary = '"multi:softmax"' in config, '"binary:logistic"' in config
+
+    def predict(rows: Rows) -> Any:
+        values = booster.predict(xgboost.DMatrix(rows), output_margin=gives_labels, validate_features=False)
+        if gives_labels:
+            return softmax(values, axis=1)
+        return np.column_stack([1 - values, values]) if is_binary and values.ndim == 1 else values
+
+    return predict
+
+
+def _actions_of(model: Any, columns: int) -> tuple[int, ...]:
+    """Which action each column stands for: by a label encoder that the model holds, by `classes_`, or by place."""
+    labels = _labels_of(model, columns)
+    is_padded = columns == NUM_ACTIONS and len(labels) < columns and not is_stock(model)
+    if columns > NUM_ACTIONS or (columns == 1 and len(labels) != 1):
+        has = "one number, as a regressor does" if columns == 1 else f"{columns} classes"
+        raise UnfitModel(f"the model predicts {has}, and this task wants one for each of its {NUM_ACTIONS} actions")
+    if is_padded or not labels:
+        return _ALL_ACTIONS[:columns]
+    if all(label in _ALL_ACTIONS for label in labels):
+        return tuple(dict.fromkeys([*map(int, labels), *_ALL_ACTIONS]))[:columns]
+    if len(labels) == NUM_ACTIONS:
+        return _ALL_ACTIONS
+    raise UnfitModel(f"the model's classes are {reprlib.repr(labels)}, and the actions are 0, 1 and 2")
+
+
+def _labels_of(model: Any, columns: int) -> list[Any]:
+    encoders = [part for part in _held(model) if type(part).__name__ == "LabelEncoder"]
+    for owner in (*encoders, model):
+        with contextlib.suppress(AttributeError, TypeError):
+            if len(labels := np.ravel(list(owner.classes_)).tolist()) <= columns:
+                return labels
+    return []

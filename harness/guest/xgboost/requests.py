@@ -1,0 +1,148 @@
+"""The XGBoost contract, from inside the solution's process."""
+
+import copy
+import reprlib
+import tempfile
+from collections.abc import Mapping, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.game.calling import wants_names
+from harness.guest.loaded import LoadedSolution, kind_of
+from harness.guest.xgboost.context import Plan, open_workshop
+from harness.guest.xgboost.models import LiveModel, Rows, UnfitModel, forest_of, is_unfitted, is_xgboost, wrapped_models
+from harness.guest.xgboost.play_game import PlayGame, log_func
+from harness.guest.xgboost.sampling import Sampling
+from harness.guest.xgboost.trainer_env import BadReward, checked_reward
+from harness.policies.forest.forest import Forest
+from harness.solutions.config import ITERATIONS
+from harness.solutions.contracts import Trainer
+from harness.wire import caps
+from harness.wire.channel import Message
+from harness.wire.failure import RunFailed
+
+_FACTORY_ARGUMENTS = ("config", "play_game_func", "calculate_reward_func", "num_workers", "log_func")
+_REAL = int | float | np.integer | np.floating
+_LARGEST_CLAIM = 1e15
+
+
+@dataclass
+class _State:
+    trainer: Trainer
+    kept_model: Any = None  # the last model, if it cannot cross
+
+
+class XgboostRequests:
+    """Each public method answers the referee's request of that name. `state` is saved with the module's."""
+
+    state: _State
+
+    def __init__(self, solution: LoadedSolution) -> None:
+        self._solution = solution
+        folder = tempfile.mkdtemp(prefix=".ledger-")
+        self._workshop = open_workshop(
+            Plan(solution.task.name, solution.exact, folder, list(solution.file_names), solution.seed)
+        )
+        self._sampling = Sampling()
+        self._kept_policy: LiveModel | None = None
+
+    def create(self, samples: Rows, iterations: int, threads: int) -> Message:
+        solution, config = self._solution, self._solution.config
+        self._samples = samples
+        for key in ITERATIONS.spellings:
+            if isinstance(config, MutableMapping) and isinstance(config.get(key), str | float):
+                config[key] = iterations
+        factory = solution.function("create_training_algorithm")
+        arguments = (config, PlayGame(self._workshop), solution.function("calculate_reward"), threads, log_func)
+        if wants_names(factory, 0, _FACTORY_ARGUMENTS):
+            trainer = self._call(factory, **dict(zip(_FACTORY_ARGUMENTS, arguments, strict=True)))
+        else:
+            trainer = self._call(factory, *arguments)
+        solution.check_made(trainer, "create_training_algorithm", "train_iteration")
+        self.state = _State(trainer)
+        return Message(self._take_counts(), [])
+
+    def iterate(self, iteration: int, games_left: int | None, follows_save: bool) -> Message:
+        if follows_save:
+            self._sampling.reload_boosters()
+        self._sampling.seed(self._solution.seed * caps.ITERATIONS + iteration)
+        self._workshop.begin_iteration(iteration)
+        with self._solution.own_time():
+            result = self._call(self.state.trainer.train_iteration, iteration)
+        fields: dict[str, Any] = self._take_counts()
+        if games_left is not None and fields["games"] > games_left:
+            return Message(fields, [])
+        if not isinstance(result, Mapping):
+            self._solution.warn(f"train_iteration returned {kind_of(result)}, where a dict is wanted")
+            result = {"model": result} if is_xgboost(result) else {}
+        else:
+            fields["best_score"] = self._claim(result, "best_score")
+            fields["mean_score"] = self._claim(result, "mean_score") if "mean_score" in result else None
+        crossing, arrays = self._hand_over(result.get("model"), must_copy=games_left is not None)
+        return Message(fields | crossing, arrays)
+
+    def act(self, observations: Rows) -> Message:
+        if self._kept_policy is None:
+            self._kept_policy = self._workshop.policy(self.state.kept_model)
+        self._solution.running = getattr(self.state.kept_model, "predict_proba", None)
+        return Message({}, [self._kept_policy.outputs(observations).argmax(axis=1).astype(np.uint8)])
+
+    def _call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return self._solution.call(function, *arguments, **keywords)
+        except BadReward as error:
+            self._solution.running = self._solution.function("calculate_reward")
+            raise RunFailed(error.failure) from None  # at the reward's line, not at that of the game
+        except TypeError as error:
+            if self._workshop.steward.has_passed_on_none and "NoneType" in str(error):  # it was no placeholder
+                self._solution.running = self._solution.function("calculate_reward")
+                checked_reward(None, self._solution.warn)
+            raise
+        finally:
+            for warning in self._workshop.ledger.take_warnings():
+                self._solution.warn(warning)
+
+    def _take_counts(self) -> dict[str, int]:
+        games, steps = self._workshop.ledger.take_counts()
+        return {"games": games, "steps": steps}
+
+    def _claim(self, result: Mapping[Any, Any], key: str) -> float | None:
+        claim: Any = result.get(key)
+        claim = claim.item() if isinstance(claim, np.ndarray) and claim.size == 1 else claim
+        if isinstance(claim, _REAL) and not isinstance(claim, bool) and -_LARGEST_CLAIM < claim < _LARGEST_CLAIM:
+            return float(claim)
+        given = f"a {key} of {reprlib.repr(claim)}, which is no usable number" if key in result else f"no {key}"
+        self._solution.warn(f"train_iteration returned {given}")
+        return None
+
+    def _hand_over(self, model: Any, must_copy: bool) -> Message:
+        if model is None:
+            return Message({}, [])
+        if is_unfitted(model):
+            self._solution.warn("train_iteration returned a model that is not fitted; read as no model")
+            return Message({}, [])
+        if not hasattr(model, "predict_proba") and not is_xgboost(model) and len(held := wrapped_models(model)) == 1:
+            self._solution.warn(f"its model, {kind_of(model)}, has no predict_proba; took the model inside it")
+            return self._hand_over(held[0], must_copy)
+        if forest := self._forest_of(model):
+            self.state.kept_model = None
+            return Message({"forest": forest.reading}, [np.frombuffer(forest.predictor.content, np.uint8)])
+        self.state.kept_model = model
+        if must_copy:  # an iteration that passes the budget might train this very object
+            try:
+                self.state.kept_model = copy.deepcopy(model)
+            except Exception:
+                return Message({"kept": "shared"}, [])
+        return Message({"kept": "own"}, [])
+
+    def _forest_of(self, model: Any) -> Forest | None:
+        try:
+            return forest_of(model, self._samples, self._workshop.predictor)
+        except (UnfitModel, MemoryError):
+            raise
+        except Exception as error:
+            given = f"an array of shape (1, {self._samples.shape[1]})"
+            cause = f"its model's predict_proba, given {given}, raised {type(error).__name__}: {error}"
+            raise UnfitModel(cause).with_traceback(error.__traceback__) from None

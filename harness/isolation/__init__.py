@@ -1,1 +1,0 @@
-"""The solution's process: its channel, its limits and its confinement."""

@@ -1,0 +1,1 @@
+"""Numba: the decorators, the cache of compiled code, and vector instructions."""

@@ -1,0 +1,68 @@
+"""Numba compilation that imports numba at first use."""
+
+import functools
+import threading
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from harness.jit.cache import cache_folder, source_digest
+
+_SETTING_CACHE_FOLDER = threading.Lock()
+
+
+class Jitted:
+    """A function that Python and other jitted functions can call. `py_func` is the uncompiled one."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, bool]) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func = function
+        self._options = options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        import numba
+
+        dispatcher = numba.njit(self.py_func, nogil=True, error_model="numpy", **self._options)
+        if "forceinline" not in self._options:
+            _cache_on_disk(dispatcher)
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.dispatcher._numba_type_
+
+    def specialise(self, variant: str, **names: "Jitted") -> "Jitted":
+        """A copy with some of its global names rebound. Unlike a closure over functions, numba can cache it."""
+        template = self.py_func
+        function = FunctionType(template.__code__, {**template.__globals__, **names}, template.__name__)
+        digests = (source_digest(bound.py_func.__module__)[:8] for bound in names.values())
+        function.__qualname__ = "_".join((template.__qualname__, variant, *digests))  # names its cache files
+        return Jitted(function, self._options)
+
+
+def jit(function: Callable[..., Any]) -> Jitted:
+    """For entry points that Python calls. They cannot allocate, which also spares them reference counting."""
+    return Jitted(function, {"_nrt": False})
+
+
+def inline(function: Callable[..., Any]) -> Jitted:
+    """For the small helpers of jitted functions. They cannot allocate, and must not return arrays."""
+    return Jitted(function, {"_nrt": False, "forceinline": True, "no_cfunc_wrapper": True})
+
+
+def _cache_on_disk(dispatcher: Any) -> None:
+    import numba
+
+    with _SETTING_CACHE_FOLDER:
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_folder(dispatcher.py_func.__module__))
+        try:
+            dispatcher.enable_caching()
+        except RuntimeError:
+            pass  # Nowhere is writable: each process compiles for itself.
+        finally:
+            numba.config.CACHE_DIR = users_folder

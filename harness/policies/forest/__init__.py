@@ -1,0 +1,1 @@
+"""The XGBoost track's policy: boosted trees, read and played without XGBoost."""

@@ -1,0 +1,190 @@
+"""The fast path: one jitted call plays a population's games, and leaves their trace."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.engine import Games, new_games, start, step
+from harness.game.rules import Ending, Rules
+from harness.game.seeds import Seeds
+from harness.game.task import Task, for_task, observation_key, observe
+from harness.game.trace import Trace
+from harness.jit.decorators import inline, jit
+from harness.policies.network.forward import LANES, Float32s, Networks, best_action, forward, new_networks, pack
+from harness.policies.network.shape import Shape
+from harness.policies.network.shortcuts import (
+    UNKNOWN,
+    Shortcuts,
+    forget_actions,
+    new_shortcuts,
+    recall_action,
+    remember_action,
+    skip_loop,
+)
+
+_STINT = 32  # the most games of one genome that a lane takes at a time
+_IDLE = -1
+
+_LANE = np.dtype(
+    [("game", np.int64), ("end_game", np.int64), ("genome", np.int64), ("key", np.int64), ("action", np.int64)]
+)
+
+
+class _Recording(NamedTuple):
+    """A `Trace` with a row of the longest length for each game. Pages that stay unwritten take no memory."""
+
+    food: NDArray[np.int32]
+    steps: NDArray[np.int32]
+    endings: NDArray[np.uint8]
+    start_directions: NDArray[np.uint8]
+    actions: NDArray[np.uint8]
+    food_cells: NDArray[np.uint8]
+
+
+class _Work(NamedTuple):
+    genomes: Float32s
+    seeds: Seeds
+    unclaimed: NDArray[np.int64]  # the first game that no lane has taken, and the end of this call's share
+    lanes: NDArray[np.void]  # of _LANE
+
+
+def trace_bytes_per_game(rules: Rules) -> int:
+    """The most that one game can add to a trace."""
+    return rules.longest_game + 2 * rules.width * rules.height
+
+
+def play_population(
+    task: Task,
+    shape: Shape,
+    genomes: Float32s,
+    seeds: Seeds,
+    *,
+    threads: int = 1,
+    rules: Rules | None = None,
+    shortcuts: bool = True,
+) -> Trace:
+    """Plays one game for each seed. The first genome gets the first `len(seeds) / len(genomes)` seeds, and so on.
+
+    Neither `threads` nor `shortcuts` changes the trace.
+    """
+    board, count = rules or task.rules, len(seeds)
+    if shape.inputs != task.num_inputs or genomes.shape[1:] != (shape.num_weights,) or count % len(genomes):
+        raise ValueError(f"{genomes.shape} genomes of {shape} cannot share {count} games of {task.name}")
+    genomes, seeds = np.ascontiguousarray(genomes, np.float32), np.ascontiguousarray(seeds, np.uint64)
+    recording = _Recording(
+        food=np.empty(count, np.int32),
+        steps=np.empty(count, np.int32),
+        endings=np.empty(count, np.uint8),
+        start_directions=np.empty(count, np.uint8),
+        actions=np.empty((count, board.longest_game), np.uint8),
+        food_cells=np.empty((count, board.width * board.height, 2), np.uint8),
+    )
+    kernel = for_task(_play, task)
+
+    def play_share(share: tuple[int, int]) -> None:
+        lanes = np.zeros(LANES, _LANE)
+        lanes["end_game"], lanes["genome"], lanes["action"] = 1, -1, UNKNOWN  # each has just ended a stint
+        work = _Work(genomes, seeds, np.array(share, np.int64), lanes)
+        memory = new_shortcuts(task, LANES, count // len(genomes), shortcuts)
+        kernel(new_games(board, LANES), new_networks(shape), memory, work, recording)
+
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(play_share, pairwise(count * part // threads for part in range(threads + 1))))
+    else:
+        play_share((0, count))
+    actions = np.empty(recording.steps.sum(), np.uint8)
+    food_cells = np.empty((recording.food.sum() + count, 2), np.uint8)
+    _join_rows(recording, actions, food_cells)
+    return Trace(recording.food, recording.steps, recording.endings, recording.start_directions, actions, food_cells)
+
+
+@inline
+def _record_food(games: Games, lane: int, game: int, recording: _Recording) -> None:
+    state = games.state[lane]
+    recording.food_cells[game, state.length - 1, 0] = state.food_x
+    recording.food_cells[game, state.length - 1, 1] = state.food_y
+
+
+@inline
+def _record_ending(games: Games, lane: int, game: int, recording: _Recording) -> None:
+    state = games.state[lane]
+    recording.food[game] = state.length - 1
+    recording.steps[game] = state.steps
+    recording.endings[game] = state.ending
+
+
+@inline
+def _start_next_game(
+    games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, lane: int, recording: _Recording
+) -> None:
+    """Leaves the lane idle if there is none. A lane stays with a genome, to pack it once and remember its moves."""
+    place, episodes = work.lanes[lane], len(work.seeds) // len(work.genomes)
+    place.game += 1
+    if place.game == place.end_game:
+        first, end = work.unclaimed[0], work.unclaimed[1]
+        if first == end:
+            place.game = _IDLE
+            return
+        genome = first // episodes
+        place.game = first
+        place.end_game = work.unclaimed[0] = min(end, (genome + 1) * episodes, first + _STINT)
+        if place.genome != genome:
+            place.genome = genome
+            pack(networks, lane, work.genomes[genome])
+            forget_actions(shortcuts, lane)
+    start(games, lane, work.seeds[place.game])
+    recording.start_directions[place.game] = games.state[lane].direction
+    _record_food(games, lane, place.game, recording)
+
+
+@jit
+def _play(games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, recording: _Recording) -> None:
+    """Each lane plays on until it needs its network. Then the four networks run together."""
+    busy = True
+    while busy:
+        busy = False
+        for lane in range(LANES):
+            place, state = work.lanes[lane], games.state[lane]
+            action = place.action
+            while place.game != _IDLE:
+                if action == UNKNOWN:  # the lane has no game under way
+                    _start_next_game(games, networks, shortcuts, work, lane, recording)
+                else:
+                    actions = recording.actions[np.uint64(place.game)]
+                    actions[np.uint64(state.steps)] = action
+                    if step(games, lane, action):
+                        _record_food(games, lane, place.game, recording)
+                    elif shortcuts.skip_loops and state.ending == Ending.RUNNING.value:
+                        skip_loop(shortcuts, games, lane, actions)
+                    if state.ending != Ending.RUNNING.value:
+                        _record_ending(games, lane, place.game, recording)
+                        action = UNKNOWN
+                        continue
+                place.key = observation_key(games, lane)
+                action = recall_action(shortcuts, lane, place.key)
+                if action == UNKNOWN:
+                    observe(games, lane, networks.inputs[lane])
+                    busy = True
+                    break
+        forward(networks)
+        for lane in range(LANES):
+            place = work.lanes[lane]
+            place.action = best_action(networks, lane)
+            remember_action(shortcuts, lane, place.key, place.action)
+
+
+@jit
+def _join_rows(recording: _Recording, actions: NDArray[np.uint8], food_cells: NDArray[np.uint8]) -> None:
+    next_action = next_food = 0
+    for game in range(len(recording.steps)):
+        for index in range(recording.steps[game]):
+            actions[np.uint64(next_action + index)] = recording.actions[game, index]
+        for index in range(recording.food[game] + 1):
+            food_cells[next_food + index, 0] = recording.food_cells[game, index, 0]
+            food_cells[next_food + index, 1] = recording.food_cells[game, index, 1]
+        next_action += recording.steps[game]
+        next_food += recording.food[game] + 1

@@ -1,0 +1,1 @@
+"""Starts and supervises child processes, for solutions and agents."""

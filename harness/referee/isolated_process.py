@@ -1,0 +1,175 @@
+"""The referee's handle on one isolated process. Nothing that comes back from it is trusted."""
+
+import contextlib
+import io
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self, cast
+
+import psutil
+from numpy.typing import NDArray
+
+from harness.guest.confinement import available_guards
+from harness.guest.entry import CODE, SCRATCH, STACK_DUMP, TRAY
+from harness.jit.cache import copy_cache
+from harness.process.children import clean_environment, python_command
+from harness.process.warded import FROM_OUTSIDE, Warded, killer
+from harness.referee.watchdog import TICK_SECONDS, Watchdog
+from harness.wire import caps
+from harness.wire.channel import Channel, Garbled, Message, TooLarge
+from harness.wire.failure import Failure, Kind, RunFailed, shorten
+from harness.wire.limits import Limits
+
+# Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
+_TEMPORARY = "/tmp" if sys.platform == "darwin" else None
+_NOT_ITS_TO_CLAIM = (Kind.HARNESS, Kind.BUDGET, Kind.TIME_LIMIT, Kind.STALL_LIMIT)
+
+
+class IsolatedProcess:
+    """Put what it should import in `code_folder`, `start()` it, and `call()` it. Leaving the `with` removes it all."""
+
+    def __init__(self, limits: Limits, on_output: Callable[[bytes], None], on_warning: Callable[[str], None]) -> None:
+        self.limits = limits
+        self.guards = available_guards() if limits.sandbox else ()
+        self.file_names: dict[str, str] = {}  # the solution's files by path, with the names that the user knows
+        self._on_output, self._on_warning = on_output, on_warning
+        self._temporary = tempfile.TemporaryDirectory(prefix="snakeoff-", dir=_TEMPORARY, ignore_cleanup_errors=True)
+        self._folder = Path(self._temporary.name).resolve()
+        self.code_folder, self.scratch = self._folder / CODE, self._folder / SCRATCH
+        self.code_folder.mkdir()
+        self.scratch.mkdir()
+        self._tray = io.FileIO(self._folder / TRAY, "w+")
+        self._closing = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._breach: Failure | None = None
+        self._last_output = b""
+        self._has_answered = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        if self._threads:
+            self._warded.stop()
+            for thread in self._threads:
+                thread.join(5)
+            with contextlib.suppress(OSError), self._warded.process:
+                pass  # closes the pipes
+        self._tray.close()
+        self._temporary.cleanup()
+
+    def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
+        """`host` is the module whose `serve(channel)` answers the calls."""
+        private_cache = self.scratch / ".numba"
+        copy_cache(private_cache)
+        self._warded = Warded(
+            python_command("harness.guest.entry", host, str(self._folder), "confined" if self.guards else "free"),
+            cwd=self.scratch,
+            env=clean_environment(self.scratch, threads) | {"NUMBA_CACHE_DIR": str(private_cache)},
+            scratch=self._folder,
+        )
+        process = self._warded.process
+        self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin), self._tray)
+        self._watchdog = Watchdog(self._warded, self.scratch, self.limits, seconds_used)
+        self._threads = [threading.Thread(target=job, daemon=True) for job in (self._read_output, self._watch)]
+        for thread in self._threads:
+            thread.start()
+
+    def call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
+        """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages."""
+        traceback = ""
+        try:
+            if not self._has_answered:
+                self._channel.receive()  # the host is up: from here on, a death or a stall is the solution's
+                self._has_answered = True
+            self._watchdog.begin_call(doing)
+            self._channel.send({"request": request, "doing": doing, **fields}, arrays)
+            reply = self._channel.receive()
+            for warning in list(reply.fields.get("warnings", ()))[: caps.WARNINGS]:
+                self._on_warning(shorten(str(warning), 400))
+            failure = self._reported(reply.fields["failure"]) if "failure" in reply.fields else None
+            traceback = str(reply.fields.get("traceback", ""))[-caps.TRACEBACK_LETTERS :]
+        except (EOFError, OSError):
+            failure = self._cause_of_death(doing)
+        except TooLarge as error:
+            failure = Failure(Kind.SIZE_LIMIT, f"{doing} gave {error}")
+        except (Garbled, ValueError, TypeError, KeyError):
+            failure = Failure(Kind.CRASH, f"its process garbled its answer to {doing}")
+        finally:
+            self._watchdog.end_call()
+        if self._breach:
+            self._threads[-1].join(5)  # it is finding the line
+        if failure := self._breach or failure:
+            raise RunFailed(failure, traceback)
+        return reply
+
+    def allowing_a_copy(self) -> contextlib.AbstractContextManager[None]:
+        """For a call in which we have the process copy its state: that memory is not the solution's doing."""
+        return self._watchdog.allowing_a_copy()
+
+    def _reported(self, fields: dict[str, Any]) -> Failure:
+        kind, line = Kind(fields["kind"]), fields["line"]
+        disk_has_room = kind is Kind.MACHINE and shutil.disk_usage(self.scratch).free > 64 * caps.MB
+        if disk_has_room or kind in _NOT_ITS_TO_CLAIM:
+            kind = Kind.EXCEPTION
+        failure = Failure(kind, shorten(str(fields["message"]), 1000), line if type(line) is int else None)
+        return self._watchdog.check_disk() or failure
+
+    def _cause_of_death(self, doing: str) -> Failure:
+        try:
+            status = self._warded.process.wait(3)
+        except subprocess.TimeoutExpired:
+            return Failure(Kind.CRASH, f"its process closed its line to the harness in {doing}")
+        fatal = killer(status)
+        if fatal in FROM_OUTSIDE:
+            return Failure(Kind.MACHINE, f"its process was killed from outside ({fatal}) in {doing}")
+        if not self._has_answered:
+            self._threads[0].join(1)
+            said = shorten(self._last_output.decode(errors="replace")[-300:], 300)
+            return Failure(Kind.MACHINE, f"the solution's process could not start: {said or f'status {status}'}")
+        if fatal:
+            return self._at_dumped_line(Failure(Kind.CRASH, f"its process crashed ({fatal}) in {doing}"))
+        return Failure(Kind.EXIT, f"it exited with status {status} in {doing}")
+
+    def _watch(self) -> None:
+        while not self._closing.wait(TICK_SECONDS):
+            if breach := self._watchdog.tick():
+                self._breach = breach
+                self._ask_for_stack()
+                self._warded.stop()
+                self._breach = self._at_dumped_line(breach)
+                return
+
+    def _ask_for_stack(self) -> None:
+        if sys.platform != "win32":
+            with contextlib.suppress(psutil.Error, IndexError):
+                self._warded.descendants()[0].send_signal(signal.SIGUSR1)
+                time.sleep(0.1)
+
+    def _at_dumped_line(self, failure: Failure) -> Failure:
+        with contextlib.suppress(OSError), (self._folder / STACK_DUMP).open(encoding="ascii", errors="replace") as dump:
+            paths = {path.encode("ascii", "backslashreplace").decode(): path for path in self.file_names}
+            for dumped, number in re.findall(r'File "(.*)", line (\d{1,9}) in', dump.read(caps.MB)):
+                if dumped in paths:
+                    lines = Path(paths[dumped]).read_text("utf-8", "replace").split("\n")
+                    code = "".join(lines[int(number) - 1 : int(number)])
+                    return failure.at_line(self.file_names[paths[dumped]], int(number), code)
+        return failure
+
+    def _read_output(self) -> None:
+        output = cast(io.FileIO, self._warded.process.stderr)
+        with contextlib.suppress(OSError, ValueError):
+            while chunk := output.read(1 << 16):
+                self._last_output = (self._last_output + chunk)[-1000:]
+                self._on_output(chunk)
+                if len(chunk) < 4096:
+                    self._closing.wait(0.002)  # lets a flood of short lines gather, rather than wake us for each

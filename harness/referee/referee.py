@@ -1,0 +1,121 @@
+"""One run, from its source or its resume point to its record. Whatever goes wrong ends in that record."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from harness.policies.policy import Policy
+from harness.referee.ga import GaLoop
+from harness.referee.isolated_process import IsolatedProcess
+from harness.referee.job import Job, Observer
+from harness.referee.loading import import_solution, read_config
+from harness.referee.run import CannotResume, Run
+from harness.referee.xgboost import XgboostLoop, compile_for_trainers
+from harness.solutions.contracts import Track
+from harness.store.errors import Unreadable
+from harness.store.folder import RunFolder
+from harness.store.record import Record, ResumePoint, Status
+from harness.wire.failure import Failure, Kind, RunFailed, shorten
+
+
+class Loop(Protocol):
+    """A track's training. Making one reads the config, and has the solution create its optimiser or trainer."""
+
+    def train(self, notes: dict[str, Any]) -> Policy:
+        """Goes on from the run's last generation, with the notes that it gave `Run.save`. Returns the champion."""
+        ...
+
+
+_LOOPS: dict[Track, Callable[[Run, dict[str, Any]], Loop]] = {Track.GA: GaLoop, Track.XGBOOST: XgboostLoop}
+
+_Saved = tuple[ResumePoint, bytes]
+
+
+def referee(job: Job, folder: RunFolder, observer: Observer) -> Record:
+    """The caller must hold the run's lock. The record is returned even if the disk could not take it."""
+    try:
+        return _attempt(job, folder, observer, _find_resume_point(folder, observer))
+    except CannotResume as error:
+        observer.note(f"starting again, because its saved state is of no use: {error}")
+        return _attempt(job, folder, observer, None)
+
+
+def _find_resume_point(folder: RunFolder, observer: Observer) -> _Saved | None:
+    try:
+        saved = folder.read_resume_point()
+    except Unreadable as error:
+        raise CannotResume(str(error)) from None
+    if not saved and folder.checkpoint_paths():
+        observer.note("starting again, because it has no saved state")
+    return saved
+
+
+def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | None) -> Record:
+    run = Run(job, folder, observer, saved[0] if saved else None)
+    try:
+        _prepare_folder(run)
+        with IsolatedProcess(job.limits, run.log.output, run.warn) as run.process:
+            _train_and_grade(run, saved)
+    except CannotResume:
+        raise
+    except RunFailed as error:
+        if error.traceback:
+            run.log.event(error.traceback.rstrip())
+        run.fail(error.failure)
+    except (OSError, MemoryError, Unreadable) as error:
+        run.fail(_machine_failure(error))
+    except Exception as error:
+        run.log.event(traceback.format_exc())
+        run.fail(Failure(Kind.HARNESS, f"a bug in snakeoff; run.log has the traceback: {shorten(repr(error), 300)}"))
+    record = run.record
+    run.log.event(f"failed: {record.error.message}" if record.error else f"finished with a score of {record.score:.2f}")
+    try:
+        folder.sync()
+        folder.write_record(record)
+        if record.status is Status.FINISHED:
+            folder.remove_resume_point()
+    except OSError as error:
+        run.fail(_machine_failure(error))
+        return run.record
+    return record
+
+
+def _machine_failure(error: Exception) -> Failure:
+    return Failure(Kind.MACHINE, f"the machine failed: {shorten(str(error), 300) or 'it is out of memory'}")
+
+
+def _prepare_folder(run: Run) -> None:
+    generations = run.record.generations
+    try:
+        run.folder.rewind(generations)
+        if generations and run.folder.checkpoint_paths():
+            run.folder.read_checkpoint()  # it may be the champion
+        run.folder.read_best_claimed()
+    except Unreadable as error:
+        raise CannotResume(str(error)) from None
+    run.folder.write_source(run.job.source)
+    run.folder.write_record(run.record)
+    run.log.event(f"started {run.job.label}")
+
+
+def _train_and_grade(run: Run, saved: _Saved | None) -> None:
+    run.update(confinement=run.process.guards)
+    if run.job.source.expected_track is Track.XGBOOST:
+        compile_for_trainers(run.task)
+    track = import_solution(run.process, run.job, run.warn, run.record.seconds)
+    run.update(track=track)
+    config = read_config(run.process)
+    run.update(config=config)
+    loop = _LOOPS[track](run, config)
+    if saved:
+        run.restore(np.frombuffer(saved[1], np.uint8))
+    run.folder.write_record(run.record)
+    run.observer.progress(run.record, checkpointed=False)
+    try:
+        champion = loop.train(saved[0].notes if saved else {})
+    finally:
+        run.wait_for_disk()
+    run.generation = None
+    run.grade(champion)

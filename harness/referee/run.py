@@ -1,0 +1,168 @@
+"""A run in progress: the accounts, checkpoints and resume points that both tracks' loops keep."""
+
+import re
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from harness.game.seeds import held_out_seeds, validation_seeds
+from harness.game.trace import Outcomes
+from harness.players.grading import play_policy
+from harness.policies.policy import Policy
+from harness.referee.isolated_process import IsolatedProcess
+from harness.referee.job import Job, Observer, now
+from harness.referee.log import RunLog
+from harness.store.checkpoint import Checkpoint
+from harness.store.folder import RunFolder
+from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
+from harness.tasks.registry import get_task
+from harness.wire import caps
+from harness.wire.channel import Message
+from harness.wire.failure import Failure, Kind, RunFailed
+
+CHECKPOINT_EVERY = 10
+
+_DISK = ThreadPoolExecutor(1)
+
+
+class CannotResume(Exception):
+    """The saved state did not load, so the run must start again in a new process."""
+
+
+class Run:
+    process: IsolatedProcess
+
+    def __init__(self, job: Job, folder: RunFolder, observer: Observer, resumed: ResumePoint | None) -> None:
+        self.job, self.folder, self.observer = job, folder, observer
+        self.task = get_task(job.protocol.task)
+        self.log = RunLog(folder, self.warn)
+        self.generation: int | None = None  # the one under way
+        self._record = replace(resumed.record, limits=job.limits) if resumed else job.new_record()
+        self._began = time.perf_counter() - self._record.seconds
+        self._solution_seconds = self._record.solution_seconds
+        self._warnings = {_gist(warning): warning for warning in self._record.warnings}
+        self._warning_lock = threading.Lock()
+        self._can_save = True
+        self._writing: Future[None] | None = None
+
+    @property
+    def record(self) -> Record:
+        with self._warning_lock:
+            warnings = tuple(self._warnings.values())
+        harness_seconds = time.perf_counter() - self._began - self._solution_seconds
+        return replace(
+            self._record, warnings=warnings, solution_seconds=self._solution_seconds, harness_seconds=harness_seconds
+        )
+
+    def update(self, **fields: Any) -> None:
+        self._record = replace(self._record, **fields)
+
+    def note(self, text: str) -> None:
+        self.log.event(text)
+        self.observer.note(text)
+
+    def warn(self, text: str) -> None:
+        """Keeps the first of warnings that differ only in their numbers."""
+        with self._warning_lock:
+            if _gist(text) in self._warnings or len(self._warnings) >= caps.WARNINGS:
+                return
+            self._warnings[_gist(text)] = text
+        self.log.event(f"warning: {text}")
+
+    def call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
+        began = time.perf_counter()
+        reply = self.process.call(request, doing, arrays, **fields)
+        if isinstance(seconds := reply.fields.get("seconds"), float) and seconds > 0:
+            self._solution_seconds += min(seconds, time.perf_counter() - began)
+        return reply
+
+    def end_generation(self, games: int, steps: int, checkpointed: bool, **scores: float | None) -> None:
+        """Adds the generation under way to the history. `scores` are fields of `HistoryRow`."""
+        before = self._record
+        self.update(generations=self.generation, games=before.games + games, steps=before.steps + steps)
+        record = self.record
+        row = HistoryRow(
+            generation=record.generations,
+            games=record.games,
+            steps=record.steps,
+            solution_seconds=round(record.solution_seconds, 4),
+            harness_seconds=round(record.harness_seconds, 4),
+            validation_score=record.validation_score if checkpointed else None,
+            **scores,
+        )
+        self.folder.append_history(row)
+        self.observer.progress(record, checkpointed)
+
+    def validate(self, policy: Policy) -> Outcomes:
+        return play_policy(policy, self.task, validation_seeds(), self.observer.threads)
+
+    def checkpoint(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
+        """Stores the policy with its validation score, and returns its validation games."""
+        outcomes = self.validate(policy)
+        self.folder.write_checkpoint(Checkpoint(policy, self.task.name, generation, training_score, outcomes.score))
+        self.update(training_score=training_score, validation_score=outcomes.score)
+        return outcomes
+
+    def checkpoint_ended_generation(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
+        """For a generation that proved to be the last only after it had ended."""
+        outcomes = self.checkpoint(policy, generation, training_score)
+        self.add_to_history(generation, outcomes.score)
+        return outcomes
+
+    def add_to_history(self, generation: int, validation_score: float) -> None:
+        rows = self.folder.read_history()
+        rows[generation - 1] = replace(rows[generation - 1], validation_score=validation_score)
+        self.folder.write_history(rows)
+
+    def save(self, **notes: Any) -> None:
+        """Makes the generation that just ended the one to go on from. The loop gets `notes` back if it does."""
+        self.wait_for_disk()
+        state = None
+        if self._can_save:
+            with self.process.allowing_a_copy():
+                reply = self.call("save", "saving its state")
+            if problem := reply.fields.get("problem"):
+                self._can_save = False
+                self.note(f"its state cannot be saved ({problem}), so an interruption would start it again")
+                self.folder.remove_resume_point()
+            else:
+                state = [part.data for part in reply.arrays]
+        self._writing = _DISK.submit(self._write, ResumePoint(self.record, notes), state)
+
+    def _write(self, point: ResumePoint, state: list[memoryview] | None) -> None:
+        if state is not None:
+            self.folder.write_resume_point(point, state)
+        self.folder.write_record(point.record)
+
+    def wait_for_disk(self) -> None:
+        """Training goes on while a save is written. This raises what that did, if anything."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def restore(self, state: NDArray[Any]) -> None:
+        try:
+            with self.process.allowing_a_copy():
+                self.call("restore", "loading its saved state", [state])
+        except RunFailed as error:
+            if error.failure.kind in (Kind.MACHINE, Kind.TIME_LIMIT):
+                raise
+            raise CannotResume(str(error)) from None
+        self.note(f"resumed after generation {self._record.generations}")
+
+    def grade(self, champion: Policy) -> None:
+        outcomes = play_policy(champion, self.task, held_out_seeds(), self.observer.threads)
+        self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())
+
+    def fail(self, failure: Failure) -> None:
+        failure = failure.in_generation(self.generation) if self.generation else failure
+        self.update(status=Status.FAILED, error=failure, score=None, held_out=None, ended=now())
+
+
+def _gist(warning: str) -> str:
+    return re.sub(r"\b\d[\d.,]*", "", warning)

@@ -1,0 +1,124 @@
+"""Measures a solution's process against its limits."""
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from harness.process.warded import Warded
+from harness.wire import caps, heartbeat
+from harness.wire.failure import Failure, Kind
+from harness.wire.limits import Limits
+
+TICK_SECONDS = 0.1
+_TICKS_A_SURVEY = 10  # listing processes and files costs more than reading a known process's memory
+_LONGEST_TICK = 2.0
+_GROWTH_MB = 8
+
+
+class Watchdog:
+    def __init__(self, warded: Warded, scratch: Path, limits: Limits, seconds_used: float) -> None:
+        self._warded, self._scratch, self._limits = warded, scratch, limits
+        self._seconds = seconds_used
+        self._last_tick = time.monotonic()
+        self._ticks = self._beat = 0
+        self._beat_seconds = 0.0
+        self._copy_until = 0.0
+        self._peak = self._peak_seconds = 0.0
+        self._processes: list[psutil.Process] = []
+        self._call: tuple[str, float] | None = None
+
+    def begin_call(self, name: str) -> None:
+        self._call = name, self._seconds + min(time.monotonic() - self._last_tick, _LONGEST_TICK)
+
+    def end_call(self) -> None:
+        self._call = None
+
+    @contextlib.contextmanager
+    def allowing_a_copy(self) -> Iterator[None]:
+        self._copy_until = math.inf
+        try:
+            yield
+        finally:
+            self._copy_until = self._seconds + 1  # to free it
+
+    def tick(self) -> Failure | None:
+        # A long gap means that the harness was suspended, and that time is not the solution's.
+        now = time.monotonic()
+        self._seconds += min(now - self._last_tick, _LONGEST_TICK)
+        self._last_tick = now
+        self._ticks += 1
+        if (beat := heartbeat.last_beat(self._scratch)) != self._beat:
+            self._beat, self._beat_seconds = beat, self._seconds
+        survey = self._ticks % _TICKS_A_SURVEY == 0
+        if survey or len(self._processes) != 1:
+            self._processes = self._warded.descendants()
+        return self._check_time() or self._check_memory() or (self.check_disk() if survey else None)
+
+    def _check_time(self) -> Failure | None:
+        limits, call = self._limits, self._call
+        if call and self._seconds - max(call[1], self._beat_seconds) > limits.stall_limit:
+            if (reserved := self._being_filled()) > limits.memory_limit:
+                message = f"{call[0]} was filling {reserved:.0f} MB, over the memory limit of {limits.memory_limit} MB"
+                return Failure(Kind.MEMORY_LIMIT, f"{message}; --memory-limit raises it")
+            message = f"{call[0]} ran for over {limits.stall_limit:g} s, the stall limit; --stall-limit raises it"
+            return Failure(Kind.STALL_LIMIT, message)
+        if self._seconds > limits.time_limit:
+            message = f"the run passed its time limit of {limits.time_limit:g} s{self._where}; --time-limit raises it"
+            return Failure(Kind.TIME_LIMIT, message)
+        return None
+
+    def _check_memory(self) -> Failure | None:
+        limit = self._limits.memory_limit * (3 if self._seconds < self._copy_until else 1)
+        resident = self._megabytes(exact=False)
+        if resident > self._peak + _GROWTH_MB:
+            self._peak, self._peak_seconds = resident, self._seconds
+        # Resident size counts the pages that forked workers share once for each; the slower measure does not.
+        if resident <= limit or (len(self._processes) > 1 and self._megabytes(exact=True) <= limit):
+            return None
+        message = f"it passed the memory limit of {self._limits.memory_limit} MB{self._where}; --memory-limit raises it"
+        return Failure(Kind.MEMORY_LIMIT, message)
+
+    def _being_filled(self) -> float:
+        """The MB reserved by a process that is still growing. Where page faults are slow, that looks like a stall."""
+        if self._seconds - self._peak_seconds < 1:
+            with contextlib.suppress(psutil.Error, IndexError):
+                return getattr(self._processes[0].memory_info(), "data", 0) / caps.MB
+        return 0
+
+    def check_disk(self) -> Failure | None:
+        size = 0
+        for folder, folders, files in os.walk(self._scratch):
+            for name in (*folders, *files):
+                with contextlib.suppress(OSError):
+                    size += max(Path(folder, name).lstat().st_size, 4096)  # an empty file takes room too
+        if size <= caps.DISK_BYTES:
+            return None
+        message = f"it wrote over {caps.DISK_BYTES // caps.MB} MB of files{self._where}, the cap on disk use"
+        return Failure(Kind.SIZE_LIMIT, message)
+
+    @property
+    def _where(self) -> str:
+        call = self._call
+        return f" in {call[0]}" if call else ""
+
+    def _megabytes(self, exact: bool) -> float:
+        size = 0
+        for process in self._processes:
+            with contextlib.suppress(psutil.Error):
+                memory = _exact_memory(process) if exact else process.memory_info()
+                size += getattr(memory, "pss", memory.rss)
+        return size / caps.MB
+
+
+def _exact_memory(process: psutil.Process) -> Any:
+    """Only Linux knows a process's share of its shared pages, and may not tell."""
+    if psutil.LINUX:
+        with contextlib.suppress(psutil.AccessDenied):
+            return process.memory_full_info()
+    return process.memory_info()

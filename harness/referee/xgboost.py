@@ -1,0 +1,205 @@
+"""The XGBoost track's loop: the trainer trains, and the referee grades the models that it hands over."""
+
+import functools
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.fast_observation import quick_observation
+from harness.game.rules import NUM_ACTIONS
+from harness.game.task import Task
+from harness.game.trace import Outcomes
+from harness.players.samples import sample_observations
+from harness.policies.forest.forest import Forest
+from harness.policies.forest.walk import compile_walk
+from harness.policies.policy import Policy
+from harness.referee.run import CHECKPOINT_EVERY, Run
+from harness.referee.trial import Trial
+from harness.solutions.config import ITERATIONS, read_key
+from harness.store.checkpoint import Checkpoint
+from harness.wire.channel import Message
+from harness.wire.failure import Kind, RunFailed, fail, shorten
+
+CLAIM_MARGIN = 5
+
+
+@functools.cache
+def compile_for_trainers(task: Task) -> None:
+    """A solution's process starts with a copy of the compiled code, and what it compiles itself is thrown away."""
+    sample_observations(task)
+    compile_walk()
+    env = task.env.__new__(task.env)  # the constructor would draw from np.random
+    env._set_board(task.width, task.height)
+    env._start_from(0, (0, 0))
+    quick_observation(task)(env)
+
+
+@dataclass(frozen=True)
+class _Model:
+    iteration: int
+    claim: float | None
+    reply: Message
+
+    def forest(self, task: Task) -> Forest:
+        try:
+            forest = Forest.from_bytes(self.reply.arrays[0].tobytes(), **self.reply.fields["forest"])
+        except (ValueError, TypeError, IndexError, OverflowError) as error:
+            raise fail(Kind.CRASH, f"its process garbled its model: {shorten(str(error), 200)}") from None
+        if forest.num_inputs != task.num_inputs:
+            raise _garbled("its model")
+        return forest
+
+
+@dataclass
+class _Kept:
+    """A model that stays in the solution's process."""
+
+    iteration: int
+    claim: float | None
+    is_shared: bool  # with the trainer, which may go on changing it
+
+
+class _RemotePolicy:
+    def __init__(self, run: Run) -> None:
+        self._run, self.num_inputs = run, run.task.num_inputs
+
+    def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        match self._run.call("act", "its model's predict_proba", [observations]).arrays:
+            case [actions] if actions.dtype == np.uint8 and actions.shape == (len(observations),):
+                if actions.max() < NUM_ACTIONS:
+                    return np.eye(NUM_ACTIONS, dtype=np.float32)[actions]
+        raise _garbled("its model's moves")
+
+
+class XgboostLoop:
+    def __init__(self, run: Run, config: dict[str, Any]) -> None:
+        self._run, protocol = run, run.job.protocol
+        iterations = read_key(config, ITERATIONS, run.warn)
+        self._last = min(iterations, protocol.generations or iterations)
+        run.update(settings={"iterations": iterations}, planned_generations=self._last)
+        samples, threads = [sample_observations(run.task)], protocol.trainer_threads
+        created = run.call("create", "create_training_algorithm", samples, iterations=iterations, threads=threads)
+        if not run.record.generations:
+            run.update(games=_count(created, "games"), steps=_count(created, "steps"))
+        self._unsaved: _Model | None = None
+        self._unsaved_best: _Model | None = None
+        self._champion: Forest | None = None
+        self._kept: _Kept | None = None
+        best = run.folder.read_best_claimed()
+        self._best_claim = best.training_score if best else None
+
+    def train(self, notes: dict[str, Any]) -> Policy:
+        run = self._run
+        self._kept = _Kept(**notes["kept"]) if notes.get("kept") else None
+        for iteration in range(run.record.generations + 1, self._last + 1):
+            run.generation = iteration
+            games_left, follows_save = self._games_left(), iteration % CHECKPOINT_EVERY == 1
+            reply = run.call(
+                "iterate", "train_iteration", iteration=iteration, games_left=games_left, follows_save=follows_save
+            )
+            games, steps = _count(reply, "games"), _count(reply, "steps")
+            if games_left is not None and games > games_left:
+                self._discard(games)
+                break
+            claim, mean = _claim(reply, "best_score"), _claim(reply, "mean_score")
+            self._take_model(_Model(iteration, claim, reply))
+            affordable = iteration - 1 + games_left // games if games_left and games else self._last
+            run.update(planned_generations=min(self._last, affordable))  # judged by this iteration
+            is_last = iteration == run.record.planned_generations
+            due = is_last or iteration % CHECKPOINT_EVERY == 0
+            checkpointed = due and self._checkpoint()
+            run.end_generation(games, steps, checkpointed, training_score=claim, mean_training_score=mean)
+            if is_last or (isinstance(run.job, Trial) and run.job.has_seen_enough(run.record, self._has_model())):
+                break
+            if due:
+                run.save(kept=self._kept and asdict(self._kept))
+        run.generation = None
+        self._checkpoint()
+        return self._finish()
+
+    def _games_left(self) -> int | None:
+        budget = self._run.job.protocol.max_games
+        return None if budget is None else budget - self._run.record.games
+
+    def _has_model(self) -> bool:
+        return bool(self._unsaved or self._kept or self._run.folder.checkpoint_paths())
+
+    def _discard(self, games: int) -> None:
+        run = self._run
+        passed = f"brought its games to {run.record.games + games}, over the budget of {run.job.protocol.max_games}"
+        if not self._has_model() or (self._kept and self._kept.is_shared):
+            raise fail(Kind.BUDGET, f"an iteration {passed}, and there is no earlier model; --max-games raises it")
+        run.note(f"iteration {run.generation} {passed}, so it is left out")
+
+    def _take_model(self, model: _Model) -> None:
+        if kept := model.reply.fields.get("kept"):
+            self._kept = _Kept(model.iteration, model.claim, is_shared=kept == "shared")
+        elif "forest" in model.reply.fields:
+            self._unsaved, self._kept = model, None
+            if model.claim is not None and (self._best_claim is None or model.claim > self._best_claim):
+                self._unsaved_best, self._best_claim = model, model.claim
+
+    def _checkpoint(self) -> bool:
+        """Stores the newest model and the best claimed. Tells whether the newest is of the iteration under way."""
+        run, newest, best = self._run, self._unsaved, self._unsaved_best
+        self._unsaved = self._unsaved_best = None
+        if newest is None:
+            return False
+        is_current = newest.iteration > run.record.generations
+        self._champion = forest = newest.forest(run.task)
+        store = run.checkpoint if is_current else run.checkpoint_ended_generation
+        outcomes = store(forest, newest.iteration, newest.claim)
+        self._check_claim(newest.iteration, newest.claim, outcomes)
+        if best:
+            if best is not newest:
+                outcomes = run.validate(forest := best.forest(run.task))
+                self._check_claim(best.iteration, best.claim, outcomes)
+            run.folder.write_best_claimed(Checkpoint(forest, run.task.name, best.iteration, best.claim, outcomes.score))
+        return is_current
+
+    def _check_claim(self, iteration: int, claim: float | None, outcomes: Outcomes) -> None:
+        if claim is not None and claim > outcomes.food.max() + CLAIM_MARGIN:
+            self._run.warn(
+                f"it claims a best_score of {claim:g} in iteration {iteration}, but that model's best validation game "
+                f"scores {outcomes.food.max()}, and its mean is {outcomes.score:.2f}"
+            )
+
+    def _finish(self) -> Policy:
+        run = self._run
+        if not self._has_model():
+            cause = (
+                f'no model was ever returned: train_iteration gave no "model" up to iteration {run.record.generations}'
+            )
+            if run.record.planned_generations != self._last:
+                raise fail(Kind.BUDGET, f"{cause}, the last within the budget; --max-games raises it")
+            raise fail(Kind.CONTRACT, cause)
+        if run.job.protocol.max_games and not run.record.games:
+            run.warn("none of its games went through the harness, so --max-games did not limit it")
+        if not self._kept:
+            return self._champion or run.folder.read_checkpoint().policy
+        run.warn("its model is no plain XGBoost model, so it was graded in its own process and cannot be replayed")
+        policy = _RemotePolicy(run)
+        outcomes = run.validate(policy)
+        run.update(replayable=False, training_score=self._kept.claim, validation_score=outcomes.score)
+        run.add_to_history(self._kept.iteration, outcomes.score)
+        self._check_claim(self._kept.iteration, self._kept.claim, outcomes)
+        return policy
+
+
+def _count(reply: Message, name: str) -> int:
+    count = reply.fields.get(name)
+    if type(count) is not int or not 0 <= count < 2**53:
+        raise _garbled(f"its count of {name}")
+    return count
+
+
+def _claim(reply: Message, name: str) -> float | None:
+    claim = reply.fields.get(name)
+    return claim if type(claim) is float and math.isfinite(claim) else None
+
+
+def _garbled(what: str) -> RunFailed:
+    return fail(Kind.CRASH, f"its process garbled {what}")

@@ -1,0 +1,1 @@
+"""One snake on a board: `play`, the stages, and the tournament's model."""

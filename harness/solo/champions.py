@@ -1,0 +1,174 @@
+"""Which checkpoint plays for a solution."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from harness.game.task import Task
+from harness.players.player import Entrant, Player
+from harness.players.policy_player import PolicyPlayer
+from harness.players.spec import BadSpec
+from harness.policies.policy import Policy
+from harness.snake_ai.finding import IMPORTED, TASK, OldRun, find_old_runs
+from harness.solutions.contracts import Track
+from harness.solutions.finding import suggest
+from harness.store.catalog import StoredRun, find_runs, group_by_solution, select_runs, with_protocol
+from harness.store.errors import Unreadable
+from harness.store.record import Status
+
+_WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<generation>\d{{1,9}}))?", re.DOTALL)
+
+
+class Champions:
+    """What a checkpoint folder holds for one task, at this moment.
+
+    With `live_since`, a study that has been training since then stands for its solution, even beside a larger one.
+    """
+
+    def __init__(
+        self,
+        checkpoints: Path,
+        task: Task,
+        protocol: str | None = None,
+        solutions_dirs: Sequence[Path] = (),
+        live_since: datetime | None = None,
+    ) -> None:
+        self.checkpoints, self.task, self.protocol, self._solutions_dirs = checkpoints, task, protocol, solutions_dirs
+        found, problems = find_runs(checkpoints)
+        self._other_tasks = sorted({run.record.task for run in found} - {task.name})
+        found = [run for run in found if run.record.task == task.name]
+        self._protocols = {run.record.protocol.name for run in found}
+        self.notes = [str(problem) for problem in problems]  # on what was left out
+        self._runs: list[StoredRun] = []
+        self._without_checkpoint: dict[str, str] = {}  # the note, by solution
+        for group in group_by_solution(with_protocol(found, protocol)):
+            if usable := [run for run in group if run.folder.checkpoint_paths() or not run.record.replayable]:
+                (study,) = select_runs(_live_study(usable, live_since) or usable)
+                self._runs.append(median_run(study))
+            else:
+                record = group[-1].record
+                cause = f": {record.error.message}" if record.error else " yet"
+                self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
+                self._without_checkpoint[record.solution] = self.notes[-1]
+        old_runs = find_old_runs(checkpoints) if task.name == TASK else []
+        self._protocols |= {IMPORTED for _ in old_runs}
+        self._old_runs = old_runs if protocol in (None, IMPORTED) else []
+
+    def all(self, track: Track | None = None) -> list[Entrant]:
+        entrants = self._entrants(track, None, None)
+        return sorted(entrants, key=lambda entrant: (entrant.track, entrant.name.casefold()))
+
+    def named(self, wanted: str, track: Track | None = None) -> list[Entrant]:
+        """For `[TRACK/]NAME[@GENERATION]`. A name that both tracks have gives both. Raises `BadSpec`."""
+        parts = _WANTED.fullmatch(wanted)
+        assert parts
+        track = Track(parts["track"]) if parts["track"] else track
+        generation = int(parts["generation"]) if parts["generation"] else None
+        if entrants := self._entrants(track, parts["name"], generation):
+            return entrants
+        if others := self._entrants(None, parts["name"], None):
+            raise BadSpec(f"{parts['name']} is not on the {track} track: write {others[0].track}/{parts['name']}.")
+        if note := self._without_checkpoint.get(parts["name"]):
+            raise BadSpec(f"{note.rstrip('.')}.")
+        if not (names := [entrant.solution or "" for entrant in self.all()]):
+            raise BadSpec(f"There is no champion of {wanted!r}. {self.describe_absence()}")
+        raise BadSpec(f"There is no champion of {wanted!r} in {self.checkpoints}. {suggest(parts['name'], names)}")
+
+    def one(self, wanted: str) -> Entrant:
+        """As `named`, and a run of ours goes before snake-ai's."""
+        first, *others = self.named(wanted)
+        if any(other.track != first.track for other in others):
+            raise BadSpec(f"Both tracks have {wanted}: write {' or '.join(f'{track}/{wanted}' for track in Track)}.")
+        return first
+
+    def describe_absence(self, track: Track | None = None) -> str:
+        """Why `all` is empty, and what to do about it."""
+        if self._protocols and self.protocol not in (None, *self._protocols):
+            return f"No run has the protocol {self.protocol!r}. {suggest('', self._protocols)}"
+        task = "" if self.task.name == TASK else f" --task {self.task.name}"
+        folder = "" if self.checkpoints == Path("checkpoints") else " with the same --checkpoints"
+        others = "".join(f"Add --task {other} for its runs of {other}. " for other in self._other_tasks)
+        train = f"{others}Or train some" if others else "Train some first"
+        return (
+            f"There are no {f'{track} ' if track else ''}checkpoints of {self.task.name} in {self.checkpoints}. "
+            f"{train}{folder}: `snakeoff run --quick{task}`, or `snakeoff train --solution NAME{task}`."
+        )
+
+    def _entrants(self, track: Track | None, name: str | None, generation: int | None) -> list[Entrant]:
+        runs = [r for r in self._runs if track in (None, r.record.ranked_track) and name in (None, r.record.solution)]
+        entrants = [self._from_run(run, generation) for run in runs]
+        ours = {(entrant.track, entrant.solution) for entrant in entrants}
+        for old in self._old_runs:
+            if track not in (None, old.track) or name not in (None, old.solution):
+                continue
+            if (old.track, old.solution) not in ours:
+                entrants.append(self._from_old_run(old, generation))
+            elif generation is None:
+                entrants.append(replace(self._from_old_run(old, None), name=f"{old.solution} (snake-ai)"))
+        return entrants
+
+    def _from_run(self, run: StoredRun, generation: int | None) -> Entrant:
+        record, kept = run.record, list(run.folder.checkpoint_paths())
+        name = _name(record.solution, generation, kept)
+        if generation is None and record.replayable:  # if it is not, its checkpoints are earlier models
+            generation = max(kept, default=0)
+        opener = _refuse if generation is None else partial(self._open_run, run, generation)
+        return Entrant(name, record.ranked_track.value, opener, record.solution, generation, run.folder.path)
+
+    def _from_old_run(self, old: OldRun, generation: int | None) -> Entrant:
+        name = _name(old.solution, generation, [each.generation for each in old.checkpoints])
+        generation = old.checkpoint(generation).generation
+        opener = partial(self._open_old_run, old, generation)
+        return Entrant(name, old.track.value, opener, old.solution, generation, old.path)
+
+    def _open_run(self, run: StoredRun, generation: int) -> Player:
+        return self._player(run.folder.read_checkpoint(generation).policy)
+
+    def _open_old_run(self, old: OldRun, generation: int) -> Player:
+        from harness.snake_ai.reading import OldReader  # imports all that confines a process
+
+        return self._player(OldReader(old, self._solutions_dirs).policy(generation))
+
+    def _player(self, policy: Policy) -> Player:
+        if policy.num_inputs != self.task.num_inputs:
+            raise Unreadable(f"it takes {policy.num_inputs} inputs, and {self.task.name} has {self.task.num_inputs}")
+        return PolicyPlayer(policy)
+
+
+def _refuse() -> Player:
+    raise Unreadable("its model could not leave the solution's process, so it cannot be replayed")
+
+
+def median_run(runs: Sequence[StoredRun]) -> StoredRun:
+    """By score, and the lower of two middle ones. Until a run has finished, by validation score."""
+    for status in (Status.FINISHED, Status.RUNNING, Status.FAILED):
+        if alike := [run for run in runs if run.record.status is status]:
+            break
+    alike = [run for run in alike if run.record.replayable] or alike
+    alike.sort(key=lambda run: (_merit(run), run.record.seed))
+    return alike[(len(alike) - 1) // 2]
+
+
+def _merit(run: StoredRun) -> float:
+    return (run.record.validation_score or 0) if run.record.score is None else run.record.score
+
+
+def _live_study(runs: Sequence[StoredRun], since: datetime | None) -> list[StoredRun]:
+    if since is None:
+        return []
+    newest = max((run.record for run in runs), key=lambda record: record.started)
+    is_live = not newest.ended or newest.ended >= since.isoformat()
+    return [run for run in runs if is_live and run.record.protocol == newest.protocol]
+
+
+def _name(solution: str, generation: int | None, kept: Sequence[int]) -> str:
+    if generation is None:
+        return solution
+    if generation not in kept:
+        nearest = sorted(sorted(kept, key=lambda each: abs(each - generation))[:4])
+        instead = f" The nearest are: {', '.join(map(str, nearest))}." if nearest else ""
+        raise BadSpec(f"{solution} has no checkpoint of generation {generation}.{instead}")
+    return f"{solution}@{generation}"

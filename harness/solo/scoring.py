@@ -1,0 +1,112 @@
+"""A player's whole series, as fast as it goes."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from time import perf_counter
+
+import numpy as np
+
+from harness.game.batch import Batch
+from harness.game.rules import Ending
+from harness.game.state import NO_STAGE
+from harness.players.outsider import Outsider
+from harness.players.player import Batching, Closable, Player
+from harness.solo.series import Series
+from harness.solo.sitting import Played, Sitting
+
+_SLOW_MOVE_SECONDS = 50e-6  # a faster player's threads would mostly wait for each other
+_BATCH_SECONDS = 0.5
+_MOST_WORKERS = 16  # they share one interpreter
+
+
+class Scoring:
+    """Iterate over it for the games in order, and `close` it. Each worker is a thread with a player of its own."""
+
+    def __init__(self, open_player: Callable[[], Player], series: Series, workers: int, keeps_log: bool) -> None:
+        self._open_player, self._series, self._keeps_log = open_player, series, keeps_log
+        self._workers = min(workers, _MOST_WORKERS)
+        self._players: list[Player] = []
+        self._threads: list[threading.Thread] = []
+        self._results: SimpleQueue[Played | Exception] = SimpleQueue()
+        self._taking, self._taken = threading.Lock(), 0
+        self._is_closed = False
+
+    def __iter__(self) -> Iterator[Played]:
+        early: dict[int, Played] = {}
+        self._add_worker()
+        for number in range(1, self._series.games + 1):
+            while number not in early:
+                if isinstance(result := self._results.get(), Exception):
+                    raise result
+                early[result.number] = result
+            played = early.pop(number)
+            yield played
+            # The first game is played alone, so that an agent that builds itself does so once.
+            if number == 1 and self._gains_by_threads(played):
+                for _ in range(min(self._workers - 1, self._series.games - self._taken)):
+                    self._add_worker()
+
+    def close(self) -> None:
+        self._is_closed = True
+        for player in self._players:
+            if isinstance(player, Closable):
+                player.close()
+        for thread in self._threads:
+            thread.join(1)  # not for a compiler
+
+    def _gains_by_threads(self, played: Played) -> bool:
+        is_slow = played.thinking_seconds > _SLOW_MOVE_SECONDS * played.timed_moves
+        return is_slow or isinstance(self._players[0], Outsider)
+
+    def _add_worker(self) -> None:
+        self._players.append(player := self._open_player())
+        self._threads.append(threading.Thread(target=self._work, args=(player,), daemon=True))
+        self._threads[-1].start()
+
+    def _work(self, player: Player) -> None:
+        in_lockstep = self._series.stage == NO_STAGE and not self._keeps_log and not isinstance(player, Outsider)
+        count = self._first_batch(player) if in_lockstep else 1
+        try:
+            while games := self._take(count):
+                began = perf_counter()
+                if in_lockstep and games.start:
+                    self._play_in_lockstep(player, games)
+                    count *= 2 if perf_counter() - began < _BATCH_SECONDS else 1
+                else:
+                    self._play_alone(player, games.start)
+        except Exception as error:
+            self._results.put(error)
+
+    def _first_batch(self, player: Player) -> int:
+        """What the player asks for, as long as that leaves games for the other workers."""
+        share = math.ceil((self._series.games - 1) / self._workers)
+        return max(1, min(player.games_at_once, share)) if isinstance(player, Batching) else 1
+
+    def _take(self, count: int) -> range:
+        with self._taking:
+            first = self._taken
+            self._taken = min(first + count, self._series.games) if first else 1
+            return range(0) if self._is_closed else range(first, self._taken)
+
+    def _play_alone(self, player: Player, game: int) -> None:
+        sitting = Sitting(player, self._series, game, self._keeps_log)
+        while not sitting.result and not self._is_closed:
+            sitting.step()
+        if sitting.result:
+            self._results.put(sitting.result)
+
+    def _play_in_lockstep(self, player: Player, games: range) -> None:
+        """Each game is handed on as it ends, since a batch of long ones can take minutes."""
+        batch, seconds_each = Batch(self._series.task, self._series.seeds(games), self._series.rules), 0.0
+        while len(running := batch.running) and not self._is_closed:
+            asked = perf_counter()
+            actions = player.choose(batch)
+            seconds_each += (perf_counter() - asked) / len(running)
+            batch.step(actions)
+            if len(batch.running) < len(running):
+                lanes = np.setdiff1d(running, batch.running, assume_unique=True)
+                ended = (each[lanes].tolist() for each in batch.outcomes())
+                for lane, food, steps, ending in zip(lanes.tolist(), *ended, strict=True):
+                    self._results.put(Played(games[lane] + 1, food, steps, Ending(ending).label, seconds_each, steps))

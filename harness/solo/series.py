@@ -1,0 +1,82 @@
+"""The games that one player is given, of a task or of a stage, behind one interface."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from harness.game.batch import Batch, Position
+from harness.game.rules import Cell, Rules
+from harness.game.seeds import Seeds, Stream, derive_seeds, held_out_seeds
+from harness.game.state import NO_STAGE, State, state_of
+from harness.game.task import Task
+from harness.solo.stages import Apples, StageGame
+
+
+class Solo(Protocol):
+    """One game. Agents are told its state, and the built-in players are given it as a batch of one."""
+
+    @property
+    def state(self) -> State: ...
+
+    def as_batch(self) -> Batch: ...
+
+    def step(self, action: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Series:
+    task: Task  # on a stage, it only gives a champion its observation
+    rules: Rules
+    games: int
+    seed: int | None = None  # game i, from 0, has the seed `seed + i`; without one, they are the held-out games
+    stage: int = NO_STAGE
+    apples: Apples = field(default_factory=Apples)
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether these are games that the leaderboard plays, under its rules."""
+        return self.stage == NO_STAGE and self.seed is None and self.rules == self.task.rules
+
+    def seeds(self, games: range) -> Seeds:
+        if self.seed is None:
+            return held_out_seeds(games.stop)[games.start :]
+        return derive_seeds(Stream.FREE_PLAY, self.seed + np.array(games, np.int64))
+
+    def start(self, game: int) -> Solo:
+        seed = self.seeds(range(game, game + 1))
+        return _OfTask(Batch(self.task, seed, self.rules)) if self.stage == NO_STAGE else _OfStage(self, seed)
+
+
+class _OfTask:
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self.state = batch, state_of(batch)
+
+    def as_batch(self) -> Batch:
+        return self._batch
+
+    def step(self, action: int) -> None:
+        self._batch.step([action])
+        self.state = state_of(self._batch)
+
+
+class _OfStage(StageGame):
+    def __init__(self, series: Series, seed: Seeds) -> None:
+        rules = series.rules
+        super().__init__(series.stage, rules.width, rules.height, rules.max_hunger, series.apples, int(seed[0]))
+        self._task, self._seed = series.task, seed
+        self._batch: Batch | None = None
+        self._targets: dict[int, Cell] = {}
+
+    def as_batch(self) -> Batch:
+        """A task has one food: here, the apple that was nearest after the last meal, so that no player dithers."""
+        now = self.state
+        if self._batch is None:
+            rules = Rules(now.width, now.height, max_hunger=self._task.rules_on(now.width, now.height).max_hunger)
+            self._batch = Batch(self._task, self._seed, rules)
+        if now.eaten not in self._targets:
+            x, y = now.snake[0]
+            self._targets[now.eaten] = min(now.apples, key=lambda apple: abs(apple[0] - x) + abs(apple[1] - y))
+        hunger = min(now.hunger, self._batch.games.rules.max_hunger - 1)
+        self._batch.set_position(0, Position(now.snake, now.direction, self._targets[now.eaten], now.ticks, hunger))
+        return self._batch

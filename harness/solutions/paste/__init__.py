@@ -1,0 +1,1 @@
+"""Recovers the code from a file that was pasted from a chat."""

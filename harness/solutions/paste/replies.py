@@ -1,0 +1,159 @@
+"""Finds the solution in a chat reply: among prose, drafts, examples of its use, and in however many blocks."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.solutions.contracts import Track
+from harness.solutions.paste.characters import LITERAL
+from harness.solutions.paste.parsing import global_names
+from harness.solutions.paste.prose import LABEL, code_spans
+
+_FACTORIES = {track.factory for track in Track}
+_SHARED = {"get_config", "calculate_reward"}
+_CONTRACT = _SHARED | _FACTORIES
+
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
+_FENCE = re.compile(r"(?P<margin>[ \t]*)(?:[-*] |\d+\. )?(?:`{3,}|~{3,})[ {.]*(?P<language>[\w+-]*)[^`]*")
+_FENCE_AFTER_PROSE = re.compile(r"(?P<margin>)[^`#]*`{3,}(?P<language>\w+)\s*")
+_STRING_START = re.compile(r"""[ \t]*(?:[\w.]+ ?[=(] ?|return )?[rRfF]?(?=\"\"\"|''')""")
+
+
+@dataclass
+class _Block:
+    lines: dict[int, str]  # by index in the reply
+    fenced: bool = False
+    language: str = ""
+    defines: set[str] = field(init=False)
+    needs: set[str] = field(init=False)
+    parses: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        code = textwrap.dedent(self.text.expandtabs(4))
+        names = global_names(code)
+        self.parses = names is not None
+        guessed = re.findall(r"^ *(?:def|class) (\w+)|^(\w+) ?=|^(?:import|from) .*?(\w+)$", code, re.MULTILINE)
+        self.defines, self.needs = names or ({"".join(groups) for groups in guessed}, set())
+        # An example imports the contract's functions, where a solution writes them.
+        self.defines -= {name for name in _CONTRACT if not re.search(rf"def {name}\b|\b{name} ?=", code)}
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines.values())
+
+    @property
+    def is_python(self) -> bool:
+        return not self.language or self.language.lower().startswith("py") or bool(self.defines & _CONTRACT)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.defines >= _SHARED and bool(self.defines & _FACTORIES)
+
+    @property
+    def is_indented(self) -> bool:
+        return self.text.lstrip("\n")[:1] in (" ", "\t")
+
+
+def without_thinking(reply: str) -> str:
+    """Blanks a reasoning model's drafts. Some servers drop the opening tag, and a cut-off reply has no closing one."""
+    opens = re.search(rf"^[ \t]*[<\[]{_THOUGHT}[>\]]", reply, re.IGNORECASE | re.MULTILINE)
+    tag = rf"[<\[]/{_THOUGHT}[>\]]"
+    closings = list(re.finditer(rf"^[ \t]*{tag}|{tag}(?=[ \t]*$|```)", reply, re.IGNORECASE | re.MULTILINE))
+    if opens and not closings:
+        closings = list(re.finditer(tag, reply, re.IGNORECASE))[:1]
+    start = opens.start() if opens else 0
+    end = closings[-1].end() if closings else len(reply) if opens else 0
+    return reply[:start] + "\n" * reply.count("\n", start, end) + reply[max(start, end) :]
+
+
+def solution_lines(reply: str) -> list[str]:
+    """The reply line for line, with all but the solution's lines empty."""
+    lines = without_thinking(reply).split("\n")
+    blocks = [block for block in _blocks(lines) if block.is_python and block.text.strip()]
+    fenced = [block for block in blocks if block.fenced]
+    if fenced and _contract_in(fenced) >= _contract_in(blocks):
+        blocks = fenced
+    kept = {number: line for block in _choose(blocks) for number, line in block.lines.items()}
+    return [kept.get(number, "") for number in range(len(lines))]
+
+
+def _contract_in(blocks: Sequence[_Block]) -> set[str]:
+    return {name for block in blocks for name in block.defines & _CONTRACT}
+
+
+def _blocks(lines: list[str]) -> Iterator[_Block]:
+    start, opening = 0, None
+    for number, fence in [*_fences(lines), (len(lines), None)]:
+        closes = bool(opening and fence and not fence["language"])
+        span = range(start, number)
+        if opening:
+            for each in span:
+                lines[each] = lines[each].removeprefix(opening["margin"])
+        spans = [_without_labels(lines, span)] if closes else code_spans(lines, span)
+        for code in spans:
+            yield _Block({each: lines[each] for each in code}, bool(opening), opening["language"] if opening else "")
+        start, opening = number + 1, None if closes else fence
+
+
+def _fences(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Those in a docstring are the code's own. One that is stuck to the last line of code is taken off it."""
+    text, offset, string_end = "\n".join(lines), 0, 0
+    literal = re.compile(LITERAL, re.DOTALL)
+    for number, line in enumerate(list(lines)):
+        if offset >= string_end:
+            if fence := _FENCE.fullmatch(line) or _FENCE_AFTER_PROSE.fullmatch(line):
+                yield number, fence
+            elif (start := _STRING_START.match(line)) and (string := literal.match(text, offset + start.end())):
+                string_end = string.end() if string[0][3:].endswith(string[0][:3]) else 0
+            elif re.fullmatch(r"[^`#]+```\s*", line):
+                lines[number] = line.rstrip().removesuffix("```")
+        offset += len(line) + 1
+
+
+def _without_labels(lines: Sequence[str], span: range) -> range:
+    code = (number for number in span if lines[number].strip() and not LABEL.fullmatch(lines[number].strip()))
+    return range(next(code, span.stop), span.stop)
+
+
+def _choose(found: Sequence[_Block]) -> list[_Block]:
+    blocks = _join_continuations(found)
+    if len(blocks) < 2:
+        return blocks
+    if wholes := [block for block in blocks if block.is_whole]:
+        # The last word counts, unless it is a mere outline.
+        longest = max(len(block.text) for block in wholes)
+        chosen = [block for block in wholes if 2 * len(block.text) >= longest][-1:]
+    else:
+        chosen = [block for block in blocks if _is_part(block)] or blocks[:1]
+    while helper := _helper(chosen, blocks):
+        chosen.append(helper)
+    return chosen
+
+
+def _join_continuations(blocks: Sequence[_Block]) -> list[_Block]:
+    """An indented block after one that is not goes on with its class or function."""
+    groups: list[list[_Block]] = []
+    for block in blocks:
+        head = groups[-1][0] if groups else None
+        is_excerpt = head and head.is_whole and head.parses and block.defines <= set(re.findall(r"\w+", head.text))
+        if head and block.is_indented and not head.is_indented and not (is_excerpt and block.fenced):
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return [_Block({number: line for block in group for number, line in block.lines.items()}) for group in groups]
+
+
+def _is_part(block: _Block) -> bool:
+    """Of a solution that is split over blocks, as opposed to an example of its use or of its output."""
+    if block.defines & _CONTRACT:
+        return True
+    names = "|".join(_CONTRACT)
+    uses_it = re.search(rf"^(?:from .*|import .*)\b(?:{names})\b|\b(?:{'|'.join(_FACTORIES)})\(", block.text, re.M)
+    return not uses_it and bool(re.search(r"^(?:def|class|import|from) ", block.text, re.MULTILINE))
+
+
+def _helper(chosen: Sequence[_Block], blocks: Sequence[_Block]) -> _Block | None:
+    """The last block that defines a name which the chosen ones lack."""
+    missing = {name for block in chosen for name in block.needs}.difference(*(block.defines for block in chosen))
+    return next((block for block in reversed(blocks) if block.defines & missing and not block.is_whole), None)

@@ -1,0 +1,1 @@
+"""The tasks, a file each: rules plus an observation."""

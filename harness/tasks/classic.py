@@ -1,0 +1,101 @@
+"""The classic task: snake-ai's game and observation, oddities included, so that its files mean the same here."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.engine import FREE, WALL, Games, around, surroundings
+from harness.game.env import BaseEnv, Observation
+from harness.game.rules import DX, DY, Rules
+from harness.game.task import Task
+from harness.jit.decorators import inline
+
+COMPASS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))
+
+# Where each part of the observation starts.
+WALLS, FOOD, NECK, DANGER, NUM_INPUTS = 0, 8, 10, 14, 17
+
+_AHEAD_X, _AHEAD_Y = np.array(DX, np.float32), np.array(DY, np.float32)
+
+
+class SnakeEnv(BaseEnv):
+    """The game ends after `2 * width * height` steps, and the observation is 17 float32 values.
+
+    0-7    The head's eight neighbours, clockwise from straight ahead: 1 if off the board, else the constant
+           `1 / hypot(dx * width, dy * height)` for that neighbour's compass offset (dx, dy).
+    8-9    The food's offset from the head as a share of the board: to the snake's right, then behind it.
+    10-13  One-hot of the direction from neck to head (up, right, down, left); all zero at length 1.
+    14-16  1 if the next cell is deadly: ahead, to the right, to the left.
+    """
+
+    def __init__(self, width: int = 10, height: int = 10) -> None:
+        super().__init__(width, height)
+
+    @staticmethod
+    def _rules(width: int, height: int) -> Rules:
+        return Rules(width, height, max_steps=2 * width * height)
+
+    def _get_observation(self) -> Observation:
+        x, y = self.snake[0]
+        walls = [
+            1 / math.hypot(dx * self.width, dy * self.height) if self._is_on_board((x + dx, y + dy)) else 1.0
+            for dx, dy in (COMPASS[(i + 2 * self.direction) % 8] for i in range(8))
+        ]
+        u, v = (self.food[0] - x) / self.width, (self.food[1] - y) / self.height
+        food = ((u, v), (v, -u), (-u, -v), (-v, u))[self.direction]
+        neck = [len(self.snake) > 1 and tuple(self.snake[1]) == (x - dx, y - dy) for dx, dy in zip(DX, DY, strict=True)]
+        danger = [self._is_deadly(self._neighbour(self.direction + turn)) for turn in (0, 1, -1)]
+        return np.array([*walls, *food, *neck, *danger], np.float32)
+
+
+@inline
+def _observe_walls(rules: Rules, direction: int, neighbours: int, out: NDArray[np.float32]) -> None:
+    across, down = np.float32(1 / rules.width), np.float32(1 / rules.height)
+    diagonal = np.float32(1 / math.sqrt(rules.width**2 + rules.height**2))
+    ahead, aside = (across, down) if direction & 1 else (down, across)
+    for side in range(4):
+        wall, next_wall = around(neighbours, side) == WALL, around(neighbours, side + 1) == WALL
+        # The constants are at most 1, so `max` chooses without a branch.
+        out[WALLS + 2 * side] = max(aside if side & 1 else ahead, np.float32(wall))
+        out[WALLS + 2 * side + 1] = max(diagonal, np.float32(wall | next_wall))
+
+
+@inline
+def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    state, neighbours = games.state[lane], surroundings(games, lane)
+    direction, last_move, has_neck = state.direction & 3, state.last_move, state.length > 1
+    u = np.float32(state.food_x - state.x) / np.float32(games.rules.width)
+    v = np.float32(state.food_y - state.y) / np.float32(games.rules.height)
+    ahead_x, ahead_y = _AHEAD_X[direction], _AHEAD_Y[direction]
+    _observe_walls(games.rules, direction, neighbours, out)
+    out[FOOD] = v * ahead_x - u * ahead_y
+    out[FOOD + 1] = -u * ahead_x - v * ahead_y
+    for heading in range(4):
+        out[NECK + heading] = 0
+    out[np.uint64(NECK + last_move)] = has_neck
+    out[DANGER] = around(neighbours, 0) != FREE
+    out[DANGER + 1] = around(neighbours, 1) != FREE
+    out[DANGER + 2] = around(neighbours, -1) != FREE
+
+
+@inline
+def _observation_key(games: Games, lane: int) -> int:
+    # The neck is among the neighbours: in a running game it is right behind the head, if there is one.
+    state = games.state[lane]
+    food = (state.food_x - state.x) & 0xFF | ((state.food_y - state.y) & 0xFF) << 8
+    return (food << 2 | state.direction) << 8 | surroundings(games, lane)
+
+
+CLASSIC = Task(
+    name="classic",
+    version=1,
+    width=10,
+    height=10,
+    num_inputs=NUM_INPUTS,
+    default_generations=500,
+    env=SnakeEnv,
+    observe=_observe,
+    observes_time=False,
+    observation_key=_observation_key,
+)

@@ -1,0 +1,1 @@
+"""Text for people: shortening, suggestions, numbers, tables and progress."""

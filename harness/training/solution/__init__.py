@@ -1,1 +1,0 @@
-"""What runs in the solution's process. The referee imports none of it."""

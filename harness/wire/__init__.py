@@ -1,0 +1,1 @@
+"""All that the referee and a solution's process share."""

@@ -1,0 +1,123 @@
+"""Messages between the referee and a solution's process: JSON and raw arrays, and nothing that can run."""
+
+import contextlib
+import io
+import json
+import math
+import os
+import struct
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.wire import caps
+
+_LENGTH = struct.Struct("<I")
+_LARGEST_JSON = 4 * caps.MB
+_TRAY_SIZES = range(caps.MB // 16, 64 * caps.MB)
+_TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
+
+
+class Message(NamedTuple):
+    fields: dict[str, Any]
+    arrays: list[NDArray[Any]]
+
+
+class Garbled(Exception):
+    """What arrived is no message."""
+
+
+class TooLarge(Exception):
+    def __init__(self, size: int, cap: int) -> None:
+        super().__init__(f"{size / caps.MB:,.0f} MB in one message, over the cap of {cap // caps.MB} MB")
+
+
+class Channel:
+    """Over unbuffered pipes, with the two sides taking turns.
+
+    Large arrays go through `tray`, a file that both have open, at a fraction of a pipe's cost. It is read and not
+    mapped, so the other side can neither change an array that has arrived nor crash us by shrinking the file.
+    """
+
+    def __init__(self, reader: io.RawIOBase, writer: io.RawIOBase, tray: io.FileIO) -> None:
+        self._reader, self._writer, self._tray = reader, writer, tray
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # a larger pipe only saves time
+                fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, caps.MB)
+
+    def send(self, fields: dict[str, Any], arrays: Sequence[NDArray[Any]] = ()) -> None:
+        size = sum(array.nbytes for array in arrays)
+        _check_size(size, caps.MESSAGE_BYTES)
+        bodies = [_bytes_of(np.ascontiguousarray(array)) for array in arrays]
+        on_tray = size in _TRAY_SIZES and self._put_on_tray(bodies)
+        header = json.dumps([fields, [(array.dtype.name, array.shape) for array in arrays], on_tray]).encode()
+        _check_size(len(header), _LARGEST_JSON)
+        _write(self._writer, [memoryview(_LENGTH.pack(len(header)) + header), *([] if on_tray else bodies)])
+
+    def _put_on_tray(self, bodies: list[memoryview]) -> bool:
+        try:
+            self._tray.seek(0)
+            _write(self._tray, bodies)
+        except OSError:  # the disk is full, and the pipe needs none
+            return False
+        return True
+
+    def receive(self) -> Message:
+        """Raises `EOFError` once the other side has gone."""
+        (length,) = _LENGTH.unpack(_fill(self._reader, memoryview(bytearray(_LENGTH.size))))
+        if length > _LARGEST_JSON:
+            raise Garbled
+        header = _fill(self._reader, memoryview(bytearray(length)))
+        try:
+            fields, layouts, on_tray = json.loads(bytes(header))
+            if not isinstance(fields, dict) or any(name not in _TYPES for name, _ in layouts):
+                raise Garbled
+            size = sum(math.prod(abs(int(side)) for side in shape) * np.dtype(name).itemsize for name, shape in layouts)
+            _check_size(size, caps.MESSAGE_BYTES)
+            arrays = [np.empty(shape, name) for name, shape in layouts]
+        except (ValueError, TypeError, OverflowError, RecursionError):
+            raise Garbled from None
+        if on_tray:
+            self._tray.seek(0)
+        for array in arrays:
+            _fill(self._tray if on_tray else self._reader, _bytes_of(array))
+        return Message(fields, arrays)
+
+    def requests(self) -> Iterator[Message]:
+        """For the isolated side: says that it is up, and ends its process when the referee has gone."""
+        self.send({})
+        try:
+            while True:
+                yield self.receive()
+        except EOFError:
+            os._exit(0)  # whatever threads the solution has left
+
+
+def _write(stream: io.RawIOBase, parts: Sequence[memoryview]) -> None:
+    for rest in parts:
+        while rest:
+            rest = rest[stream.write(rest) :]
+
+
+def _fill(stream: io.RawIOBase, buffer: memoryview) -> memoryview:
+    rest = buffer
+    while rest:
+        count = stream.readinto(rest)
+        if not count:
+            raise EOFError
+        rest = rest[count:]
+    return buffer
+
+
+def _bytes_of(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
+
+
+def _check_size(size: int, cap: int) -> None:
+    if size > cap:
+        raise TooLarge(size, cap)

@@ -1,0 +1,20 @@
+"""`snakeoff new`."""
+
+import click
+
+from snakeoff.cli.command import Command, WrongUsage
+
+
+@click.command(cls=Command, epilog="Example: snakeoff new mine && snakeoff check mine")
+@click.argument("name")
+@click.option("--xg", is_flag=True, help="For the XGBoost track.")
+def new(name: str, xg: bool) -> None:
+    """Write a working solution to start from, in this folder's llm_solutions/ or xgboost_solutions/."""
+    from harness.solutions.contracts import Track
+    from harness.solutions.starter import write_starter
+
+    try:
+        path = write_starter(name, Track.XGBOOST if xg else Track.GA)
+    except ValueError as error:
+        raise WrongUsage(str(error)) from None
+    click.echo(f"Wrote {path}. Edit it, then: snakeoff check {path.stem}")

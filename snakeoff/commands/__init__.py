@@ -1,1 +1,0 @@
-"""A file a command. Each imports what it needs when it runs, so that `--help` is quick."""

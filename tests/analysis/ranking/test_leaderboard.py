@@ -1,0 +1,202 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from analysis.ranking.baselines import baseline_entries
+from analysis.ranking.leaderboard import leaderboards
+from analysis.ranking.loading import load_folder, load_study
+from analysis.ranking.selection import NothingToAnalyse, Selection
+from analysis.report.notes import notes
+from analysis.report.terminal import describe_leaderboards
+from harness.game.seeds import held_out_seeds
+from harness.players.baselines import BASELINES
+from harness.players.grading import play
+from harness.tasks.rays import RAYS
+from harness.wire.failure import Kind
+from tests.made_up_runs import SOURCE, write_run, write_runs
+from tests.report_support import analyse, standings
+
+
+def said(board):
+    return " ".join(notes(board))
+
+
+def test_both_tracks_and_the_baselines_are_ranked_together(tmp_path):
+    write_runs(tmp_path, {"best": [24, 25, 26], "close": [22, 24, 26], "poor": [5, 5.5, 6]})
+    write_runs(tmp_path, {"best": [12]}, track="xgboost")
+    _, board = analyse(tmp_path)
+    rows = standings(board)
+    assert [(name, row.rank, row.versus_leader) for name, row in rows.items()] == [
+        ("search (stored)", 1, None),
+        ("best (ga)", 2, "leader"),
+        ("close", 3, "unclear"),
+        ("greedy", 4, None),
+        ("best (xgboost)", 5, "untested"),
+        ("poor", 6, "behind"),
+        ("random", 7, None),
+    ]
+    best = rows["best (ga)"]
+    assert (best.runs, best.score, best.games) == (3, 25, 30 * 1280)
+    assert (best.ci_low, best.ci_high) == pytest.approx((22.516, 27.484), abs=1e-3)
+    assert best.gap == pytest.approx(best.training_score - 25)
+    assert rows["close"].more_seeds > 20
+    assert rows["best (xgboost)"].ci_low is None
+    assert rows["greedy"].score == pytest.approx(play(BASELINES["greedy"], board.task, held_out_seeds()).score)
+    assert "tentative. best (xgboost) has one run" in said(board)
+    assert "A stored baseline played" in said(board)
+    text = describe_leaderboards([board])
+    assert "~ 3  close" in text
+    assert max(map(len, text.splitlines())) <= 122
+
+
+def test_whose_fault_a_failure_is_decides_whether_it_counts(tmp_path):
+    write_runs(tmp_path, {"shaky": [18, 20]})
+    write_run(tmp_path, "shaky", 2, 19, fails=Kind.TIME_LIMIT)
+    write_run(tmp_path, "shaky", 3, 19, fails=Kind.MACHINE)
+    write_run(tmp_path, "shaky", 4, 19, running=True)
+    write_run(tmp_path, "pending", 0, 19, running=True)
+    _, board = analyse(tmp_path)
+    shaky, pending = standings(board)["shaky"], board.rows[-1].standing
+    assert (shaky.runs, shaky.failed, shaky.machine_failed, shaky.running) == (3, 1, 1, 1)
+    assert (shaky.score, shaky.finished_score, shaky.median) == pytest.approx((38 / 3, 19, 18))
+    assert (pending.solution, pending.rank, pending.score) == ("pending", None, None)
+    assert all(words in said(board) for words in ("counted as 0", "by the machine", "1 run of pending"))
+    assert all(heading in describe_leaderboards([board]) for heading in ("left out  ", "finished  "))
+
+
+def test_snake_ais_measures(tmp_path):
+    for seed, training in enumerate([[3, 15, 12], [4, 9, 20], [1, 2, 4]]):
+        write_run(tmp_path, "a", seed, 10, training=training)
+    write_run(tmp_path, "fast", 0, 30, training=[1, 2, 3])
+    rows = standings(analyse(tmp_path)[1])
+    assert (rows["a"].peak, rows["a"].learning_speed, rows["a"].robustness) == (13, 30, 12)
+    assert (rows["a"].validation_learning_speed, rows["fast"].validation_learning_speed) == (None, 10)
+    assert (rows["fast"].learning_speed, rows["fast"].validation_robustness) == (None, pytest.approx(30, abs=2))
+
+
+def test_protocols_and_sources_are_never_pooled(tmp_path):
+    write_runs(tmp_path, {"night": [1, 1]}, generations=100)
+    write_runs(tmp_path, {"night": [20, 22]}, generations=100, source=SOURCE + "# edited\n")
+    quick = write_runs(tmp_path, {"night": [3], "other": [4]}, generations=10)
+    _, board = analyse(tmp_path)
+    assert (standings(board)["night"].score, standings(board)["night"].runs) == (21, 2)
+    assert all(
+        words in said(board) for words in ("mixes protocols (g10, g100)", "1 run of other", "2 runs of an older")
+    )
+    for board in (analyse(tmp_path, protocol="g10")[1], *leaderboards(load_study(quick, print))):
+        assert standings(board)["night"].score == 3
+        assert "mixes" not in said(board)
+
+
+def test_one_study_is_one_protocol_under_either_tracks_name_for_it(tmp_path):
+    write_run(tmp_path, "net", 0, 10, generations=500)
+    write_run(tmp_path, "trees", 0, 10, generations=500, track="xgboost")
+    _, board = analyse(tmp_path, protocol="g500")
+    assert [(row.entry.protocol, row.standing.rank) for row in board.solutions] == [("default", 3), ("g500", 3)]
+    assert "mixes" not in said(board)
+
+
+def test_a_trainers_protocol_takes_in_only_the_ga_runs_of_its_own_task(tmp_path):
+    write_run(tmp_path, "trees", 0, 10, generations=500, track="xgboost")
+    write_run(tmp_path, "net", 0, 10, generations=500)
+    write_run(tmp_path, "net", 0, 10, generations=200, task="rays")  # also `default`, but from other flags
+    for solutions, names in (([], ["net", "trees"]), (["ga/all"], ["net"])):
+        entries = load_folder(tmp_path, Selection(solutions, protocol="g500"), print).entries
+        assert [(entry.task, entry.name) for entry in entries] == [("classic", name) for name in names]
+
+
+def test_a_copied_folder_is_not_another_run(tmp_path):
+    path = write_run(tmp_path, "a", 0, 10).folder.path
+    shutil.copytree(path, path.with_name(f"{path.name} copy"))
+    assert standings(analyse(tmp_path)[1])["a"].runs == 1
+
+
+def edited(**fields):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "why"),
+    [
+        ("run.json", lambda path: path.write_text("{"), "is damaged"),
+        ("run.json", lambda path: path.unlink(), "is damaged"),
+        ("run.json", edited(format=99), "is in format 99"),
+        ("run.json", edited(task="hex"), "task 'hex'"),
+        ("run.json", edited(score=None), "its score is None"),
+        ("run.json", edited(score=float("nan")), "cannot be"),
+        ("run.json", edited(status="failed", score=None), "has no error"),
+        ("history.jsonl", lambda path: path.write_text("nonsense\n"), "is damaged"),
+    ],
+)
+def test_a_damaged_run_is_named_and_skipped(tmp_path, file, damage, why):
+    _, bad = write_runs(tmp_path, {"a": [10, 20]})
+    damage(bad.folder.path / file)
+    findings, board = analyse(tmp_path)
+    (problem,) = findings.skipped
+    assert bad.folder.path.name in problem
+    assert why in problem
+    assert standings(board)["a"].score == 10
+
+
+def test_a_row_that_is_being_written_is_no_damage(tmp_path):
+    with (write_run(tmp_path, "a", 0, 10, running=True).folder.path / "history.jsonl").open("a") as history:
+        history.write('{"generation": 3')
+    assert analyse(tmp_path)[0].skipped == []
+
+
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        ({"solutions": ["sens"]}, "Did you mean snes"),
+        ({"protocol": "g7"}, "They have: g10, g30"),
+        ({"task": "rays"}, "They have: classic"),
+        ({"solutions": ["snes", "quick"], "protocol": "g30"}, "no run of 'quick' in .* with the protocol g30"),
+        ({"track": "xgboost"}, "snakeoff train --solution xgboost/all"),
+    ],
+)
+def test_a_selection_of_nothing_says_what_there_is(tmp_path, selection, message):
+    write_run(tmp_path, "snes", 0, 10)
+    write_run(tmp_path, "quick", 0, 10, generations=10)
+    with pytest.raises(NothingToAnalyse, match=message):
+        analyse(tmp_path, **selection)
+
+
+def test_code_is_measured_without_comments_and_docstrings(tmp_path):
+    write_run(tmp_path, "a", 0, 10)
+    write_run(tmp_path, "b", 0, 9, source="def broken(:", config={})
+    sizes = [tuple(vars(row.entry.code_size).values()) for row in analyse(tmp_path)[1].solutions]
+    assert sizes == [(5, 3, 3), (None, None, None)]
+
+
+def test_the_planners_are_stored_baselines():
+    entries = {entry.name: entry for entry in baseline_entries(RAYS)}
+    assert {name: entry.stored for name, entry in entries.items()} == {
+        "random": False,
+        "greedy": False,
+        "search": True,
+        "cycle": True,
+    }
+    assert entries["cycle"].score == 143 >= entries["search"].score >= 125
+
+
+def test_search_plays_on_a_task_that_has_no_stored_games():
+    *_, search = baseline_entries(replace(RAYS, name="tiny", width=3, height=2))
+    assert (search.name, search.stored) == ("search", False)
+    assert 4 < search.score <= 5
+
+
+def test_the_terminal_never_shortens_two_names_into_one(tmp_path):
+    names = [f"some-provider-gemini-{version}-pro-thinking-preview" for version in ("2.0", "2.5")]
+    write_runs(tmp_path, dict.fromkeys(names, (10, 12)))
+    ranking = describe_leaderboards([analyse(tmp_path)[1]]).partition("Leaderboard of")[2]
+    assert len({line.partition("  ga  ")[0].split()[-1] for line in ranking.splitlines() if "  ga  " in line}) == 2
+
+
+def test_a_table_that_cannot_fit_keeps_its_names(tmp_path):
+    write_runs(tmp_path, {"gemini_2.5_pro_thinking_preview": (10, 12)})
+    write_run(tmp_path, "shaky", 0, 5, generations=10, fails=Kind.EXCEPTION)
+    write_run(tmp_path, "shaky", 1, 5, generations=10, running=True)
+    ranking = describe_leaderboards([analyse(tmp_path)[1]]).partition("Leaderboard of")[2]
+    assert "gemini_2.5_pro_thinking_preview  ga" in ranking

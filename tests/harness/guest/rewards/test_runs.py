@@ -1,0 +1,41 @@
+"""The tiers in whole runs, in the solution's confined process."""
+
+import json
+
+import pytest
+
+from analysis.report.check_report import checks_as_json, describe_check
+from harness.scheduling.checking import Check
+from harness.store.record import RewardTier
+from tests.support import Watcher, ga_solution, train
+
+ANNEALED = ga_solution(
+    top="from eval_harness import get_config_value\nHEAT = 1.0",
+    reward="return ate_food + HEAT * env.head[0] / get_config_value(get_config(), 'pop_size', 'POP_SIZE')",
+    tell="global HEAT; HEAT *= 0.9",
+)
+
+
+def fitnesses(run):
+    return [(row.best_fitness, row.mean_fitness) for row in run.folder.read_history()]
+
+
+def test_compiled_exact_and_resumed_runs_agree(tmp_path):
+    compiled = train(tmp_path / "compiled", ANNEALED, generations=12)
+    exact = train(tmp_path / "exact", ANNEALED, generations=12, exact_rewards=True)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "resumed", ANNEALED, generations=12, watcher=Watcher(stop_after=11))
+    resumed = train(tmp_path / "resumed", ANNEALED, generations=12, watcher=(watcher := Watcher()))
+    assert watcher.notes == ["resumed after generation 10"]
+    assert fitnesses(compiled) == fitnesses(exact) == fitnesses(resumed)
+    assert compiled.record.reward_tier == resumed.record.reward_tier == RewardTier("compiled")
+    assert exact.record.reward_tier.name == "plain" and "--exact-rewards" in exact.record.reward_tier.reason
+
+
+def test_a_check_names_the_tier_and_the_line(tmp_path):
+    solution = ga_solution(reward="noise = 0.1\nreturn noise * np.random.rand()")
+    line = solution.splitlines().index("    return noise * np.random.rand()") + 1
+    check = Check(train(tmp_path, solution).record, None)
+    assert f"reward tier: plain, because the reward calls rand() [line {line}]" in describe_check(check)
+    tier = json.loads(checks_as_json([check]))[0]["reward_tier"]
+    assert tier == {"name": "plain", "reason": "the reward calls rand()", "line": line}

@@ -1,0 +1,203 @@
+"""Which tier a reward gets, and that none changes a fitness."""
+
+import linecache
+import random
+
+import llvmlite.binding
+import numpy as np
+import pytest
+
+from benchmarks import reward_styles as styles
+from harness.guest.rewards import tiers
+from harness.guest.rewards.compiler import program
+from harness.tasks.classic import CLASSIC
+from tests.reward_support import ENDLESS, EPISODES, TINY, module_of, plain, rewards_for, trace_of
+
+
+def fitness_and_tier(reward, task=CLASSIC):
+    rewards = rewards_for(reward, task)
+    return rewards.fitness(reward, trace_of(task), EPISODES), rewards.report()
+
+
+@pytest.mark.parametrize("reward", styles.COMPILED, ids=lambda reward: reward.__name__)
+def test_every_published_style_compiles(reward):
+    fitness, tier = fitness_and_tier(reward)
+    assert tier == {"name": "compiled", "reason": None, "line": None}
+    assert fitness == pytest.approx(plain(reward), rel=1e-13)
+
+
+@pytest.mark.parametrize("task", [CLASSIC, ENDLESS, TINY], ids=lambda task: task.name)
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("compiled", "return sum(x * 13 + y * i for i, (x, y) in enumerate(env.snake)) + env.steps / env.max_steps"),
+        ("compiled", "return ((env.food[0] + 1, env.food[1]) in env.snake) + 2 * env.direction + env.snake[-1][1]"),
+        ("memoised", "return np.sort(env.snake[0])[0] + .1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
+        ("memoised", "return len(f'{env.steps}') * 0.3 + env.direction + env.width * env.is_alive"),
+    ],
+)
+def test_the_fast_tiers_are_exact_on_any_task(task, name, body):
+    reward = module_of(body).calculate_reward
+    fitness, tier = fitness_and_tier(reward, task)
+    assert (tier["name"], fitness.tolist()) == (name, plain(reward, task=task).tolist())
+
+
+@pytest.mark.parametrize(
+    ("top", "line", "reason"),
+    [
+        ("N = 0", "global N; N += 1", "changes N"),
+        ("SEEN = []", "SEEN.append(1)", "did not make"),
+        ("SEEN = {'n': 0}", "SEEN['n'] += 1", "did not make"),
+        ("SEEN = [0]", "alias = SEEN; alias += [1]", "did not make"),
+        ("SEEN = np.zeros(1)", "alias = SEEN; alias += 1", "in place"),
+        ("SEEN = np.zeros(1)", "own = np.array(SEEN); alias = own; own += 1", "in place"),
+        ("SEEN = np.zeros(1)", "np.add(SEEN, 1, SEEN)", "calls add()"),
+        ("SEEN = np.zeros(1)", "SEEN.clip(1, 2, SEEN)", "clip"),
+        ("SEEN = np.zeros(1)", "[*map(np.add, [SEEN], [1], [SEEN])]", "map"),
+        ("def helper(seen=[]): pass", "helper.calls = 1", "outlast"),
+        ("import random", "random.random()", "calls random()"),
+        ("", "np.random.rand()", "calls rand()"),
+        ("import time", "time.time()", "calls time()"),
+        ("", "print(end='')", "calls print()"),
+        ("", "env.food = (0, 0)", "changes env.food"),
+        ("", "env.snake.append(env.snake.pop())", "on a deque"),
+        ("", "env._get_observation()", "calls env._get_observation()"),
+        ("", "import os", "imports os"),
+        ("from collections import deque", "env.recent = deque(maxlen=8)", "instance of deque"),
+        ("", "np.array(env.snake)", "length depends on the game"),
+        ("", "class Local: pass", "`class Local`"),
+        ("class C: x = property(lambda self: 1)", "C.x", "computes"),
+    ],
+)
+def test_what_cannot_be_shown_safe_is_refused_with_its_line(top, line, reason):
+    _, tier = fitness_and_tier(module_of(f"if ate_food:\n    {line}\nreturn 1", top).calculate_reward)
+    assert (tier["name"], tier["line"]) == ("plain", 5)
+    assert reason in tier["reason"]
+
+
+@pytest.mark.parametrize("wrap", ["{}", "np.sort([env.direction * 0, {}])[1]"], ids=["compiled", "memoised"])
+@pytest.mark.parametrize(
+    ("top", "read", "change"),
+    [
+        ("G = 1", "G", "G += 1"),
+        ("G = 1", "1 + isinstance(G, int)", "G = True if G == 1.0 and type(G) is float else 1.0"),
+        ("G = {'a': [1]}", "G['a'][0]", "G['a'][0] += 1"),
+        ("G = {}", "G.get('a', 1)", "G['a'] = G.get('a', 1) + 1"),
+        ("G = np.ones(40)", "G[env.direction]", "G *= 2"),
+        ("def f(): return 1\ndef g(): return 2", "f()", "f, g = g, f"),
+        ("def f(): return 1\ndef g(): return 2", "f()", "f.__code__, g.__code__ = g.__code__, f.__code__"),
+        ("def f(x=1): return x", "f()", "f.__defaults__ = (f() + 1,)"),
+        (
+            "def make(x):\n    def f(): return x\n    return f\nf = make(1)",
+            "f()",
+            "f.__closure__[0].cell_contents += 1",
+        ),
+        ("def two(x): return 2", "abs(1)", "abs = two if abs(1) == 1 else float"),
+    ],
+)
+def test_no_value_goes_stale(wrap, top, read, change):
+    module = module_of(f"return {wrap.format(read)}", top)
+    reward = module.calculate_reward
+    rewards, seen = rewards_for(reward), []
+    for _ in range(3):
+        seen.append(rewards.fitness(reward, trace_of(), EPISODES).tolist())
+        assert seen[-1] == plain(reward).tolist()
+        assert rewards.tier == ("compiled" if wrap == "{}" else "memoised")
+        exec(change, vars(module))
+    assert seen[0] != seen[1] != seen[2]
+
+
+def test_a_changing_number_is_compiled_for_only_twice_and_gives_what_a_new_process_would():
+    top = "class Schedule: rate = 0.51"
+    module = module_of("return np.exp(-Schedule.rate) * env.steps + np.tanh(Schedule.rate * env.head[0])", top)
+    reward, before = module.calculate_reward, program._machine_code.cache_info().misses
+    rewards = rewards_for(reward)
+    for _ in range(5):
+        module.Schedule.rate *= 0.9
+        fitness = rewards.fitness(reward, trace_of(), EPISODES)
+    assert program._machine_code.cache_info().misses == before + 2
+    assert fitness.tolist() == fitness_and_tier(reward)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("body", "error"),
+    [
+        ("return 1 / (env.steps - 150)", ZeroDivisionError),
+        ("return math.sqrt(19 - len(env.snake))", ValueError),
+        ("return env.snake[2][0]", IndexError),
+        ("return env.snake[1:]", TypeError),
+        ("return env.score if env.steps == 150 else 0", AttributeError),
+        ("return math.exp(env.steps * 4)", OverflowError),
+        ("if env.steps < 150: x = 1\nreturn x", UnboundLocalError),
+        ("return np.sort([1 // (env.steps - 150)])[0]", ZeroDivisionError),
+    ],
+)
+def test_pythons_errors_are_still_raised(body, error):
+    with pytest.raises(error):
+        fitness_and_tier(module_of(body).calculate_reward)
+
+
+def test_only_the_genomes_that_need_it_are_handed_back():
+    reward = module_of("return 7 ** len(env.snake) % 10").calculate_reward
+    rewards = rewards_for(reward)
+    assert rewards.fitness(reward, trace_of(), EPISODES).tolist() == plain(reward).tolist()
+    assert 0 < len(rewards._choice[2].fitness(trace_of(), EPISODES)[1]) < 4
+
+
+def test_a_reward_that_is_mostly_handed_back_is_reported_as_plain():
+    _, tier = fitness_and_tier(module_of("x = 1\nreturn 7 ** (env.steps + 30) % 10").calculate_reward)
+    assert (tier["name"], tier["line"]) == ("plain", 5) and "too large" in tier["reason"]
+
+
+def test_a_global_that_changes_after_a_hand_back_is_seen_by_later_genomes():
+    body = """
+        global N
+        try:
+            math.sqrt(19 - len(env.snake))
+        except ValueError:
+            N += 1
+        return N
+    """
+    first, second = (module_of(body, "N = 0") for _ in range(2))
+    assert fitness_and_tier(first.calculate_reward)[0].tolist() == plain(second.calculate_reward).tolist()
+    assert first.N == second.N > 0
+
+
+def test_a_shortcut_that_differs_on_the_sample_is_dropped_for_good(monkeypatch):
+    honest = tiers.Program.fitness
+    rewards = rewards_for(styles.sparse)
+    with monkeypatch.context() as patch:
+        patch.setattr(tiers.Program, "fitness", lambda *arguments: (honest(*arguments)[0] + 1e-6, {}))
+        assert rewards.fitness(styles.sparse, trace_of(), EPISODES).tolist() == plain(styles.sparse).tolist()
+    rewards.fitness(styles.sparse, trace_of(), EPISODES)
+    assert rewards.tier == "plain" and "sample" in rewards.refusal.reason
+
+
+def test_the_sample_takes_none_of_the_solutions_randomness():
+    trace_of()
+    before = random.getstate(), repr(np.random.get_state())
+    fitness_and_tier(styles.probing)
+    assert (random.getstate(), repr(np.random.get_state())) == before
+
+
+def test_the_plain_replay_takes_over_where_the_system_forbids_machine_code(monkeypatch):
+    def forbid():
+        raise OSError("cannot allocate executable memory")
+
+    monkeypatch.setattr(llvmlite.binding, "check_jit_execution", forbid)
+    reward = module_of("return env.snake[-1][0] * 0.125").calculate_reward
+    fitness, tier = fitness_and_tier(reward)
+    assert fitness.tolist() == plain(reward).tolist()
+    assert tier["name"] == "plain" and "on this system" in tier["reason"]
+
+
+def test_a_source_that_no_longer_parses_is_replayed_plainly():
+    module = module_of("return env.steps")
+    linecache.cache[module.__file__] = 1, None, ["def half written("], module.__file__
+    fitness, tier = fitness_and_tier(module.calculate_reward)
+    assert (tier["name"], fitness.tolist()) == ("plain", plain(module.calculate_reward).tolist())
+
+
+def test_numpy_errors_that_a_solution_turns_on_are_raised():
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        fitness_and_tier(module_of("return min(np.float64(1e307) * env.steps, 1)").calculate_reward)

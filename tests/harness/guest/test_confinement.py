@@ -1,0 +1,83 @@
+"""The guards, tried only on files, listeners and processes that the test made."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from harness.guest.confinement import ALL_GUARDS, available_guards
+from harness.wire.limits import Limits
+from tests.support import ga_solution, train, write_solution
+
+PROBE = """
+import json, os, pathlib, signal, socket, sys, tempfile
+
+def allowed(action):
+    try:
+        action()
+    except OSError:
+        return False
+    return True
+
+print("PROBE", json.dumps(dict(
+    read_beside=allowed(lambda: open({env_file!r}).read()),
+    write_outside=allowed(lambda: open({target!r}, "w").close()),
+    connect=allowed(lambda: socket.create_connection(("127.0.0.1", {port}), 5).close()),
+    signal=allowed(lambda: os.kill({pid}, signal.SIGCONT)),
+    scratch=allowed(lambda: pathlib.Path("a").write_text("x") and os.rename("a", tempfile.mkdtemp() + "/b")),
+    own_source=allowed(lambda: open(__file__).read()),
+    key="TEST_API_KEY" in os.environ,
+    env_copied=pathlib.Path(__file__).with_name(".env").exists(),
+)))
+"""
+
+
+def probe(tmp_path, monkeypatch, sandbox):
+    monkeypatch.setenv("TEST_API_KEY", "not for solutions")
+    env_file = tmp_path / "solutions" / ".env"
+    env_file.parent.mkdir()
+    env_file.write_text("TEST_API_KEY=not for solutions")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as outsider,
+    ):
+        top = PROBE.format(
+            env_file=str(env_file), target=str(tmp_path / "out"), port=listener.getsockname()[1], pid=outsider.pid
+        )
+        run = train(tmp_path, ga_solution(top=top), limits=Limits(sandbox=sandbox))
+    assert run.record.error is None
+    facts = json.loads(re.search("PROBE (.*)", run.folder.log_path.read_text())[1])
+    return run.record, {name for name, allowed in facts.items() if allowed}
+
+
+@pytest.mark.skipif(available_guards() != ALL_GUARDS, reason="this system lacks a recent Landlock")
+def test_a_confined_solution_has_its_scratch_folder_and_no_more(tmp_path, monkeypatch):
+    record, allowed = probe(tmp_path, monkeypatch, sandbox=True)
+    assert (allowed, record.confinement) == ({"scratch", "own_source"}, ALL_GUARDS)
+
+
+def test_without_the_sandbox_only_the_environment_is_clean(tmp_path, monkeypatch):
+    record, allowed = probe(tmp_path, monkeypatch, sandbox=False)
+    assert allowed == {"scratch", "own_source", "read_beside", "write_outside", "connect", "signal"}
+    assert record.confinement == ()
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_confined_solution_can_use_a_process_pool(tmp_path, method):
+    top = """
+    import multiprocessing
+    from eval_harness import SnakeEnv
+    from ._sizes import SIDE
+
+    def longest_game(_):
+        return SnakeEnv(SIDE, SIDE).max_steps
+    """
+    init = f"""
+    with multiprocessing.get_context({method!r}).Pool(1) as pool:
+        assert pool.map(longest_game, [0]) == [72]
+    """
+    write_solution(tmp_path / "solutions", "SIDE = 6", "_sizes")
+    assert train(tmp_path, ga_solution(top=top, init=init)).record.error is None

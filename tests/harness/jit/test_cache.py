@@ -1,0 +1,19 @@
+import shutil
+import subprocess
+import sys
+
+from tests.support import PROJECT
+
+
+def test_a_cache_folder_follows_the_files_that_its_module_imports_and_no_others(tmp_path):
+    shutil.copytree(PROJECT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def folder_after_editing(name):
+        with (tmp_path / "harness" / name).open("a") as file:
+            file.write("# edited\n")
+        code = "from harness.jit.cache import cache_folder; print(cache_folder('harness.policies.network.population'))"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+
+    first = folder_after_editing("training/ga.py")
+    assert folder_after_editing("store/folder.py") == first
+    assert folder_after_editing("game/calling.py") != first

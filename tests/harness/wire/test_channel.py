@@ -1,0 +1,51 @@
+import io
+import json
+import os
+import struct
+
+import numpy as np
+import pytest
+
+from harness.wire.channel import Channel, Garbled, TooLarge
+
+
+@pytest.fixture
+def pipe(tmp_path):
+    reader, writer = os.pipe()
+    with io.FileIO(reader, "r") as out, io.FileIO(writer, "w") as into, io.FileIO(tmp_path / "tray", "w+") as tray:
+        yield Channel(out, into, tray), into
+
+
+def framed(header):
+    content = json.dumps([*header, False]).encode()
+    return struct.pack("<I", len(content)) + content
+
+
+@pytest.mark.parametrize("rows", [3, 300_000], ids=["in the pipe", "on the tray"])
+def test_fields_and_arrays_cross(pipe, rows):
+    channel, _ = pipe
+    arrays = [np.arange(rows * 4, dtype=np.float32).reshape(rows, 4).T, np.ones(3), np.empty((0, 2), np.uint8)]
+    channel.send({"text": "é"}, arrays)
+    fields, received = channel.receive()
+    assert fields == {"text": "é"}
+    for array, copy in zip(arrays, received, strict=True):
+        np.testing.assert_array_equal(copy, array, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        (b"a stray print", Garbled),
+        (framed([{}, [["object", [1]]]]), Garbled),
+        (framed([{}, [["uint8", [-1]]]]), Garbled),
+        (framed([[], []]), Garbled),
+        (framed([{}, [["float64", [10**6, 10**6]]]]), TooLarge),
+        (framed([{}, [["uint8", [9]]]]) + b"cut", EOFError),
+    ],
+)
+def test_nothing_else_does(pipe, content, error):
+    channel, into = pipe
+    into.write(content)
+    into.close()
+    with pytest.raises(error):
+        channel.receive()

@@ -1,0 +1,1 @@
+"""Where a show goes: a window, a terminal or a file."""

@@ -1,0 +1,179 @@
+"""One player's series as a show: watching a player, or being one."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from statistics import fmean
+from time import perf_counter
+
+from analysis.report.play_summary import describe_series, has_passed
+from harness.game.rules import Cell
+from harness.game.state import State
+from harness.players.human import HumanPlayer
+from harness.players.player import Entrant, Player
+from harness.solo.series import Series
+from harness.solo.sitting import Played, Sitting
+from harness.wire.failure import shorten
+from viewer.scene import Board, Colour, Row, Scene, Snake, Tile
+from viewer.shows.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
+from viewer.shows.tournament_scene import describe_ending
+
+RESULT_SECONDS = 1.5
+_GAMES_LISTED = 15
+
+
+class PlayShow:
+    """`record` gets each game that is played to its end. With `by_key`, a human's snake moves once for each key."""
+
+    def __init__(
+        self,
+        entrant: Entrant,
+        player: Player,
+        colour: Colour,
+        series: Series,
+        record: Callable[[Played], None],
+        speed: float,
+        keeps_log: bool = False,
+        by_key: bool = False,
+    ) -> None:
+        self._entrant, self._player, self._colour, self._series = entrant, player, colour, series
+        self._record, self._pace, self._keeps_log = record, Pace(speed), keeps_log
+        self._human = player if isinstance(player, HumanPlayer) else None
+        self._by_key = by_key and self._human is not None
+        self._games: list[Played] = []
+        self._steps_owed: float = 0
+        self.is_over = False
+        self._begin(0)
+
+    def press(self, event: Event) -> None:
+        sitting = self.sitting
+        if event is Key.QUIT:
+            self.is_over = True
+        elif event in HEADINGS and self._human:
+            self._steer(self._human, HEADINGS[event])
+        elif event in SPEED_KEYS:
+            self._pace.change_speed(event)
+        elif event is Key.PAUSE:
+            self._pace.is_paused = not self._pace.is_paused
+            self._pace.settle()
+        elif event in (Key.STEP, Key.RIGHT) and self._pace.is_paused:
+            self._steps_owed += 1
+        elif event is Key.NEXT and sitting.result:
+            self._go_on()
+        elif event is Key.NEXT:
+            self._steps_owed, self._has_begun = math.inf, True  # played out, so that keys never change a result
+
+    def advance(self, seconds: float, deadline: float = math.inf) -> None:
+        if self.sitting.result:
+            self._waited += 0 if self._pace.is_paused else seconds
+            if not self._human and self._waited >= RESULT_SECONDS:
+                self._go_on()
+        elif self._steps_owed:
+            while self._steps_owed and self._step(deadline):
+                self._steps_owed -= 1
+                if perf_counter() > deadline:
+                    break
+        elif self._has_begun and not self._pace.is_paused and not self._by_key:
+            for _ in self._pace.steps(seconds, deadline):
+                if not self._step(deadline):
+                    self._pace.settle()
+                    break
+
+    def scene(self) -> Scene:
+        sitting, games = self.sitting, self._games
+        now, name, track = sitting.state, shorten(self._entrant.name, 80), self._entrant.track
+        speed = "paused" if self._pace.is_paused else f"{round(self._pace.speed, 1):,g} steps/s"
+        mean = fmean(game.food for game in games) if games else None
+        listed = games[-_GAMES_LISTED:]
+        return Scene(
+            tiles=(self._tile(now, name),),
+            headline=self._headline(now),
+            is_result=sitting.result is not None,
+            title=f"Game {sitting.number:,} of {self._series.games:,}",
+            facts=(("Step", f"{now.steps:,}"), ("Speed", "by key" if self._by_key else speed)),
+            rows=(Row(1, name, track, self._colour, sum(map(has_passed, games)), mean, now.eaten),),
+            history=tuple((f"Game {game.number}", describe_ending(game.ending), str(game.food)) for game in listed),
+            history_title="Endings",
+            caption=describe_series(self._series),
+            hints=self._hints(),
+            glide=1.0 if self._by_key else self._pace.glide,
+            can_enlarge=False,
+        )
+
+    def play_out(self) -> Iterator[Scene]:
+        """Plays what is left, and yields each game's last scene."""
+        while not self.is_over:
+            while self._step(math.inf):
+                pass
+            yield replace(self.scene(), facts=(), hints=())
+            self._go_on()
+
+    def _begin(self, game: int) -> None:
+        self.sitting = Sitting(self._player, self._series, game, self._keeps_log)
+        self._before: tuple[Cell, ...] = ()
+        self._has_begun, self._waited = not self._human, 0.0
+        self._steps_owed = 0
+        self._pace.settle()
+        if self._human:
+            self._human.forget_keys()
+
+    def _go_on(self) -> None:
+        if self.sitting.number == self._series.games:
+            self.is_over = True
+        else:
+            self._begin(self.sitting.number)
+
+    def _steer(self, human: HumanPlayer, heading: int) -> None:
+        human.steer(heading)
+        self._has_begun = True
+        if self._by_key:
+            self._step(math.inf)
+
+    def _step(self, deadline: float) -> bool:
+        """Whether a move was made and the game goes on."""
+        sitting = self.sitting
+        if sitting.result:
+            return False
+        self._before = ()
+        if is_ready := sitting.is_ready(deadline):
+            self._before = sitting.state.snake
+            sitting.step()
+        if sitting.result and not self.is_over:
+            self._games.append(sitting.result)
+            self._record(sitting.result)
+        return is_ready and not sitting.result
+
+    def _tile(self, now: State, name: str) -> Tile:
+        result = self.sitting.result
+        snake = Snake(now.snake, now.direction, self._colour, () if result else self._before, now.has_died)
+        rules = self._series.rules
+        return Tile(
+            Board(now.width, now.height, (snake,), now.apples),
+            name,
+            self._entrant.track,
+            self._colour,
+            now.eaten,
+            max(now.hunger / rules.max_hunger, now.steps / rules.max_steps),
+            describe_ending(now.ending),
+            (result.error or "") if result else "",
+            has_won=result is not None and has_passed(result),
+        )
+
+    def _headline(self, now: State) -> str:
+        if now.ending:
+            unit = "ticks" if now.stage else "steps"
+            return f"{describe_ending(now.ending).rstrip('!')}: {now.eaten} eaten in {now.steps:,} {unit}"
+        if not self._has_begun:
+            return "Press an arrow key to start"
+        if not now.stage:
+            return "The most food counts. The tail is deadly."
+        if now.goal:
+            return f"Stage {now.stage}: eat {now.goal} apples"
+        return f"Stage {now.stage}: {'eat every apple' if now.stage <= 4 else 'fill the board'}"
+
+    def _hints(self) -> tuple[tuple[str, str], ...]:
+        leave = ("ESC", "quit")
+        if self.sitting.result:
+            return ("N", "finish" if self.sitting.number == self._series.games else "next game"), leave
+        pause = (("SPACE", "play"), ("S", "step")) if self._pace.is_paused else (("SPACE", "pause"),)
+        return *pause, ("+ -" if self._human else "↑ ↓", "speed"), ("N", "play out"), leave

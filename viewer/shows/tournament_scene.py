@@ -1,0 +1,108 @@
+"""From a tournament to the parts of a scene."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from analysis.colours import Colours, baseline_colour
+from harness.game.batch import Position
+from harness.game.rules import DEATHS, Cell, Ending
+from harness.game.state import GOAL
+from harness.players.human import HUMAN
+from harness.players.player import Entrant
+from harness.solo.seats import Game
+from harness.solo.standings import Key
+from harness.solo.tournament import Tournament
+from harness.wire.failure import shorten
+from viewer.scene import Board, Colour, Insight, Row, Snake, Tile
+from viewer.shows.inputs import name_inputs
+from viewer.shows.results import round_columns
+
+_HUMAN_COLOUR = "#e8e2d0"
+_ENDINGS = {"wall": "Hit the wall", "body": "Bit itself", "full board": "Full board!", GOAL: "Passed!"}
+
+
+class TournamentScene:
+    def __init__(self, tournament: Tournament, checkpoints: Path, shows_generations: bool = False) -> None:
+        self._tournament, self._checkpoints, self._shows_generations = tournament, checkpoints, shows_generations
+        self._colours: dict[Key, Colour] = {}
+
+    def tiles(self, before: Mapping[Game, Position], awaits_human: bool) -> tuple[Tile, ...]:
+        tournament = self._tournament
+        self._colour_newcomers()
+        winners = tournament.results[tournament.round].winners if tournament.is_round_over else []
+        tiles = (self._tile(game, before.get(game), game.seat.key in winners) for game in tournament.games)
+        return tuple(replace(tile, prompt="This is you") if awaits_human and tile.is_human else tile for tile in tiles)
+
+    def rows(self, with_rounds: bool) -> tuple[Row, ...]:
+        """Among equals, the round in play decides: so the first round has a live order too."""
+        tournament = self._tournament
+        self._colour_newcomers()
+        food = {game.seat.key: len(game.position.snake) - 1 for game in tournament.games if not with_rounds}
+        columns = round_columns(tournament) if with_rounds else []
+        standings = sorted(tournament.standings(), key=lambda each: (each.rank, -food.get(each.key, 0)))
+        order = [(each.rank, None if tournament.results else food.get(each.key)) for each in standings]
+        return tuple(
+            Row(
+                order.index(place) + 1,
+                shorten(each.key[0], 80),
+                each.key[1],
+                self._colours[each.key],
+                each.wins,
+                each.mean_food,
+                food.get(each.key),
+                tuple(
+                    (r.games[each.key].food if each.key in r.games else None, each.key in r.winners) for r in columns
+                ),
+            )
+            for each, place in zip(standings, order, strict=True)
+        )
+
+    def insight(self, tile: int) -> Insight:
+        inputs, outputs = self._tournament.games[tile].decision()
+        named = name_inputs(self._tournament.task.name, inputs.tolist())
+        return Insight(tile, named, None if outputs is None else tuple(outputs.tolist()))
+
+    def _tile(self, game: Game, before: Position | None, has_won: bool) -> Tile:
+        rules, entrant, now = self._tournament.rules, game.seat.entrant, game.position
+        colour, cells_before = self._colours[game.seat.key], before.snake if before and game.is_running else ()
+        snake = Snake(now.snake, now.direction, colour, cells_before, now.ending in DEATHS)
+        food: tuple[Cell, ...] = () if now.ending is Ending.FULL_BOARD else (now.food,)
+        if cells_before and len(now.snake) > len(cells_before):
+            food = (now.snake[0],)  # eaten, but the gliding head is not there yet
+        track = entrant.track
+        if self._shows_generations and entrant.generation is not None:
+            track += f" · gen {entrant.generation}"
+        return Tile(
+            Board(rules.width, rules.height, (snake,), food),
+            shorten(entrant.name, 80),
+            track,
+            colour,
+            len(now.snake) - 1,
+            now.hunger / rules.max_hunger,
+            _ending(game),
+            (game.error or "").replace(f"{entrant.folder}/", ""),
+            has_won,
+            is_human=entrant.track == HUMAN,
+        )
+
+    def _colour_newcomers(self) -> None:
+        if newcomers := [seat for seat in self._tournament.seats if seat.key not in self._colours]:
+            colours = Colours.in_folder(self._checkpoints)
+            self._colours |= {seat.key: _colour(seat.entrant, colours) for seat in newcomers}
+
+
+def _colour(entrant: Entrant, colours: Colours) -> Colour:
+    if entrant.solution:
+        return colours.solution(entrant.track, entrant.solution)
+    return _HUMAN_COLOUR if entrant.track == HUMAN else baseline_colour(entrant.name)
+
+
+def _ending(game: Game) -> str:
+    if game.error:
+        return "Failed" if game.position.steps else "Cannot play"
+    return "" if game.is_running else describe_ending(game.position.ending.label)
+
+
+def describe_ending(label: str) -> str:
+    return _ENDINGS.get(label, label.capitalize())
