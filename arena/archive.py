@@ -10,7 +10,7 @@ from arena.replay import FORMAT, SCHEMA, Replay
 from arena.snakebench_replay import from_snakebench
 from harness.store.errors import Damaged, Unreadable, check_format
 from harness.text.decoding import decode
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _SNAKEBENCH_SUMMARIES = ("stats.json", "stats_simple.json", "game_index.json")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")

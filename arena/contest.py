@@ -17,7 +17,7 @@ from harness.scheduling.pool import Pool
 from harness.scheduling.study import RETRY_DELAYS
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.files import write_atomically
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _BATCHES = 32  # enough to keep many workers busy to the end, and few enough that their start-up does not count
 _POLL_SECONDS = 0.25

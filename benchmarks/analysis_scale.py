@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
+from harness.tracks import Track
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.made_up_runs import write_runs

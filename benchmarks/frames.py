@@ -22,13 +22,13 @@ from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.solo.champions import Champions
 from harness.solo.tournament import Tournament
-from harness.solutions.contracts import Track
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record
 from harness.tasks.classic import CLASSIC
 from harness.text.tables import text_table
+from harness.tracks import Track
 from viewer.screens.live import play_live
 from viewer.screens.window import Window, has_display
 from viewer.shows.show import Key

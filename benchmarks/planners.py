@@ -12,7 +12,7 @@ from harness.players.grading import play
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.search import SearchPlayer
 from harness.players.planners.settings import SearchSettings
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from harness.policies.network.network import Network
 from harness.policies.network.population import play_population
 from harness.policies.network.shape import Shape

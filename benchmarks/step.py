@@ -18,13 +18,13 @@ from harness.referee import ga, referee
 from harness.referee.job import Job
 from harness.referee.run import Run
 from harness.scheduling.events import EventSender
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
 from harness.solutions.source import read_source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.tasks.classic import CLASSIC
 from harness.text.tables import text_table
+from harness.tracks import Track
 
 
 def print_steps() -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
+from harness.tracks import Track
 
 MB = 1 << 20
 

@@ -45,7 +45,7 @@ def leaderboard(
     """
     from analysis.frames import leaderboard_frame
     from analysis.ranking.selection import Selection
-    from harness.solutions.contracts import Track
+    from harness.tracks import Track
 
     if track not in (None, *Track):
         raise ValueError(f"There is no track {track!r}. There are: {', '.join(Track)}.")

@@ -10,13 +10,13 @@ import numpy as np
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.referee.job import Job
-from harness.solutions.contracts import Track
 from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import GameSummary, HistoryRow, Status
+from harness.tracks import Track
 from harness.wire.failure import Failure
 
 SOURCE = '''"""A docstring."""

@@ -4,8 +4,8 @@ import ast
 
 import pytest
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
+from harness.tracks import Track
 from tests.support import train
 
 SHIPPED = sorted(shipped_folder(Track.GA).glob("[!_]*.py"))

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
+from harness.tracks import Track
 from tests.support import train
 
 TRAINERS = sorted(shipped_folder(Track.XGBOOST).glob("[!_]*.py"))

@@ -8,12 +8,12 @@ from harness.players.player import Entrant
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.solo.tournament import Tournament
-from harness.solutions.contracts import Track
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
 from harness.tasks.classic import CLASSIC
+from harness.tracks import Track
 
 
 def network(skill=1.0):

@@ -16,7 +16,7 @@ from analysis.ranking.leaderboard import Row
 from analysis.ranking.measures import curve_of
 from analysis.ranking.stats import Floats
 from harness.game.seeds import GRADED_GAMES
-from harness.solutions.contracts import Track
+from harness.tracks import Track
 
 MOST_TOGETHER = 14
 FEWEST_FOR_INTERVALS = 5  # with fewer runs, intervals are several times as wide as the runs are apart

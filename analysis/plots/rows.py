@@ -11,8 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
-from analysis.ranking.leaderboard import Row
-from analysis.ranking.standing import Verdict
+from analysis.ranking.leaderboard import Row, Verdict
 from analysis.report.notes import WHY_UNCLEAR, describe_test
 from analysis.report.replay import food_quantile
 from harness.game.rules import Ending

@@ -8,8 +8,8 @@ from analysis.colours import Colours, baseline_colour
 from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
 from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
 from analysis.report.report import notes
-from harness.solutions.contracts import Track
-from harness.text.tables import counted
+from harness.text.words import counted
+from harness.tracks import Track
 
 BASELINE_DASHES = (0, (4, 3))
 

@@ -10,12 +10,12 @@ from statistics import fmean
 from analysis.ranking.code_size import CodeSize, measure_code
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED
-from harness.solutions.contracts import Track
 from harness.solutions.source import Source, read_source
 from harness.store.catalog import LARGEST_NUMBER, StoredRun
 from harness.store.errors import Damaged
 from harness.store.folder import HISTORY
 from harness.store.record import GameSummary, HistoryRow, Record, Status
+from harness.tracks import Track
 
 BASELINE = "baseline"  # in place of a track
 

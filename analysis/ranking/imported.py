@@ -11,15 +11,15 @@ from typing import Any
 from analysis.ranking.entries import Result, mean_food
 from analysis.ranking.game_cache import played_once
 from harness.game.seeds import held_out_seeds, validation_seeds
-from harness.guest.confinement import available_guards
 from harness.players.grading import play_policy
 from harness.snake_ai.finding import TASK, OldCheckpoint, OldRun
 from harness.snake_ai.reading import OldReader
-from harness.solutions.contracts import Track
 from harness.store.errors import Damaged, Unreadable
 from harness.store.protocol import Protocol
 from harness.store.record import GameSummary, HistoryRow, Record, Status
 from harness.tasks.registry import get_task
+from harness.tracks import Track
+from harness.wire.limits import available_guards
 
 _SEEDS = {"validation": validation_seeds, "held-out": held_out_seeds}
 

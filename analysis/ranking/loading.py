@@ -11,7 +11,7 @@ from analysis.ranking.selection import NoRuns, Selection, select
 from harness.snake_ai.finding import OldRun, find_old_runs
 from harness.store.catalog import StoredRun, find_runs, select_runs
 from harness.store.errors import Unreadable
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 Say = Callable[[str], None]
 

@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from analysis.ranking import stats
 from analysis.ranking.leaderboard import Leaderboard, Row
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _Amount = Field(ge=0, lt=1e18)
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun
-from harness.solutions.finding import suggest
 from harness.store.catalog import StoredRun, with_protocol
-from harness.wire.failure import shorten
+from harness.text.words import shorten, suggest
 
 
 class NothingToAnalyse(ValueError):

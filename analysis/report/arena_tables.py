@@ -8,7 +8,8 @@ from analysis.report.tables import Cell, Table
 from analysis.report.terminal import describe_table
 from arena.players.player import ERROR
 from arena.standings import League, Standing
-from harness.text.tables import counted, number
+from harness.text.tables import number
+from harness.text.words import counted
 
 Columns = dict[str, Callable[[Standing], Cell]]
 

@@ -6,7 +6,8 @@ from dataclasses import asdict
 
 from harness.scheduling.checking import Check
 from harness.text.tables import duration
-from harness.wire.failure import Kind, shorten
+from harness.text.words import shorten
+from harness.wire.failure import Kind
 
 _FIELDS = ("solution", "track", "task", "error", "warnings", "settings", "config", "reward_tier")
 

@@ -9,9 +9,8 @@ from dataclasses import fields
 from typing import Any
 
 from analysis.ranking.code_size import CodeSize
-from analysis.ranking.leaderboard import Leaderboard, Pair
+from analysis.ranking.leaderboard import Leaderboard, Pair, Standing
 from analysis.ranking.models import ModelStanding, rank_models
-from analysis.ranking.standing import Standing
 from analysis.report.tables import Table
 
 EXPORT_FORMAT = 1

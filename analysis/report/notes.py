@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from analysis.ranking.leaderboard import Leaderboard, Row
-from analysis.ranking.standing import Verdict
+from analysis.ranking.leaderboard import Leaderboard, Row, Verdict
 from harness.game.seeds import GRADED_GAMES
-from harness.solutions.contracts import Track
-from harness.text.tables import counted
+from harness.text.words import counted
+from harness.tracks import Track
 
 UNCLEAR_MARK = "~"
 WHY_UNCLEAR = "the runs are too few, for their spread, to show a difference"

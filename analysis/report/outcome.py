@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.store.record import Record
 from harness.text.tables import number, text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 
 def describe_outcome(records: Sequence[Record]) -> str:

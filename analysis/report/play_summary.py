@@ -9,12 +9,11 @@ from typing import Any
 
 from analysis.ranking.stats import interval
 from harness.game.rules import NO_LIMIT, Ending
-from harness.game.state import GOAL
+from harness.game.state import GOAL, RANKED_STAGES
 from harness.solo.series import Series
 from harness.solo.sitting import Played
-from harness.solo.stages import RANKED_STAGES
 from harness.text.tables import number, text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 SUMMARY_FORMAT = 1
 RANKS_SHOWN = 10

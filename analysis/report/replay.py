@@ -11,7 +11,7 @@ from harness.game.seeds import Seeds, held_out_seeds
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.players.grading import play_policy
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from harness.policies.network.network import Network
 from harness.policies.network.population import play_population
 from harness.policies.policy import Policy

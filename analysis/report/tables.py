@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from analysis.ranking import stats
-from analysis.ranking.leaderboard import Leaderboard, Pair, Row
+from analysis.ranking.leaderboard import Leaderboard, Pair, Row, Verdict
 from analysis.ranking.measures import COMPETENT
-from analysis.ranking.standing import Verdict
 from analysis.report.report import notes
 from harness.text.tables import compact, number
 

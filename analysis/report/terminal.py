@@ -7,7 +7,7 @@ from analysis.ranking.leaderboard import Leaderboard
 from analysis.report.model_table import models_table
 from analysis.report.tables import Table, leader_table, measures_table, ranking_table
 from harness.text.tables import text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 WIDTH = 120
 _NAME_WIDTHS = range(60, 23, -4)  # the first at which the table fits, of those that keep names apart

@@ -19,7 +19,7 @@ from arena.battlesnake.messages import Malformed, read_state
 from arena.battlesnake.shouts import shout_for
 from arena.players.player import ERROR, TIMEOUT, Answer, Player, View, ms_since
 from arena.players.scripted import FloodPlayer
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 LARGEST_REQUEST = 1 << 20  # bytes
 # Kept back from the time for a move: for the player to wind up, and then for the answer to be written.

@@ -13,7 +13,7 @@ from arena.rules.battlesnake_start import START_LENGTH
 from arena.rules.board import Board, Snake, is_on_board
 from arena.rules.rulesets import FULL_HEALTH, RULESETS, Rules
 from harness.game.rules import LARGEST_SIDE, Cell
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 LONGEST_SHOUT = 256
 LONGEST_TIMEOUT_MS = 600_000

@@ -12,7 +12,7 @@ import httpx
 from arena.battlesnake.messages import LONGEST_SHOUT, write_state
 from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, Player, View, ms_since
 from arena.rules.board import MOVES
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _LARGEST_ANSWER = 1 << 16  # bytes
 _MOST_REQUESTS = 64  # at once

@@ -53,3 +53,6 @@ def state_of(batch: Batch, lane: int = 0) -> State:
         hunger=now.hunger,
         ending="" if now.ending is Ending.RUNNING else now.ending.label,
     )
+
+
+RANKED_STAGES = (6, 7)

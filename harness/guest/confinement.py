@@ -1,6 +1,5 @@
 """Landlock, on Linux: what a solution's process may read, write and reach."""
 
-import functools
 import sys
 import sysconfig
 from pathlib import Path
@@ -11,24 +10,8 @@ _SYSTEM = (
     *("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
 )
 
-# The first version of Landlock that can block each.
-_GUARDS = {"files": 1, "tcp": 4, "signals": 6}
-ALL_GUARDS = tuple(_GUARDS)
 
 _is_confined = False
-
-
-@functools.cache
-def available_guards() -> tuple[str, ...]:
-    if sys.platform != "linux":
-        return ()
-    try:
-        import py_landlock
-
-        version = py_landlock.get_abi_version()
-    except Exception:  # it raises several kinds, at import too, where the kernel or the CPU is not supported
-        return ()
-    return tuple(guard for guard, since in _GUARDS.items() if version >= since)
 
 
 def confine(scratch: Path, code: Path) -> None:

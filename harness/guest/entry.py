@@ -11,10 +11,9 @@ import signal
 import sys
 from pathlib import Path
 
-from harness.process.children import take_standard_streams
 from harness.wire import caps, heartbeat
-
-CODE, SCRATCH, STACK_DUMP, TRAY = "code", "scratch", "stack.txt", "tray"
+from harness.wire.names import CODE, SCRATCH, STACK_DUMP, TRAY
+from harness.wire.streams import take_standard_streams
 
 
 class AskedForInput(EOFError):

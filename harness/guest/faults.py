@@ -15,8 +15,9 @@ from harness.guest.confinement import is_confined
 from harness.guest.entry import AskedForInput
 from harness.guest.xgboost.models import UnfitModel
 from harness.tasks.classic import CLASSIC
+from harness.text.words import shorten
 from harness.wire.channel import TooLarge
-from harness.wire.failure import Failure, Kind, RunFailed, shorten
+from harness.wire.failure import Failure, Kind, RunFailed
 
 # XGBoost wraps its message in a clock, a line of its C++ source and a C stack.
 _XGBOOST_NOISE = re.compile(r"^\[\d\d:\d\d:\d\d\] \S+: |\s*Stack trace:\s+\[bt\].*", re.DOTALL)

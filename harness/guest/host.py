@@ -7,13 +7,13 @@ from typing import Any
 from harness.guest.faults import describe, traceback_of, with_task_hint
 from harness.guest.ga import GaRequests
 from harness.guest.loaded import LoadedSolution, as_plain_data
-from harness.guest.scratch import read_scratch, write_scratch
-from harness.guest.state import Bytes
+from harness.guest.state import Bytes, read_scratch, write_scratch
 from harness.guest.xgboost.requests import XgboostRequests
-from harness.solutions.contracts import Track
+from harness.text.words import shorten
+from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.channel import Channel, Message
-from harness.wire.failure import RunFailed, shorten
+from harness.wire.failure import RunFailed
 
 _TRACKS: dict[Track, Any] = {Track.GA: GaRequests, Track.XGBOOST: XgboostRequests}
 

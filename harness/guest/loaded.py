@@ -14,9 +14,10 @@ import numpy as np
 
 from harness.guest.randomness import Randomness
 from harness.guest.state import Memory
-from harness.solutions.contracts import Track
 from harness.tasks.registry import get_task
-from harness.wire.failure import Kind, fail, shorten
+from harness.text.words import shorten
+from harness.tracks import Track
+from harness.wire.failure import Kind, fail
 
 
 class LoadedSolution:

@@ -23,11 +23,11 @@ from harness.llm.samples import Sample, plan_samples
 from harness.referee.job import now
 from harness.scheduling.checking import check_solutions
 from harness.scheduling.pool import Pool
-from harness.solutions.contracts import Track
 from harness.solutions.provenance import Attempt
 from harness.solutions.source import read_source
 from harness.store.record import Record
-from harness.wire.failure import shorten
+from harness.text.words import shorten
+from harness.tracks import Track
 from harness.wire.limits import Limits
 
 _TICK_SECONDS = 1

@@ -14,11 +14,11 @@ from harness.game.env import ATTRIBUTES, BaseEnv
 from harness.game.seeds import GRADED_GAMES
 from harness.game.task import Task
 from harness.guest.eval_harness import exports
-from harness.guest.xgboost.batch_play import Played
 from harness.policies.network.shape import Shape
 from harness.solutions import config, contracts
-from harness.solutions.contracts import Track
+from harness.solutions.contracts import Played
 from harness.tasks.registry import get_task
+from harness.tracks import Track
 from harness.wire.limits import Limits
 
 PROMPT_VERSION = 1  # raise it whenever a change could make models answer differently

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from harness.llm.model import Model
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _TOO_LONG = re.compile(r"context.(?:length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
 

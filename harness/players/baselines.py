@@ -1,10 +1,12 @@
-"""The scripted players that every ranking shows."""
+"""The scripted players: `random` and `greedy`, which every ranking shows, and the stage game's `naive`."""
+
+import random
 
 import numpy as np
 
 from harness.game.batch import Batch, Lanes
 from harness.game.engine import FREE, STEP_X, STEP_Y, Games, neighbour
-from harness.game.rules import NO_LIMIT, NUM_ACTIONS, STRAIGHT
+from harness.game.rules import DX, DY, NO_LIMIT, NUM_ACTIONS, STRAIGHT
 from harness.game.seeds import Stream, derive_seeds
 from harness.jit.decorators import jit
 from harness.players.player import Actions, Player
@@ -40,3 +42,22 @@ def _choose_greedily(games: Games, lanes: Lanes, actions: Actions) -> None:
             distance = abs(state.x + STEP_X[heading] - state.food_x) + abs(state.y + STEP_Y[heading] - state.food_y)
             if distance < nearest and neighbour(games, lane, heading) == FREE:
                 actions[row], nearest = action, distance
+
+
+class NaivePlayer:
+    """Any move that survives one step. The game's seed decides which."""
+
+    def choose(self, batch: Batch) -> Actions:
+        return np.array([_choose(batch, lane) for lane in batch.running], np.int64)
+
+
+def _choose(batch: Batch, lane: int) -> int:
+    now, rules = batch.position(lane), batch.games.rules
+    safe = []
+    for action in range(NUM_ACTIONS):
+        heading = (now.direction + action - STRAIGHT) % 4
+        x, y = now.snake[0][0] + DX[heading], now.snake[0][1] + DY[heading]
+        if 0 <= x < rules.width and 0 <= y < rules.height and (x, y) not in now.snake:
+            safe.append(action)
+    chance = random.Random(int(batch.seeds[lane]) << 32 | now.steps).random()
+    return safe[int(chance * len(safe))] if safe else STRAIGHT

@@ -5,8 +5,7 @@ from harness.game.rules import Rules
 from harness.game.seeds import Seeds
 from harness.game.task import Task
 from harness.game.trace import Outcomes
-from harness.players.player import Player
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Player, PolicyPlayer
 from harness.policies.network.network import Network
 from harness.policies.policy import Policy
 

@@ -1,4 +1,4 @@
-"""The one protocol for champions, scripted baselines and everything else that picks moves."""
+"""What a player is: the protocols for champions, baselines, planners and outside programs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.batch import Batch
+from harness.game.state import State
+from harness.policies.policy import Policy
 
 Actions = NDArray[np.int64]
 
@@ -45,3 +47,40 @@ class Entrant:
     solution: str | None = None
     generation: int | None = None
     folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class PolicyPlayer:
+    policy: Policy
+
+    def choose(self, batch: Batch) -> Actions:
+        return self.policy.outputs(batch.observe()).argmax(axis=1)
+
+
+class Forfeit(Exception):
+    """The player broke down, which costs it this game and no other. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What else there is to say of a program's game."""
+
+    unclear_answers: int = 0  # that were no action
+    first_unclear: str = ""
+    unasked_lines: int = 0
+    stderr_end: tuple[str, ...] = ()
+
+
+@runtime_checkable
+class Outsider(Protocol):
+    def is_ready(self, state: State, until: float) -> bool:
+        """Asks for the move, and waits for it until that time on `perf_counter`. Raises `Forfeit`."""
+        ...
+
+    def answer(self, state: State) -> int:
+        """Raises `Forfeit`."""
+        ...
+
+    def end_game(self, state: State | None) -> Conduct:
+        """`state` is the last one, or None if the game was broken off."""
+        ...

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from harness.solutions.finding import suggest
+from harness.text.words import suggest
 
 SOLUTION = "solution"  # the kind of a bare name
 

@@ -29,17 +29,6 @@ def python_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
-def take_standard_streams() -> tuple[int, int]:
-    """For a child: the pipes from and to its parent, moved to where no library reads or prints.
-
-    On Windows, loading a library can also hang for as long as another thread waits on stdin.
-    """
-    pipes = os.dup(0), os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return pipes
-
-
 def child_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Finds our packages first, and gives BLAS one thread: with more, its sums differ in their last bits."""
     path = os.pathsep.join(filter(None, [str(PACKAGES_FOLDER), inherited.get("PYTHONPATH")]))

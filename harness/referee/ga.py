@@ -15,9 +15,10 @@ from harness.policies.policy import Policy
 from harness.referee.run import CHECKPOINT_EVERY, Run
 from harness.solutions.config import read_ga_settings
 from harness.store.record import RewardTier
+from harness.text.words import shorten
 from harness.wire import caps
 from harness.wire.channel import Message
-from harness.wire.failure import Kind, fail, shorten
+from harness.wire.failure import Kind, fail
 
 # A generation is played in slices, which bounds the trace's memory and the time between two looks at the limits.
 SLICE_BYTES = 8 * caps.MB

@@ -17,16 +17,16 @@ from typing import Any, Self, cast
 import psutil
 from numpy.typing import NDArray
 
-from harness.guest.confinement import available_guards
-from harness.guest.entry import CODE, SCRATCH, STACK_DUMP, TRAY
 from harness.jit.cache import copy_cache
 from harness.process.children import clean_environment, python_command
-from harness.process.warded import FROM_OUTSIDE, Warded, killer
+from harness.process.supervisor import FROM_OUTSIDE, Warded, killer
 from harness.referee.watchdog import TICK_SECONDS, Watchdog
+from harness.text.words import shorten
 from harness.wire import caps
 from harness.wire.channel import Channel, Garbled, Message, TooLarge
-from harness.wire.failure import Failure, Kind, RunFailed, shorten
-from harness.wire.limits import Limits
+from harness.wire.failure import Failure, Kind, RunFailed
+from harness.wire.limits import Limits, available_guards
+from harness.wire.names import CODE, SCRATCH, STACK_DUMP, TRAY
 
 # Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
 _TEMPORARY = "/tmp" if sys.platform == "darwin" else None

@@ -74,3 +74,15 @@ def _versions() -> dict[str, str]:
         for found in importlib.metadata.distributions(name=library):
             versions.setdefault(library.removesuffix("-cpu"), found.version)
     return versions
+
+
+_ITERATIONS, _SECONDS, _SECONDS_WITHOUT_A_MODEL = 4, 2.0, 15.0
+
+
+class Trial(Job):
+    """A trainer's iterations may take any time, and its first ones may have no model, so no count of them suits all."""
+
+    def has_seen_enough(self, record: Record, has_model: bool) -> bool:
+        if has_model:
+            return record.generations >= _ITERATIONS or record.solution_seconds > _SECONDS
+        return record.solution_seconds > _SECONDS_WITHOUT_A_MODEL

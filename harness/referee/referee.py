@@ -13,11 +13,12 @@ from harness.referee.job import Job, Observer
 from harness.referee.loading import import_solution, read_config
 from harness.referee.run import CannotResume, Run
 from harness.referee.xgboost import XgboostLoop, compile_for_trainers
-from harness.solutions.contracts import Track
 from harness.store.errors import Unreadable
 from harness.store.folder import RunFolder
 from harness.store.record import Record, ResumePoint, Status
-from harness.wire.failure import Failure, Kind, RunFailed, shorten
+from harness.text.words import shorten
+from harness.tracks import Track
+from harness.wire.failure import Failure, Kind, RunFailed
 
 
 class Loop(Protocol):

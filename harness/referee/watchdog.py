@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from harness.process.warded import Warded
+from harness.process.supervisor import Warded
 from harness.wire import caps, heartbeat
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits

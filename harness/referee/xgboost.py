@@ -16,12 +16,13 @@ from harness.players.samples import sample_observations
 from harness.policies.forest.forest import Forest
 from harness.policies.forest.walk import compile_walk
 from harness.policies.policy import Policy
+from harness.referee.job import Trial
 from harness.referee.run import CHECKPOINT_EVERY, Run
-from harness.referee.trial import Trial
 from harness.solutions.config import ITERATIONS, read_key
 from harness.store.checkpoint import Checkpoint
+from harness.text.words import shorten
 from harness.wire.channel import Message
-from harness.wire.failure import Kind, RunFailed, fail, shorten
+from harness.wire.failure import Kind, RunFailed, fail
 
 CLAIM_MARGIN = 5
 

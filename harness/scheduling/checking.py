@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.referee.job import Job
+from harness.referee.job import Job, Trial
 from harness.referee.run import CHECKPOINT_EVERY
-from harness.referee.trial import Trial
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study
-from harness.solutions.contracts import Track
 from harness.solutions.source import Source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow, Record
 from harness.tasks.registry import get_task
+from harness.tracks import Track
 from harness.wire.limits import Limits
 
 # A GA's first generation pays for start-up and its last for a checkpoint, so the one between is timed.

@@ -19,7 +19,7 @@ from harness.scheduling import cluster_worker
 from harness.scheduling.events import LAST_EVENTS, Event, Lost
 from harness.scheduling.pool import Work
 from harness.store.mirror import Changes, Mirror
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5

@@ -10,17 +10,31 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from harness.referee.job import Job, now
-from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
+from harness.scheduling.events import Ended, Event, EventSender, Lost, Note, Progress, Started
 from harness.scheduling.pool import Pool
-from harness.scheduling.training import Training
-from harness.solutions.contracts import Track
 from harness.solutions.source import Source
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.folder import LOCK, RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
+from harness.tracks import Track
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
+
+
+@dataclass(frozen=True)
+class Training:
+    job: Job
+
+    @property
+    def cores(self) -> int:
+        return self.job.protocol.trainer_threads
+
+    def do(self, folder: Path, observer: EventSender) -> Ended:
+        from harness.referee.referee import referee  # only a worker needs all that it imports
+
+        return Ended(observer.run, referee(self.job, RunFolder(folder), observer))
+
 
 RETRY_DELAYS = (0.5, 2.0, 8.0)  # seconds, for faults of the machine with no progress between them
 _POLL_SECONDS = 0.25

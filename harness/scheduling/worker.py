@@ -11,9 +11,9 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.process.children import take_standard_streams
 from harness.scheduling.events import Event, EventSender
 from harness.scheduling.pool import Work
+from harness.wire.streams import take_standard_streams
 
 
 class _Worker:

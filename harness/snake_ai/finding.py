@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.solutions.contracts import Track
 from harness.store.errors import Unreadable
+from harness.tracks import Track
 
 TASK = "classic"  # the only one that snake-ai has
 IMPORTED = "imported"  # in place of a protocol

@@ -15,14 +15,14 @@ from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
 from harness.referee.isolated_process import IsolatedProcess
-from harness.referee.unpacking import unpack
+from harness.referee.loading import unpack
 from harness.snake_ai.finding import TASK, OldRun, folder_above
 from harness.solutions.config import HIDDEN1, HIDDEN2, read_key
-from harness.solutions.contracts import Track
 from harness.solutions.finding import default_folders
 from harness.solutions.source import Source, read_source
 from harness.store.errors import Damaged, Unreadable
 from harness.tasks.registry import get_task
+from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.channel import Message
 from harness.wire.failure import RunFailed

@@ -8,16 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from harness.game.task import Task
-from harness.players.player import Entrant, Player
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Entrant, Player, PolicyPlayer
 from harness.players.spec import BadSpec
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun, find_old_runs
-from harness.solutions.contracts import Track
-from harness.solutions.finding import suggest
 from harness.store.catalog import StoredRun, find_runs, group_by_solution, select_runs, with_protocol
 from harness.store.errors import Unreadable
 from harness.store.record import Status
+from harness.text.words import suggest
+from harness.tracks import Track
 
 _WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<generation>\d{{1,9}}))?", re.DOTALL)
 

@@ -5,13 +5,11 @@ from pathlib import Path
 
 from harness.players.agents.finding import NAIVE_AGENT, Agent, find_agent
 from harness.players.agents.player import agent_entrant
-from harness.players.baselines import BASELINES
+from harness.players.baselines import BASELINES, NaivePlayer
 from harness.players.human import HUMAN, HumanPlayer
-from harness.players.naive import NaivePlayer
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.settings import SEARCH_OPTIONS, SearchSettings
-from harness.players.player import Entrant, Player
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Entrant, Player, PolicyPlayer
 from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
 from harness.solo.champions import Champions
 

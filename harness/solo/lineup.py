@@ -9,7 +9,7 @@ from harness.players.player import Entrant
 from harness.players.spec import BadSpec
 from harness.solo.champions import Champions
 from harness.solo.kinds import KINDS, find_entrant
-from harness.solutions.contracts import Track
+from harness.tracks import Track
 
 
 class NoChampions(BadSpec):

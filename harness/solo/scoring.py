@@ -11,8 +11,7 @@ import numpy as np
 from harness.game.batch import Batch
 from harness.game.rules import Ending
 from harness.game.state import NO_STAGE
-from harness.players.outsider import Outsider
-from harness.players.player import Batching, Closable, Player
+from harness.players.player import Batching, Closable, Outsider, Player
 from harness.solo.series import Series
 from harness.solo.sitting import Played, Sitting
 

@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 from harness.game.batch import Batch, Position
 from harness.game.rules import NUM_ACTIONS, STRAIGHT, Ending
 from harness.game.state import state_of
-from harness.players.outsider import Conduct, Forfeit, Outsider
-from harness.players.player import Closable, Entrant, Player
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Closable, Conduct, Entrant, Forfeit, Outsider, Player, PolicyPlayer
 from harness.solo.standings import GameResult, Key
 from harness.store.errors import Unreadable
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 Floats = NDArray[np.float32]
 

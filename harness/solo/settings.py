@@ -14,7 +14,7 @@ from harness.players.agents.finding import NAIVE_AGENT
 from harness.players.agents.typed_json import read_object
 from harness.solo.stages import SMALLEST_SIDE, Apples
 from harness.store.errors import Unreadable
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 SETTINGS_FILE = Path("settings.json")
 

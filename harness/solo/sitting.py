@@ -6,9 +6,8 @@ from typing import cast
 
 from harness.game.state import FORFEIT, State
 from harness.players.agents.encoding import log_line
-from harness.players.outsider import Conduct, Forfeit, Outsider
 from harness.players.planners.situation import CannotPlay, Planner, Situation
-from harness.players.player import Player
+from harness.players.player import Conduct, Forfeit, Outsider, Player
 from harness.solo.series import Series
 from harness.solo.stages import segments_to_unfold
 

@@ -8,7 +8,6 @@ from harness.game.rules import DX, DY, STRAIGHT, Cell, Ending
 from harness.game.state import GOAL, State
 
 STAGES = range(1, 8)
-RANKED_STAGES = (6, 7)
 SMALLEST_SIDE = 5
 STARVING_PER_CELL = 20  # ticks; enough for a snake that finds its apples by wandering
 

@@ -1,13 +1,12 @@
 """Reading the keys of `get_config()` that the harness itself uses."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from harness.text.words import shorten
 from harness.wire import caps
-from harness.wire.failure import Kind, fail, shorten
-
-Warn = Callable[[str], None]
+from harness.wire.failure import Kind, Warn, fail
 
 
 @dataclass(frozen=True)

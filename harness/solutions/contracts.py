@@ -1,27 +1,12 @@
 """The two contracts. A solution is a module that fits `GaSolution` or `XgboostSolution`."""
 
 from collections.abc import Callable, Iterable, Mapping
-from enum import StrEnum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from harness.game.env import BaseEnv, Reward
-
-
-class Track(StrEnum):
-    GA = "ga"
-    XGBOOST = "xgboost"
-
-    @property
-    def folder(self) -> str:
-        return "llm_solutions" if self is Track.GA else "xgboost_solutions"
-
-    @property
-    def factory(self) -> str:
-        """The function that puts a solution on this track."""
-        return "create_ga_instance" if self is Track.GA else "create_training_algorithm"
 
 
 class Optimiser(Protocol):
@@ -61,3 +46,16 @@ class XgboostSolution(_Solution, Protocol):
         num_workers: int,
         log_func: Callable[..., None],
     ) -> Trainer: ...
+
+
+class Played(NamedTuple):
+    """One row a step, game after game. `scores` alone has one a game."""
+
+    observations: NDArray[np.float32]
+    actions: NDArray[np.int64]
+    next_observations: NDArray[np.float32]
+    eaten: NDArray[np.bool_]
+    alive: NDArray[np.bool_]  # false on a fatal step only: a game that reaches a limit ends alive
+    game: NDArray[np.int64]
+    rewards: NDArray[np.float64] | None
+    scores: NDArray[np.int64]

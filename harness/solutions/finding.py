@@ -1,11 +1,11 @@
 """From what a user types to solution files."""
 
-import difflib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.solutions.contracts import Track
 from harness.solutions.source import Source, read_source
+from harness.text.words import suggest
+from harness.tracks import Track
 
 
 class NotFound(LookupError):
@@ -56,14 +56,3 @@ def _find(word: str, files: Sequence[Path], folders: Sequence[Path], only: Track
 def _names_its_track(source: Source) -> bool:
     """An empty or broken file does not, and is reported by the command of either track."""
     return source.expected_track.factory.encode() in source.files.get(source.file, b"")
-
-
-def suggest(word: str, names: Iterable[str]) -> str:
-    """A sentence that offers the nearest names, or all of them if none is near."""
-    known = sorted(set(names))
-    by_lower_case = {name.lower(): name for name in known}
-    near = [by_lower_case[match] for match in difflib.get_close_matches(word.lower(), by_lower_case, cutoff=0.5)]
-    near += [name for name in known if word and word.lower() in name.lower() and name not in near]
-    if near:
-        return f"Did you mean {' or '.join(near[:3])}?"
-    return f"There are: {', '.join(known[:30])}{', ...' if len(known) > 30 else ''}."

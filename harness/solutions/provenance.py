@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from harness.text.decoding import decode
+from harness.text.words import shorten
 from harness.wire import caps
-from harness.wire.failure import shorten
 
 FORMAT = 1
 SUFFIX = ".provenance.json"

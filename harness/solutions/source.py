@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.solutions import provenance
-from harness.solutions.contracts import Track
 from harness.solutions.paste.recovery import read_code
+from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.failure import Failure, Kind, RunFailed
 

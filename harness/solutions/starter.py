@@ -4,8 +4,8 @@ import ast
 import re
 from pathlib import Path
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import shipped_folder
+from harness.tracks import Track
 
 _TO_COPY = {Track.GA: "tournament.py", Track.XGBOOST: "good_moves.py"}
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

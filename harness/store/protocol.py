@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from harness.solutions.contracts import Track
 from harness.tasks.registry import get_task
+from harness.tracks import Track
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 from harness.game.rules import Ending
 from harness.game.trace import Outcomes
-from harness.solutions.contracts import Track
 from harness.store.protocol import Protocol
+from harness.tracks import Track
 from harness.wire.failure import Failure
 from harness.wire.limits import Limits
 

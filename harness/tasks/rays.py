@@ -8,21 +8,26 @@ from numpy.typing import NDArray
 
 from harness.game.engine import STEP_X, STEP_Y, Games, position_of, segment
 from harness.game.env import HUNGER, BaseEnv, Observation
-from harness.game.rules import DX, DY, LARGEST_SIDE, NUM_ACTIONS, STRAIGHT, Cell, Rules
+from harness.game.rules import DX, DY, NUM_ACTIONS, STRAIGHT, Cell, Rules
 from harness.game.task import Task
 from harness.jit.decorators import inline
 from harness.tasks.classic import COMPASS
+from harness.tasks.rays_layout import (
+    FOOD,
+    HEADING,
+    INVERSE,
+    LENGTH,
+    NUM_INPUTS,
+    NUM_RAYS,
+    SPACE,
+    STARVATION,
+    TO_FOOD,
+    TO_TAIL,
+    WALL,
+    ray_input,
+)
 
-NUM_RAYS = 8
-FOOD, BODY, WALL, RAY_INPUTS = range(4)  # within a ray
-
-# Where each later part of the observation starts.
-SPACE, TO_FOOD, TO_TAIL, HEADING, LENGTH, STARVATION, NUM_INPUTS = 24, 27, 30, 33, 37, 38, 39
-
-COMPASS_X, COMPASS_Y = np.array(COMPASS).T.copy()
 _COMPASS_AT = np.zeros((3, 3), np.int64)  # by (1 + dx, 1 + dy)
-_COMPASS_AT[1 + COMPASS_X, 1 + COMPASS_Y] = range(NUM_RAYS)
-INVERSE = np.append(0, 1 / np.arange(1, LARGEST_SIDE + 1)).astype(np.float32)
 
 
 class SnakeEnv(BaseEnv):
@@ -96,11 +101,6 @@ class _SenseBody:
 
 
 _sense_body: Any = _SenseBody()
-
-
-@inline
-def ray_input(compass: int, direction: int, part: int) -> np.uint64:
-    return np.uint64(((compass - 2 * direction) & NUM_RAYS - 1) * RAY_INPUTS + part)
 
 
 @inline

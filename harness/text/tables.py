@@ -1,8 +1,8 @@
-"""Plain text for the terminal."""
+"""Plain-text tables, and the numbers in them."""
 
 from collections.abc import Sequence
 
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 
 def text_table(headings: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
@@ -34,7 +34,3 @@ def compact(value: float | None) -> str:
         if abs(value) < 999.5 * size:
             return f"{value / size:.3g}{letter}"
     return f"{value:.1e}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

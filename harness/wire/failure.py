@@ -1,7 +1,10 @@
-"""Why a run failed."""
+"""Why a run failed, and how to warn of less."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from harness.text.words import shorten
 
 
 class Kind(StrEnum):
@@ -51,7 +54,4 @@ def fail(kind: Kind, message: str) -> RunFailed:
     return RunFailed(Failure(kind, message))
 
 
-def shorten(text: str, most: int) -> str:
-    """A solution's text as one printable line, so that it can neither flood a terminal nor send it commands."""
-    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text[: 20 * most]).split())
-    return line if len(line) <= most else line[: most - 3] + "..."
+Warn = Callable[[str], None]

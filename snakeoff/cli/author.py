@@ -52,7 +52,7 @@ def author(
       label=NAME        the name to rank it under
     """
     from harness.llm.authoring import Order
-    from harness.solutions.contracts import Track
+    from harness.tracks import Track
     from snakeoff.cli.authors import ask_models
     from snakeoff.cli.studies import StudyFlags
 

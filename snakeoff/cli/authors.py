@@ -12,7 +12,7 @@ from harness.llm.chat import Rejected
 from harness.llm.model import BadModel, parse_model
 from harness.llm.samples import Sample
 from harness.text.tables import duration, number, text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 from snakeoff.cli.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.cli.progress import say
 from snakeoff.cli.studies import StudyFlags

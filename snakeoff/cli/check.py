@@ -21,9 +21,9 @@ def check(wanted: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Nothing is kept.
     """
     from analysis.report.check_report import checks_as_json, describe_check
-    from harness.guest.confinement import available_guards
     from harness.scheduling.checking import check_solutions
-    from harness.text.tables import counted
+    from harness.text.words import counted
+    from harness.wire.limits import available_guards
     from snakeoff.cli.progress import say
     from snakeoff.cli.studies import StudyFlags, mention_missing_guards
 

@@ -10,8 +10,8 @@ from snakeoff.cli.command import Command, WrongUsage
 @click.option("--xg", is_flag=True, help="For the XGBoost track.")
 def new(name: str, xg: bool) -> None:
     """Write a working solution to start from, in this folder's llm_solutions/ or xgboost_solutions/."""
-    from harness.solutions.contracts import Track
     from harness.solutions.starter import write_starter
+    from harness.tracks import Track
 
     try:
         path = write_starter(name, Track.XGBOOST if xg else Track.GA)

@@ -16,9 +16,8 @@ from harness.players.agents.finding import find_agents
 from harness.players.agents.pipe import PipedAgent
 from harness.players.agents.player import AGENT, on_terms
 from harness.players.human import HUMAN
-from harness.players.outsider import Forfeit
 from harness.players.planners.situation import CannotPlay
-from harness.players.player import Entrant
+from harness.players.player import Entrant, Forfeit
 from harness.players.spec import BadSpec
 from harness.scheduling.local import usable_cores
 from harness.solo.champions import Champions
@@ -27,7 +26,7 @@ from harness.solo.scoring import Scoring
 from harness.solo.sitting import Played, Sitting
 from harness.store.errors import Unreadable
 from harness.text.tables import text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 from snakeoff.cli.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.cli.play_plan import Plan, PlayFlags, make_plan
 from snakeoff.cli.progress import say

@@ -13,7 +13,7 @@ from harness.referee.job import Job
 from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
 from harness.store.record import Record
 from harness.text.tables import duration
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 _SECONDS_BETWEEN_LINES = 15
 _MOST_BARS = 12

@@ -10,19 +10,18 @@ from pathlib import Path
 import click
 
 from analysis.report.outcome import describe_outcome
-from harness.guest.confinement import ALL_GUARDS
 from harness.scheduling.events import Event, Progress
 from harness.scheduling.local import LocalPool, usable_cores
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study, plan_jobs
-from harness.solutions.contracts import Track
 from harness.solutions.finding import NotFound, find_solutions
 from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
 from harness.store.folder import LOG, RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
-from harness.wire.limits import Limits
+from harness.tracks import Track
+from harness.wire.limits import ALL_GUARDS, Limits
 from snakeoff.cli.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.cli.options import LARGEST_SEED
 from snakeoff.cli.progress import open_progress, say

@@ -25,7 +25,7 @@ def train(wanted: tuple[str, ...], **flags: Any) -> None:
 
 def train_and_rank(wanted: tuple[str, ...], track: str | None, flags: dict[str, Any]) -> None:
     from analysis.ranking.loading import load_study
-    from harness.solutions.contracts import Track
+    from harness.tracks import Track
     from snakeoff.cli.progress import say
     from snakeoff.cli.reports import print_leaderboards
     from snakeoff.cli.studies import StudyFlags, exit_status, run_study

@@ -18,17 +18,16 @@ from harness.players.spec import BadSpec
 from harness.solo.champions import Champions
 from harness.solo.lineup import Lineup, NoChampions
 from harness.solo.tournament import Tournament
-from harness.solutions.contracts import Track
 from harness.tasks.registry import get_task
-from harness.wire.failure import shorten
+from harness.text.words import shorten
+from harness.tracks import Track
 from snakeoff.cli.command import SOME_RUN_FAILED, WrongUsage
 from snakeoff.cli.screens import has_display, no_keys_for_a_human, show_as_text, show_in_window
 from viewer.screens import terminal
 from viewer.shows.results import describe_results, results_as_json
 from viewer.shows.show import Key
-from viewer.shows.tournament import TournamentShow
+from viewer.shows.tournament import TournamentShow, middle_scene, play_rounds
 from viewer.shows.tournament_scene import TournamentScene
-from viewer.shows.unattended import middle_scene, play_rounds
 
 _FINAL_SECONDS_IN_A_WINDOW, _FINAL_SECONDS_IN_A_CLIP = 10, 5
 NO_DISPLAY = (

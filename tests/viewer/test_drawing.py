@@ -5,7 +5,7 @@ from itertools import combinations
 import pygame
 import pytest
 
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from tests.tournament_support import GREEDY, entrant, network
 from viewer.drawing.board import draw_board, outline
 from viewer.drawing.frame import draw_frame

@@ -13,7 +13,7 @@ from harness.players.human import HumanPlayer
 from harness.players.player import Entrant, Player
 from harness.solo.series import Series
 from harness.solo.sitting import Played, Sitting
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 from viewer.scene import Board, Colour, Row, Scene, Snake, Tile
 from viewer.shows.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
 from viewer.shows.tournament_scene import describe_ending

@@ -8,7 +8,7 @@ from arena.replay import Replay, Step
 from arena.rules.board import MOVES, heading_of
 from arena.rules.rulesets import FULL_HEALTH
 from harness.game.rules import Cell
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 from viewer.scene import Board, Card, Match, Scene, Snake
 from viewer.shows.show import SPEED_KEYS, Event, Key, Pace
 

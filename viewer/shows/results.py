@@ -7,7 +7,7 @@ from dataclasses import asdict
 from harness.solo.standings import GameResult, Key, RoundResult
 from harness.solo.tournament import Tournament
 from harness.text.tables import number, text_table
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 RESULTS_FORMAT = 1
 MOST_ROUND_COLUMNS = 10

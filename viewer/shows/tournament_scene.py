@@ -13,7 +13,7 @@ from harness.players.player import Entrant
 from harness.solo.seats import Game
 from harness.solo.standings import Key
 from harness.solo.tournament import Tournament
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 from viewer.scene import Board, Colour, Insight, Row, Snake, Tile
 from viewer.shows.inputs import name_inputs
 from viewer.shows.results import round_columns

@@ -18,8 +18,8 @@ from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.replay import as_number
 from harness.guest.rewards.surroundings import Surroundings
 from harness.guest.rewards.traces import Excerpts, are_fatal, new_env
-from harness.solutions.config import Warn
 from harness.wire import heartbeat
+from harness.wire.failure import Warn
 
 _MOST_INPUTS = 2**24  # the table's pages take memory only once they are written
 _STEPS_AT_ONCE = 2**16  # so that the columns stay in the processor's cache

@@ -17,9 +17,8 @@ from harness.game.rules import DEATHS, DX, DY, NUM_ACTIONS, STRAIGHT, Cell
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.guest.rewards.traces import new_env
-from harness.solutions.config import Warn
 from harness.wire import heartbeat
-from harness.wire.failure import Kind, fail
+from harness.wire.failure import Kind, Warn, fail
 
 _Moves = list[tuple[int, Cell, "_Moves"]]  # by action: the new direction, the next cell, and the moves from there
 

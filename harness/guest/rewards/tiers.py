@@ -17,7 +17,7 @@ from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.replay import replay_fitness
 from harness.guest.rewards.surroundings import Surroundings
 from harness.guest.rewards.traces import Excerpts, are_fatal
-from harness.solutions.config import Warn
+from harness.wire.failure import Warn
 
 TOLERANCE = 1e-10  # room for the last bits of library functions, added up over a sample
 # A step in Python may cost as much as a thousand compiled ones, so most samples stop early in their games.

@@ -2,7 +2,7 @@
 
 import operator
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +15,9 @@ from harness.game.task import Task
 from harness.guest.xgboost.context import find_workshop
 from harness.guest.xgboost.models import LiveModel
 from harness.guest.xgboost.trainer_env import checked_reward
-from harness.solutions.config import Warn
+from harness.solutions.contracts import Played
 from harness.tasks.registry import get_task
-
-
-class Played(NamedTuple):
-    """One row a step, game after game. `scores` alone has one a game."""
-
-    observations: NDArray[np.float32]
-    actions: NDArray[np.int64]
-    next_observations: NDArray[np.float32]
-    eaten: NDArray[np.bool_]
-    alive: NDArray[np.bool_]  # false on a fatal step only: a game that reaches a limit ends alive
-    game: NDArray[np.int64]
-    rewards: NDArray[np.float64] | None
-    scores: NDArray[np.int64]
+from harness.wire.failure import Warn
 
 
 def play_games(

@@ -7,8 +7,7 @@ from harness.game.env import Reward
 from harness.game.fast_observation import quick_observation
 from harness.game.task import Task
 from harness.guest.rewards.replay import as_number
-from harness.solutions.config import Warn
-from harness.wire.failure import RunFailed
+from harness.wire.failure import RunFailed, Warn
 
 
 class BadReward(RunFailed):

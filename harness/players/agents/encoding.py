@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable, Iterable
 
 from harness.game.rules import LEFT, RIGHT, STRAIGHT, Cell
-from harness.game.state import State
-from harness.solo.stages import RANKED_STAGES
-from harness.wire.failure import shorten
+from harness.game.state import RANKED_STAGES, State
+from harness.text.words import shorten
 
 HEADINGS = ("up", "right", "down", "left")
 ACTIONS = ("left", "straight", "right")

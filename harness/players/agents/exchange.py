@@ -7,9 +7,9 @@ import signal
 from time import perf_counter
 
 from harness.players.agents.runner import Keeper
-from harness.players.outsider import Forfeit
+from harness.players.player import Forfeit
 from harness.process.supervisor import SIGNAL_BASE
-from harness.wire.failure import shorten
+from harness.text.words import shorten
 
 START_SECONDS = 20  # the most that a first answer may take, while the agent is at work: building itself, say
 LONGEST_LINE = 16 << 20

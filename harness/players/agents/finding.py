@@ -5,9 +5,10 @@ from pathlib import Path
 
 from harness.players.agents.typed_json import read_object
 from harness.players.spec import BadSpec
-from harness.solutions.contracts import Track
-from harness.solutions.finding import shipped_folder, suggest
+from harness.solutions.finding import shipped_folder
 from harness.store.errors import Damaged, Unreadable
+from harness.text.words import suggest
+from harness.tracks import Track
 
 AGENTS_FOLDER = Path("agents")
 MANIFEST = "agent.json"

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from harness.game.state import State
 from harness.players.agents.encoding import STATE_FORMATS, Answers
-from harness.players.outsider import Conduct, Forfeit
+from harness.players.player import Conduct, Forfeit
 
 _CHUNK = 1 << 16
 

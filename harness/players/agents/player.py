@@ -12,8 +12,7 @@ from harness.players.agents.encoding import STATE_FORMATS, Answers
 from harness.players.agents.exchange import Exchange
 from harness.players.agents.finding import Agent
 from harness.players.agents.runner import Keeper
-from harness.players.outsider import Conduct, Forfeit
-from harness.players.player import Actions, Entrant, Player
+from harness.players.player import Actions, Conduct, Entrant, Forfeit, Player
 
 AGENT = "agent"  # the track
 

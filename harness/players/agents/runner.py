@@ -12,9 +12,9 @@ from typing import Any, cast
 import psutil
 
 from harness.players.agents.finding import Agent
-from harness.players.outsider import Forfeit
+from harness.players.player import Forfeit
 from harness.process.children import child_environment, python_command
-from harness.process.warded import Warded
+from harness.process.supervisor import Warded
 
 _NEEDS_POSIX = "agents need a POSIX shell, so on Windows use WSL"
 

@@ -12,7 +12,8 @@ from harness.solutions.paste.parsing import global_names, parse, try_parse
 from harness.solutions.paste.prose import LABEL
 from harness.solutions.paste.replies import solution_lines
 from harness.text.decoding import decode
-from harness.wire.failure import Failure, Kind, RunFailed, fail, shorten
+from harness.text.words import shorten
+from harness.wire.failure import Failure, Kind, RunFailed, fail
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.solutions.contracts import Track
 from harness.solutions.paste.characters import LITERAL
 from harness.solutions.paste.parsing import global_names
 from harness.solutions.paste.prose import LABEL, code_spans
+from harness.tracks import Track
 
 _FACTORIES = {track.factory for track in Track}
 _SHARED = {"get_config", "calculate_reward"}

@@ -12,12 +12,12 @@ from analysis.plots.scene import Scene
 from analysis.report.notes import notes
 from analysis.report.tables import ranking_table
 from harness.game.seeds import held_out_seeds, validation_seeds
-from harness.guest.confinement import available_guards
 from harness.players.grading import play_policy
 from harness.policies.network.network import Network
 from harness.snake_ai.finding import find_old_runs
 from harness.snake_ai.reading import OldReader
 from harness.store.errors import Unreadable
+from harness.wire.limits import available_guards
 from tests.made_up_runs import write_run
 from tests.report_support import analyse, standings
 from tests.snake_ai_support import SHAPE, genome, write_old_run

@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from harness.guest.confinement import ALL_GUARDS, available_guards
-from harness.wire.limits import Limits
+from harness.wire.limits import ALL_GUARDS, Limits, available_guards
 from tests.support import ga_solution, train, write_solution
 
 PROBE = """

@@ -9,8 +9,8 @@ from harness.llm.chat import EndpointError
 from harness.llm.model import BadModel, parse_model
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.scheduling.local import LocalPool
-from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
+from harness.tracks import Track
 from harness.wire.limits import Limits
 from tests.chat_support import KEY, error, fenced, says, serving
 from tests.support import ga_solution, train

@@ -7,9 +7,9 @@ import pytest
 from harness.game.env import ATTRIBUTES
 from harness.game.rules import Rules
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
-from harness.solutions.contracts import Track
 from harness.tasks.classic import CLASSIC, SnakeEnv
 from harness.tasks.registry import TASKS
+from harness.tracks import Track
 from tests.support import run_command, write_solution
 
 FILLINGS = {

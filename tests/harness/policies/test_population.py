@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from harness.game.batch import Batch
 from harness.game.rules import Ending, Rules
 from harness.game.seeds import training_seeds
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from harness.policies.network.network import Network
 from harness.policies.network.population import play_population
 from harness.policies.network.shape import Shape

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from harness.process.children import child_environment
-from harness.process.warded import FROM_OUTSIDE, killer
+from harness.process.supervisor import FROM_OUTSIDE, killer
 from tests.study_support import is_running
 from tests.support import wait_until
 

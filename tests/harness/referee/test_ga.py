@@ -8,7 +8,7 @@ import pytest
 
 from harness.game.seeds import held_out_seeds, training_seeds, validation_seeds
 from harness.players.grading import play
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from harness.referee import ga
 from harness.tasks.classic import CLASSIC
 from harness.wire.failure import Kind

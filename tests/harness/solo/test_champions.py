@@ -8,12 +8,12 @@ from harness.players.spec import BadSpec
 from harness.solo.champions import Champions
 from harness.solo.kinds import find_entrant
 from harness.solo.lineup import Lineup, NoChampions
-from harness.solutions.contracts import Track
 from harness.store.errors import Unreadable
 from harness.store.protocol import Protocol
 from harness.store.record import Status
 from harness.tasks.classic import CLASSIC
 from harness.tasks.rays import RAYS
+from harness.tracks import Track
 from harness.wire.failure import Failure, Kind
 from tests.snake_ai_support import genome, write_old_run
 from tests.tournament_support import network, write_checkpoint, write_run

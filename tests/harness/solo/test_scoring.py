@@ -5,13 +5,12 @@ import pytest
 
 from harness.game.rules import Ending
 from harness.game.seeds import held_out_seeds
-from harness.players.baselines import GreedyPlayer, RandomPlayer
+from harness.players.baselines import GreedyPlayer, NaivePlayer, RandomPlayer
 from harness.players.grading import play
-from harness.players.naive import NaivePlayer
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.search import SearchPlayer
 from harness.players.planners.settings import SearchSettings
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import PolicyPlayer
 from harness.solo.series import Series
 from harness.tasks.classic import CLASSIC
 from tests.agent_support import score, shell_entrant, stage

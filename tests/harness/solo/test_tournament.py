@@ -10,8 +10,7 @@ from harness.game.seeds import GOLDEN_GAMMA, Stream, derive_seeds, scramble
 from harness.players.baselines import RandomPlayer
 from harness.players.grading import play
 from harness.players.human import HumanPlayer
-from harness.players.player import Entrant
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Entrant, PolicyPlayer
 from harness.solo.standings import GameResult, RoundResult, rank
 from harness.solo.tournament import Tournament
 from harness.tasks.classic import CLASSIC

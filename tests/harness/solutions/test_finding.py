@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.solutions.contracts import Track
 from harness.solutions.finding import NotFound, find_solutions
 from harness.solutions.source import read_source
+from harness.tracks import Track
 from tests.support import ga_solution, write_solution
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.referee.unpacking import unpack
+from harness.referee.loading import unpack
 from harness.solutions.provenance import Attempt, Provenance, hash_code, path_beside
 from harness.solutions.source import read_source
 from tests.support import ga_solution, write_solution

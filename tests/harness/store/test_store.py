@@ -12,7 +12,6 @@ import pytest
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.referee.job import Job
-from harness.solutions.contracts import Track
 from harness.solutions.source import read_source
 from harness.store import files
 from harness.store.checkpoint import Checkpoint
@@ -20,6 +19,7 @@ from harness.store.errors import Damaged, NewerFormat
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow
+from harness.tracks import Track
 from tests.support import ga_solution, write_solution
 
 NETWORK = Network(Shape(17, 3, 2), np.arange(71) / 7)

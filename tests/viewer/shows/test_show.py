@@ -5,14 +5,12 @@ import pytest
 
 from analysis.colours import PALETTE, baseline_colour
 from harness.players.human import HUMAN, HumanPlayer
-from harness.players.player import Entrant
-from harness.players.policy_player import PolicyPlayer
+from harness.players.player import Entrant, PolicyPlayer
 from tests.tournament_support import CIRCLER, CRASHER, GREEDY, network
 from viewer.screens.live import play_live
 from viewer.shows.inputs import name_inputs
 from viewer.shows.show import HEADINGS, Click, Key
-from viewer.shows.tournament import Phase
-from viewer.shows.unattended import middle_scene, play_rounds
+from viewer.shows.tournament import Phase, middle_scene, play_rounds
 
 
 def started(show):

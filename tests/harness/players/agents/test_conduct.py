@@ -6,7 +6,7 @@ import threading
 import psutil
 import pytest
 
-from harness.players.outsider import Forfeit
+from harness.players.player import Forfeit
 from tests.agent_support import CIRCLING, PASSING, PATIENT, python_line, score, shell_entrant, stage
 from tests.support import wait_until
 
