@@ -11,7 +11,7 @@ from pathlib import Path
 
 from arena.archive import read_replay
 from arena.match import Match
-from arena.players.player import ERROR, TIMEOUT, Answer, Player
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import RETRY_DELAYS
@@ -24,12 +24,12 @@ _POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Batch:
+class MatchBatch:
     matches: tuple[Match, ...]
     cores: int = 1
 
     def do(self, folder: Path, observer: EventSender) -> Done:
-        players: dict[str, Player] = {}
+        players: dict[str, ArenaPlayer] = {}
         try:
             for match in self.matches:
                 try:
@@ -43,7 +43,7 @@ class Batch:
         return Done(observer.run)
 
 
-def _play(match: Match, players: dict[str, Player], observer: EventSender) -> None:
+def _play(match: Match, players: dict[str, ArenaPlayer], observer: EventSender) -> None:
     def hear(seat: int, answer: Answer) -> None:
         if answer.fallback in (ERROR, TIMEOUT):
             observer.note(f"{match.contestants[seat].name} missed a move: {shorten(answer.problem or '', 400)}")
@@ -82,7 +82,7 @@ def play_matches(
 ) -> list[Match]:
     """Returns those that could not be played. Closes the pool."""
     left, waiting = {match.id: match for match in matches}, deque(_batches(matches))
-    running: dict[int, Batch] = {}
+    running: dict[int, MatchBatch] = {}
     losses: Counter[str] = Counter()  # of workers, by the match that they were at
     started, said = 0, set()
 
@@ -114,7 +114,7 @@ def play_matches(
                             losses[rest[0].id] += 1
                             gives_up = losses[rest[0].id] > len(RETRY_DELAYS)
                             say(f"A game was cut short: {cause}. It is {'left out' if gives_up else 'played again'}.")
-                            waiting.appendleft(Batch(rest[1:] if gives_up else rest))
+                            waiting.appendleft(MatchBatch(rest[1:] if gives_up else rest))
         except KeyboardInterrupt:
             while event := pool.next_event(0):  # games that are paid for
                 if isinstance(event, Made):
@@ -123,10 +123,10 @@ def play_matches(
     return list(left.values())
 
 
-def _batches(matches: Sequence[Match]) -> list[Batch]:
+def _batches(matches: Sequence[Match]) -> list[MatchBatch]:
     """A game over the network is slow, so it goes alone."""
     remote = [match for match in matches if any(each.is_remote for each in match.contestants)]
     local = [match for match in matches if not any(each.is_remote for each in match.contestants)]
     size = max(1, math.ceil(len(local) / _BATCHES))
     parts = (tuple(local[first : first + size]) for first in range(0, len(local), size))
-    return [*(Batch((match,)) for match in remote), *map(Batch, parts)]
+    return [*(MatchBatch((match,)) for match in remote), *map(MatchBatch, parts)]

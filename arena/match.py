@@ -11,16 +11,16 @@ from datetime import UTC, datetime
 from itertools import combinations
 from random import Random
 
-from arena.players.player import DEFAULT_TIMEOUT_MS, Answer, Contestant, Game, Player, View
-from arena.replay import FORMAT, Replay, Seat, round_between
+from arena.players.player import DEFAULT_TIMEOUT_MS, Answer, ArenaPlayer, Contestant, GameInfo, View
+from arena.replay import FORMAT, Replay, ReplaySeat, round_between
 from arena.rules import game as rules_of
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 from harness.game.seeds import Stream, derive_seeds
 
 
 @dataclass(frozen=True)
 class Match:
-    rules: Rules
+    rules: ArenaRules
     contestants: tuple[Contestant, ...]  # by seat
     seed: int
     timeout_ms: int = DEFAULT_TIMEOUT_MS
@@ -34,10 +34,10 @@ class Match:
         words = (re.sub(r"[^a-z0-9]+", "-", each.name.lower())[-24:].strip("-") for each in self.contestants[:4])
         return f"{'_'.join(word or 'player' for word in words)}_{digest.hexdigest()[:12]}"
 
-    def play(self, players: Sequence[Player], hear: Callable[[int, Answer], None] = lambda *_: None) -> Replay:
+    def play(self, players: Sequence[ArenaPlayer], hear: Callable[[int, Answer], None] = lambda *_: None) -> Replay:
         """`hear` is told each seat's answers as they come."""
         rules, random, started = self.rules, Random(self.seed), datetime.now(UTC)
-        game = Game(self.id, rules, tuple(each.name for each in self.contestants), self.seed, self.timeout_ms)
+        game = GameInfo(self.id, rules, tuple(each.name for each in self.contestants), self.seed, self.timeout_ms)
         first = board = rules_of.start(rules, len(players), random)
         rounds = []
         answers: Mapping[int, Answer] = {}
@@ -60,7 +60,7 @@ class Match:
         for seat, player in enumerate(players):
             player.end(View(game, board, seat, answers))
         seats = tuple(
-            Seat(who.name, who.identity, start.body, result, end.apples, end.death)
+            ReplaySeat(who.name, who.identity, start.body, result, end.apples, end.death)
             for who, start, end, result in zip(
                 self.contestants, first.snakes, board.snakes, rules_of.results(board), strict=True
             )
@@ -69,7 +69,7 @@ class Match:
 
 
 def plan_matches(
-    rules: Rules,
+    rules: ArenaRules,
     contestants: Sequence[Contestant],
     games: int,
     seed: int = 0,

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from arena.players.player import Answer
 from arena.rules.board import Board, Death, Snake
 from arena.rules.game import Result
-from arena.rules.rulesets import FULL_HEALTH, Rules
+from arena.rules.rulesets import FULL_HEALTH, ArenaRules
 from harness.game.rules import LARGEST_SIDE, Cell
 
 FORMAT = 1
@@ -44,7 +44,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Seat:
+class ReplaySeat:
     name: str
     identity: str
     start: Annotated[tuple[Cell, ...], Field(min_length=1)]
@@ -57,11 +57,11 @@ class Seat:
 class Replay:
     format: int
     id: str
-    rules: Rules
+    rules: ArenaRules
     seed: int | None  # None for a game that SnakeBench played
     started: AwareDatetime
     ended: AwareDatetime
-    seats: Annotated[tuple[Seat, ...], Field(min_length=1)]
+    seats: Annotated[tuple[ReplaySeat, ...], Field(min_length=1)]
     food: tuple[Cell, ...]  # at the start
     rounds: tuple[Round, ...]
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from arena.players.llm import short_name
 from arena.players.player import Answer
-from arena.replay import FORMAT, Replay, Seat, round_between
+from arena.replay import FORMAT, Replay, ReplaySeat, round_between
 from arena.rules.board import Board, Death, Move, Snake
 from arena.rules.game import Result
-from arena.rules.rulesets import SNAKEBENCH, Rules
+from arena.rules.rulesets import SNAKEBENCH, ArenaRules
 from harness.game.rules import Cell
 
 
@@ -74,16 +74,16 @@ def from_snakebench(document: object) -> Replay:
             if id in ids
         }
 
-    def seat(id: str) -> Seat:
+    def seat(id: str) -> ReplaySeat:
         model, died = about.models[id], about.death_info.get(id)
         outcome = about.game_result[id], about.final_scores[id], Death(died.reason, died.round) if died else None
-        return Seat(short_name(model), f"llm:{model}", first.snake_positions[id], *outcome)
+        return ReplaySeat(short_name(model), f"llm:{model}", first.snake_positions[id], *outcome)
 
     played = [(before, after) for before, after in pairwise(file.rounds) if after.move_history]
     return Replay(
         FORMAT,
         about.game_id,
-        Rules(SNAKEBENCH, first.width, first.height, about.max_rounds, len(first.apples)),
+        ArenaRules(SNAKEBENCH, first.width, first.height, about.max_rounds, len(first.apples)),
         None,
         about.start_time.replace(tzinfo=about.start_time.tzinfo or UTC),
         about.end_time.replace(tzinfo=about.end_time.tzinfo or UTC),

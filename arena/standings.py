@@ -10,7 +10,7 @@ from arena.rules.rulesets import RULESETS
 
 
 @dataclass
-class Standing:
+class LeagueStanding:
     name: str
     rating: Rating | None = None  # None for one that has only played alone
     elo: float | None = None
@@ -46,7 +46,7 @@ class Standing:
 class League:
     rules: str
     replays: Sequence[Replay]  # in the order in which they ended
-    standings: Sequence[Standing]  # best first
+    standings: Sequence[LeagueStanding]  # best first
 
     def are_all_linked(self) -> bool:
         """Whether a chain of games leads from each rated player to each other, as comparing their ratings needs."""
@@ -64,12 +64,12 @@ def leagues(replays: Iterable[Replay]) -> list[League]:
     return [League(rules, games, _standings(games)) for rules, games in by_rules.items() if games]
 
 
-def _standings(replays: Sequence[Replay]) -> list[Standing]:
-    standings: dict[str, Standing] = {}
+def _standings(replays: Sequence[Replay]) -> list[LeagueStanding]:
+    standings: dict[str, LeagueStanding] = {}
     outcomes: list[Outcome] = []
     for replay in replays:
         for place, seat in enumerate(replay.seats):
-            standings.setdefault(seat.name, Standing(seat.name)).add(replay, place)
+            standings.setdefault(seat.name, LeagueStanding(seat.name)).add(replay, place)
         if len(outcome := [(seat.name, seat.result) for seat in replay.seats if seat.result]) > 1:
             outcomes.append(outcome)
             for name, rival, score in pairs(outcome):
@@ -78,7 +78,7 @@ def _standings(replays: Sequence[Replay]) -> list[Standing]:
     for name, standing in standings.items():
         standing.rating, standing.elo = ratings.get(name), elos.get(name)
 
-    def order(each: Standing) -> tuple[bool, float, str]:
+    def order(each: LeagueStanding) -> tuple[bool, float, str]:
         return not each.rating, -round(each.rating.value if each.rating else each.moves / each.games, 6), each.name
 
     return sorted(standings.values(), key=order)

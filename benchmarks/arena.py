@@ -25,7 +25,7 @@ sys.path.append(sys.path.pop(0))
 from measuring import best_seconds
 
 from arena.players.mcts import MctsPlayer
-from arena.players.player import Game, View
+from arena.players.player import GameInfo, View
 from arena.players.scripted import FloodPlayer
 from arena.players.url import UrlPlayer
 from arena.rules import game
@@ -41,7 +41,7 @@ def report(what, figure, target, is_met):
 
 def views(rules, snakes, seed, answer=None, timeout_ms=500):
     """Seat 0's views of a game among `flood` players. With `answer`, that moves for seat 0."""
-    random, about = Random(seed), Game(f"game-{seed}", rules, ("snake",) * snakes, seed, timeout_ms)
+    random, about = Random(seed), GameInfo(f"game-{seed}", rules, ("snake",) * snakes, seed, timeout_ms)
     board = game.start(rules, snakes, random)
     while not game.is_over(rules, board) and 0 in board.living:
         yield View(about, board, 0)

@@ -15,7 +15,7 @@ import xgboost
 from harness.game.batch import Batch
 from harness.game.seeds import Stream, derive_seeds
 from harness.guest.xgboost.batch_play import play_games
-from harness.guest.xgboost.context import Plan, open_workshop
+from harness.guest.xgboost.context import TrainerSetup, open_context
 from harness.players.baselines import GreedyPlayer
 from harness.policies.forest.forest import Predictor
 from harness.tasks.classic import CLASSIC
@@ -77,11 +77,11 @@ def main(folder):
     own, own_answers = per_row(model.predict_proba, rows[:3000]), model.predict_proba(rows[:3000])
     readable_step = per_step(moves[:30_000].tolist())
 
-    workshop = open_workshop(Plan(CLASSIC.name, False, folder, [], 0))
+    context = open_context(TrainerSetup(CLASSIC.name, False, folder, [], 0))
     play_games(CLASSIC.name, model, 2, seed=0)  # compiles
     per_step([1])
     answers = np.concatenate([model.predict_proba(row[None]) for row in rows[:3000]])
-    forgetful = Predictor(workshop.predictor(model).content, remembered_rows=1)
+    forgetful = Predictor(context.predictor(model).content, remembered_rows=1)
 
     def as_new():
         """The model is read again, and nothing is remembered, as after a refit."""
@@ -101,7 +101,7 @@ def main(folder):
     show("the same, all rows in one call", seconds(lambda: forgetful(rows[:20_000]))[0] / 20_000, own)
     show("SnakeEnv.step, readable", readable_step, readable_step)
     show("SnakeEnv.step, counted and with the jitted observation", per_step(moves[:30_000].tolist()), readable_step)
-    print(f"\nReading a new model, included above: {seconds(lambda: workshop.predictor(as_new()))[0] * 1e3:.0f} ms")
+    print(f"\nReading a new model, included above: {seconds(lambda: context.predictor(as_new()))[0] * 1e3:.0f} ms")
     print(f"Batch play: {len(played.actions):,} steps, {len(np.unique(played.observations, axis=0)):,} distinct")
     print(f"Largest difference from XGBoost's probabilities: {np.abs(answers - own_answers).max():.1e}")
 

@@ -13,8 +13,8 @@ from arena.battlesnake.app import Looks, SnakeApp
 from arena.battlesnake.server import bind
 from arena.match import Match
 from arena.players.kinds import Sources, find_contestants
-from arena.players.player import Game, View
-from arena.players.scripted import FloodPlayer, RandomPlayer
+from arena.players.player import GameInfo, View
+from arena.players.scripted import ArenaRandomPlayer, FloodPlayer
 from arena.rules import game
 from arena.rules.board import Board, Snake
 from arena.rules.rulesets import make_rules
@@ -26,15 +26,15 @@ def view_of(*bodies, rules="standard", size=7, food=(), hazards=(), health=100, 
     snakes = [Snake(tuple(body)) for body in bodies]
     board = Board((snakes[0]._replace(health=health), *snakes[1:]), tuple(food), tuple(hazards))
     names = tuple(f"snake {seat}" for seat in range(len(bodies)))
-    return View(Game("a game", make_rules(rules, width=size, height=size), names, 0, timeout_ms), board, 0)
+    return View(GameInfo("a game", make_rules(rules, width=size, height=size), names, 0, timeout_ms), board, 0)
 
 
 def rounds_of(rules, snakes, seed):
     """The board before each round of a game between scripted players, their moves, and the board after it."""
-    random, about = Random(seed), Game("a game", rules, ("",) * snakes, seed)
+    random, about = Random(seed), GameInfo("a game", rules, ("",) * snakes, seed)
     board = game.start(rules, snakes, random)
     while not game.is_over(rules, board):
-        players = (FloodPlayer(), RandomPlayer())
+        players = (FloodPlayer(), ArenaRandomPlayer())
         moves = {seat: players[seat % 2].choose(View(about, board, seat)).move for seat in board.living}
         yield board, moves, (board := game.play_round(rules, board, moves, random))
 

@@ -30,7 +30,7 @@ def results(checkpoints):
 
 
 def solution_processes(pid):
-    """The solutions under a process, and their wardens."""
+    """The solutions under a process, and their supervisors."""
     return [child for child in psutil.Process(pid).children(recursive=True) if "harness.guest.entry" in child.cmdline()]
 
 

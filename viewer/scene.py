@@ -8,7 +8,7 @@ Colour = str  # "#rrggbb"
 
 
 @dataclass(frozen=True)
-class Snake:
+class SnakeView:
     cells: tuple[Cell, ...]  # head first
     heading: int
     colour: Colour
@@ -17,10 +17,10 @@ class Snake:
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardView:
     width: int
     height: int
-    snakes: tuple[Snake, ...]
+    snakes: tuple[SnakeView, ...]
     food: tuple[Cell, ...]
     hazards: tuple[Cell, ...] = ()
     wraps: bool = False
@@ -30,7 +30,7 @@ class Board:
 class Tile:
     """A board, with what stands above it."""
 
-    board: Board
+    board: BoardView
     name: str
     track: str
     colour: Colour
@@ -53,7 +53,7 @@ class Insight:
 
 
 @dataclass(frozen=True)
-class Row:
+class PanelRow:
     """A line of the standings."""
 
     rank: int
@@ -82,10 +82,10 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Match:
+class MatchView:
     """Several snakes on one board."""
 
-    board: Board
+    board: BoardView
     cards: tuple[Card, ...]
     has_replies: bool = False  # in any round, so that the cards keep their size
 
@@ -97,7 +97,7 @@ class Scene:
     is_result: bool = False  # the headline announces one
     title: str = ""  # of the panel
     facts: tuple[tuple[str, str], ...] = ()  # labels and values, under the title
-    rows: tuple[Row, ...] = ()
+    rows: tuple[PanelRow, ...] = ()
     history: tuple[tuple[str, str, str], ...] = ()  # under the rows, as far as it fits: round, winners, food
     history_title: str = "Winners"
     caption: str = ""
@@ -106,8 +106,8 @@ class Scene:
     insight: Insight | None = None
     can_enlarge: bool = True  # by a click on a board
     is_final: bool = False  # the rows fill the frame
-    round_numbers: tuple[int, ...] = ()  # the headings of `Row.rounds`
-    match: Match | None = None  # in place of the tiles and the panel
+    round_numbers: tuple[int, ...] = ()  # the headings of `PanelRow.rounds`
+    match: MatchView | None = None  # in place of the tiles and the panel
 
     def short_names(self) -> list[str]:
         """For rows with no room for the track: it is added only to a name that two of them have."""

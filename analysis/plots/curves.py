@@ -7,8 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from analysis.plots.context import (
+    BASELINE_DASHES,
+    PlotContext,
+    distinct_labels,
+    distinct_levels,
+    fitted_label,
+    with_score,
+)
 from analysis.plots.labels import spread
-from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
 from analysis.ranking import stats
 from analysis.ranking.entries import Result
@@ -38,24 +45,24 @@ class MeanCurve:
         return "" if self.row.entry.finished else " (unfinished)"
 
 
-def by_generation(scene: Scene) -> Sheet | None:
+def by_generation(context: PlotContext) -> Sheet | None:
     caption = f"Each checkpoint's mean food on {GRADED_GAMES:,} validation games."
-    return _curves(scene, "Learning curves", caption, "validation_score", by_games=False)
+    return _curves(context, "Learning curves", caption, "validation_score", by_games=False)
 
 
-def by_games(scene: Scene) -> Sheet | None:
+def by_games(context: PlotContext) -> Sheet | None:
     caption = "Validation scores at equal cost."
-    return _curves(scene, "Learning curves, by games played", caption, "validation_score", by_games=True)
+    return _curves(context, "Learning curves, by games played", caption, "validation_score", by_games=True)
 
 
-def by_training_score(scene: Scene) -> Sheet | None:
+def by_training_score(context: PlotContext) -> Sheet | None:
     caption = "What each checkpoint got or claimed in training."
-    return _curves(scene, "Training scores", caption, "training_score", by_games=False)
+    return _curves(context, "Training scores", caption, "training_score", by_games=False)
 
 
-def imported_training_scores(scene: Scene) -> Sheet | None:
+def imported_training_scores(context: PlotContext) -> Sheet | None:
     """They may be all that is known of an imported run."""
-    return by_training_score(scene) if any(row.entry.imported for row in scene.solutions) else None
+    return by_training_score(context) if any(row.entry.imported for row in context.solutions) else None
 
 
 def mean_curve(row: Row, score: str, by_games: bool, has_intervals: bool) -> MeanCurve | None:
@@ -90,14 +97,14 @@ def _at(generations: Floats, curve: Floats) -> Floats:
     return np.interp(generations, curve[0], curve[1], left=np.nan, right=np.nan)
 
 
-def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) -> Sheet | None:
-    has_intervals = not any(1 < len(_drawn_runs(row, score)) < FEWEST_FOR_INTERVALS for row in scene.solutions)
-    curves = [curve for row in scene.solutions if (curve := mean_curve(row, score, by_games, has_intervals))]
+def _curves(context: PlotContext, title: str, caption: str, score: str, by_games: bool) -> Sheet | None:
+    has_intervals = not any(1 < len(_drawn_runs(row, score)) < FEWEST_FOR_INTERVALS for row in context.solutions)
+    curves = [curve for row in context.solutions if (curve := mean_curve(row, score, by_games, has_intervals))]
     if not curves:
         return None
     best = max(1, *(curve.mean.max() for curve in curves))
-    baselines, about_baselines = scene.baselines_beside(best)
-    best = min(max([best, *(row.standing.score or 0 for row in baselines)]), scene.most_food)
+    baselines, about_baselines = context.baselines_beside(best)
+    best = min(max([best, *(row.standing.score or 0 for row in baselines)]), context.most_food)
     bands = max(np.nan_to_num(curve.high).max() for curve in curves)
     first, last = min(curve.x[0] for curve in curves), max(curve.x[-1] for curve in curves)
     is_log = by_games and last > 8 * min(curve.x[-1] for curve in curves)
@@ -113,7 +120,7 @@ def _curves(scene: Scene, title: str, caption: str, score: str, by_games: bool) 
         meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
         caption += f" Lines are means over finished runs; bands {meaning}."
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
-    return draw(scene, title, caption + about_baselines, curves, frame)
+    return draw(context, title, caption + about_baselines, curves, frame)
 
 
 def _generation_label(curves: list[MeanCurve]) -> str:
@@ -174,29 +181,29 @@ def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float,
     )
 
 
-def _together(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+def _together(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
     baselines = frame.baselines
     names = distinct_labels([curve.row for curve in curves], 2.1)
     labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [*map(with_score, baselines)]
     width = WIDTH - EDGE - _LEFT - widest(labels) - 0.5
-    sheet = scene.sheet(title, caption, _BELOW + _HEIGHT)
+    sheet = context.sheet(title, caption, _BELOW + _HEIGHT)
     axes = sheet.axes(_LEFT, _BELOW, width, _HEIGHT)
     frame.apply(axes, 8)
     axes.set(xlabel=frame.x_label, ylabel=frame.y_label)
     axes.grid(axis="y")
-    colours = [scene.colour(curve.row) for curve in curves]
+    colours = [context.colour(curve.row) for curve in curves]
     for curve, colour in zip(curves[::-1], colours[::-1], strict=True):
         dashed = curve.row.entry.imported and colours.count(colour) > 1  # it has the colour of its own retraining
         _draw(axes, curve, colour, 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])), dashed)
     for row in distinct_levels(baselines):
-        axes.axhline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
+        axes.axhline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
     ends = [(curve.x[-1], curve.mean[-1]) for curve in curves]
     ends += [(frame.x_range[1], row.standing.score or 0) for row in baselines]
     levels = np.clip([level for _, level in ends], 0, frame.top).tolist()
     places = spread(levels, 0.18 * frame.top / _HEIGHT, 0, frame.top)
     beside, rows = axes.get_yaxis_transform(), [curve.row for curve in curves] + baselines
     for row, label, (end, _), level, place in zip(rows, labels, ends, levels, places, strict=True):
-        colour = scene.colour(row)
+        colour = context.colour(row)
         if end < frame.x_range[1]:
             axes.plot([end, frame.x_range[1]], [level, level], color=colour, linewidth=0.7, linestyle=(0, (1, 3)))
         xs = 1 + np.array([0.05, 0.28, 0.42]) / width
@@ -207,13 +214,13 @@ def _together(scene: Scene, title: str, caption: str, curves: list[MeanCurve], f
     return sheet
 
 
-def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+def _in_panels(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
     columns = 4 if len(curves) <= 24 else 5
     lines = math.ceil(len(curves) / columns)
     across, down = (_PANELS_WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
     dashed = ", ".join(map(with_score, frame.baselines))
     caption += f" Each panel has {dashed}, and the first panel's curve as a thin line."
-    sheet = scene.sheet(title, caption, _BELOW + lines * down, _PANELS_WIDTH)
+    sheet = context.sheet(title, caption, _BELOW + lines * down, _PANELS_WIDTH)
     levels = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, frame.top)
     for index, curve in enumerate(curves):
         line, column = divmod(index, columns)
@@ -228,7 +235,7 @@ def _in_panels(scene: Scene, title: str, caption: str, curves: list[MeanCurve], 
         scores = [row.standing.score or 0 for row in distinct_levels(frame.baselines)]
         axes.hlines(scores, *frame.x_range, color=FAINT, linestyles=BASELINE_DASHES, linewidth=0.7)
         axes.plot(curves[0].x, curves[0].mean, color=INK, alpha=0.45, linewidth=0.6)
-        _draw(axes, curve, scene.colour(curve.row), 1.4, 0.22)
+        _draw(axes, curve, context.colour(curve.row), 1.4, 0.22)
         rank = f"{curve.row.standing.rank}  " if curve.row.standing.rank else ""
         room = across - 0.1 - widest([rank + curve.remark], SMALL - 0.5)
         name = rank + fitted_label(curve.row, room, SMALL - 0.5) + curve.remark

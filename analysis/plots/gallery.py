@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from PIL import Image
 
 from analysis.plots import curves, rows, scatter
+from analysis.plots.context import PlotContext
 from analysis.plots.models import models
 from analysis.plots.pairwise import pairwise
-from analysis.plots.scene import Scene
 from analysis.plots.sheet import Sheet, house_style
 
-PLOTS: dict[str, Callable[[Scene], Sheet | None]] = {
+PLOTS: dict[str, Callable[[PlotContext], Sheet | None]] = {
     "models": models,
     "ranking": rows.ranking,
     "learning_curves": curves.by_generation,
@@ -37,22 +37,22 @@ class Picture:
     svg: bytes
 
 
-def draw_all(scene: Scene) -> Iterator[Picture]:
+def draw_all(context: PlotContext) -> Iterator[Picture]:
     for name, plot in PLOTS.items():
         with house_style():
-            sheet = plot(scene)
+            sheet = plot(context)
             picture = sheet and Picture(name, sheet.title, sheet.caption, sheet.png(), sheet.svg())
         if picture:
             yield picture
 
 
-def comparison_png(scene: Scene) -> bytes:
+def comparison_png(context: PlotContext) -> bytes:
     """What stands in for snake-ai's one picture: the ranking, its training curves, and score against code."""
     with house_style():
         sheets = [
-            sheet for plot in (rows.ranking, curves.by_training_score, scatter.against_code) if (sheet := plot(scene))
+            sheet for plot in (rows.ranking, curves.by_training_score, scatter.against_code) if (sheet := plot(context))
         ]
-        sheets = sheets or [scene.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
+        sheets = sheets or [context.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
         parts = [Image.open(io.BytesIO(sheet.png())) for sheet in sheets]
     size = max(part.width for part in parts), sum(part.height for part in parts)
     whole, top = Image.new("RGB", size, "white"), 0

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
+from analysis.plots.context import PlotContext
 from analysis.plots.rows import label_margin, label_rows
-from analysis.plots.scene import Scene
 from analysis.plots.sheet import EDGE, INK, MUTED, SMALL, TEXT, WIDTH, Sheet
 from analysis.ranking import stats
 from analysis.ranking.leaderboard import MOST_SHOWN
@@ -15,14 +15,14 @@ _MOST_WITH_NUMBERS = 16
 _SCALE = LinearSegmentedColormap.from_list("improvement", ["#e8a35c", "#f7f7f5", "#6fa8d6"])
 
 
-def pairwise(scene: Scene) -> Sheet | None:
-    rows = scene.board.contenders[:MOST_SHOWN]
+def pairwise(context: PlotContext) -> Sheet | None:
+    rows = context.board.contenders[:MOST_SHOWN]
     if (count := len(rows)) < 2:
         return None
     has_numbers = count <= _MOST_WITH_NUMBERS
     scores = [row.entry.scores for row in rows]
     chances = np.array([[stats.probability_of_improvement(one, other) for other in scores] for one in scores])
-    apart = scene.board.differences.p_holm[:count, :count] < stats.ALPHA
+    apart = context.board.differences.p_holm[:count, :count] < stats.ALPHA
     left = label_margin(rows)
     cell = float(
         np.clip(
@@ -33,24 +33,26 @@ def pairwise(scene: Scene) -> Sheet | None:
     caption = (
         "Row against column, by rank. The colour is how often a run of the row beats a run of the column"
         + (", and the number is the difference in score. Bold with a star" if has_numbers else ". A dot")
-        + f": told apart by {describe_test(scene.board)}."
+        + f": told apart by {describe_test(context.board)}."
     )
-    sheet = scene.sheet("Pairwise comparison", caption, side + 1.15, max(left + max(side, 3.2) + EDGE, 6.5))
+    sheet = context.sheet("Pairwise comparison", caption, side + 1.15, max(left + max(side, 3.2) + EDGE, 6.5))
     axes = sheet.axes(left, 0.8, side, side)
     edges = np.arange(count + 1) - 0.5
     shown = np.ma.masked_array(chances, np.eye(count, dtype=bool))
     mesh = axes.pcolormesh(edges, edges, shown, cmap=_SCALE, vmin=0, vmax=1, edgecolors="white", linewidth=0.6)
-    label_rows(axes, scene, rows)
+    label_rows(axes, context, rows)
     axes.set(xlim=(-0.5, count - 0.5), xticks=[])
     axes.spines[:].set_visible(False)
     size = TEXT if has_numbers else SMALL - 1
     for x, row in enumerate(rows):
         axes.text(x, -0.5 - 0.17 / cell, str(row.standing.rank), color=MUTED, size=size, ha="center", va="bottom")
-    colours = [scene.colour(row) for row in rows]
+    colours = [context.colour(row) for row in rows]
     axes.scatter(range(count), np.full(count, -0.5 - 0.09 / cell), 42, colours, marker="s", clip_on=False, linewidths=0)
     if has_numbers:
         for y, x in np.argwhere(~shown.mask):
-            text = f"{scene.board.differences.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(apart[y, x])
+            text = f"{context.board.differences.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(
+                apart[y, x]
+            )
             weight = "bold" if apart[y, x] else "normal"
             axes.text(x, y, text, size=SMALL - (cell < 0.5), weight=weight, ha="center", va="center_baseline")
     else:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_levels, fitted_label
+from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
 from analysis.ranking.leaderboard import Row, Verdict
 from analysis.report.notes import WHY_UNCLEAR, describe_test
@@ -30,41 +30,44 @@ _ENDING_COLOURS = {
 BELOW, LEGEND = 0.5, 0.32
 
 
-def ranking(scene: Scene) -> Sheet | None:
-    rows = [row for row in scene.rows if row.standing.score is not None]
-    if not scene.board.contenders:
+def ranking(context: PlotContext) -> Sheet | None:
+    rows = [row for row in context.rows if row.standing.score is not None]
+    if not context.board.contenders:
         return None
     values = score_texts([(row.standing.score, row.standing.ci_high) for row in rows])
     caption = f"Mean food of each run's champion on {GRADED_GAMES:,} held-out games"
-    caption += ", with the mean over runs and its 95% interval." if scene.has_intervals else "."
+    caption += ", with the mean over runs and its 95% interval." if context.has_intervals else "."
     best = max(score for row in rows for score in row.entry.scores or [0])
-    near, _ = scene.baselines_beside(best)
-    far = [row for row in scene.baselines if row not in near]
+    near, _ = context.baselines_beside(best)
+    far = [row for row in context.baselines if row not in near]
     caption += " An arrow is a baseline beyond the axis." * bool(far)
     if unclear := any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows):
-        caption += f" Shaded rows need not be equal: {WHY_UNCLEAR} ({describe_test(scene.board)})."
-    sheet, axes = _row_sheet(scene, rows, "Ranking", caption, widest(values) + 0.15)
+        caption += f" Shaded rows need not be equal: {WHY_UNCLEAR} ({describe_test(context.board)})."
+    sheet, axes = _row_sheet(context, rows, "Ranking", caption, widest(values) + 0.15)
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
     reach *= 1.12 if far else 1  # so that an arrow does not seem to be level with the leader
     for y, row in enumerate(rows):
         if row in far:
-            axes.plot(1.02 * reach, y, ">", color=scene.colour(row), markersize=6)
+            axes.plot(1.02 * reach, y, ">", color=context.colour(row), markersize=6)
         else:
-            _draw_standing(axes, y, row, scene.colour(row))
+            _draw_standing(axes, y, row, context.colour(row))
         if unclear and row.standing.versus_leader in (Verdict.LEADER, Verdict.UNCLEAR):
             axes.axhspan(y - 0.5, y + 0.5, color=_SHADE, linewidth=0, zorder=0, antialiased=False)
     for row in distinct_levels(near):
-        axes.axvline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
+        axes.axvline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
     right_column(axes, values)
     axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel="Score (mean food)")
     axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
-    leader = scene.board.contenders[0].label
+    leader = context.board.contenders[0].label
     leader = leader if widest([leader]) < 1.05 else "the leader"  # its name is clearer, with a baseline above it
     keys = [
-        (Line2D([], [], color=MUTED, marker="o", markersize=3.5 if scene.has_intervals else 6, linestyle=""), "a run"),
+        (
+            Line2D([], [], color=MUTED, marker="o", markersize=3.5 if context.has_intervals else 6, linestyle=""),
+            "a run",
+        ),
         any(row.standing.failed for row in rows) and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
-        scene.has_intervals
+        context.has_intervals
         and (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
         (Line2D([], [], color=MUTED, marker="D", markersize=5, linestyle=""), "a baseline"),
         unclear and (Patch(color=_SHADE), f"cannot be told from {leader}"),
@@ -101,12 +104,12 @@ def score_texts(scores: Sequence[tuple[float | None, float | None]]) -> list[str
     ]
 
 
-def endings(scene: Scene) -> Sheet | None:
-    graded = {row: row.entry.games for row in scene.rows if row.entry.games}
+def endings(context: PlotContext) -> Sheet | None:
+    graded = {row: row.entry.games for row in context.rows if row.entry.games}
     if all(row.entry.is_baseline for row in graded):
         return None
     caption = "The share of the held-out games that end in each way, over all of a solution's champions."
-    sheet, axes = _row_sheet(scene, list(graded), "How games end", caption, 0.15)
+    sheet, axes = _row_sheet(context, list(graded), "How games end", caption, 0.15)
     start, keys = np.zeros(len(graded)), []
     for ending, (colour, ink) in _ENDING_COLOURS.items():
         shares = np.array([games.endings.get(ending, 0) / sum(games.food_counts) for games in graded.values()])
@@ -125,16 +128,16 @@ def endings(scene: Scene) -> Sheet | None:
     return sheet
 
 
-def food(scene: Scene) -> Sheet | None:
-    graded = {row: row.entry.games for row in scene.rows if row.entry.games}
+def food(context: PlotContext) -> Sheet | None:
+    graded = {row: row.entry.games for row in context.rows if row.entry.games}
     if all(row.entry.is_baseline for row in graded):
         return None
     caption = "How often a held-out game ends with each amount of food. Every row is scaled to its own tallest bar."
-    sheet, axes = _row_sheet(scene, list(graded), "Food a game", caption, 0.15, row_height=0.4)
+    sheet, axes = _row_sheet(context, list(graded), "Food a game", caption, 0.15, row_height=0.4)
     for y, (row, games) in enumerate(graded.items()):
         heights, floor = np.array(games.food_counts) / max(games.food_counts), y + 0.34
         edges = np.arange(len(heights) + 1) - 0.5
-        axes.stairs(floor - 0.74 * heights, edges, baseline=floor, fill=True, color=scene.colour(row), linewidth=0)
+        axes.stairs(floor - 0.74 * heights, edges, baseline=floor, fill=True, color=context.colour(row), linewidth=0)
         low, median, high = (food_quantile(games, share) for share in (0.25, 0.5, 0.75))
         axes.plot([low, high], [floor, floor], color=INK, linewidth=1.6, solid_capstyle="butt")
         axes.plot(median, floor, "o", color="white", markeredgecolor=INK, markersize=4.5)
@@ -150,7 +153,7 @@ def label_margin(rows: Sequence[Row]) -> float:
     return EDGE + widest(_labels(rows)) + _rank_width(rows) + 0.32
 
 
-def label_rows(axes: Axes, scene: Scene, rows: Sequence[Row]) -> None:
+def label_rows(axes: Axes, context: PlotContext, rows: Sequence[Row]) -> None:
     """Rank, colour and name. Row `y` is `rows[y]`, from the top."""
     axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
     inch = 1 / (axes.get_position().width * axes.get_figure().bbox_inches.width)  # type: ignore[union-attr]
@@ -160,7 +163,7 @@ def label_rows(axes: Axes, scene: Scene, rows: Sequence[Row]) -> None:
         style = {"style": "italic", "color": MUTED} if row.entry.is_baseline else {}
         axes.text(ranks_end, y, _rank(row), transform=beside, color=MUTED, ha="right", va="center_baseline")
         axes.text(ranks_end + 0.24 * inch, y, label, style, transform=beside, va="center_baseline")
-    xs, colours = np.full(len(rows), ranks_end + 0.12 * inch), [scene.colour(row) for row in rows]
+    xs, colours = np.full(len(rows), ranks_end + 0.12 * inch), [context.colour(row) for row in rows]
     axes.scatter(xs, range(len(rows)), 42, colours, marker="s", transform=beside, clip_on=False, linewidths=0)
 
 
@@ -177,12 +180,12 @@ def _rank_width(rows: Sequence[Row]) -> float:
 
 
 def _row_sheet(
-    scene: Scene, rows: Sequence[Row], title: str, caption: str, right: float, row_height: float = 0.32
+    context: PlotContext, rows: Sequence[Row], title: str, caption: str, right: float, row_height: float = 0.32
 ) -> tuple[Sheet, Axes]:
     height = len(rows) * float(np.interp(len(rows), [3, 13, 45], [1.4 * row_height, row_height, 0.64 * row_height]))
-    sheet, left = scene.sheet(title, caption, BELOW + height + LEGEND), label_margin(rows)
+    sheet, left = context.sheet(title, caption, BELOW + height + LEGEND), label_margin(rows)
     axes = sheet.axes(left, BELOW, WIDTH - EDGE - left - right, height)
-    label_rows(axes, scene, rows)
+    label_rows(axes, context, rows)
     axes.spines["left"].set_visible(False)
     axes.spines["bottom"].set_color(FAINT)
     axes.grid(axis="x")

@@ -7,9 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from analysis.plots.context import (
+    BASELINE_DASHES,
+    PlotContext,
+    distinct_labels,
+    distinct_levels,
+    fitted_label,
+    with_score,
+)
 from analysis.plots.curves import MOST_TOGETHER, tick_amounts
 from analysis.plots.labels import scatter_labels, spread
-from analysis.plots.scene import BASELINE_DASHES, Scene, distinct_labels, distinct_levels, fitted_label, with_score
 from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width, widest
 from analysis.ranking.leaderboard import Row
 from analysis.ranking.stats import Floats
@@ -20,25 +27,25 @@ _LINE = 0.5  # points; so thin that a label avoids a line only if that is easy
 _KEY_COLUMNS, _KEY_LINE = 4, 0.17
 
 
-def training_against_score(scene: Scene) -> Sheet | None:
-    rows = [row for row in scene.solutions if row.standing.gap is not None]
+def training_against_score(context: PlotContext) -> Sheet | None:
+    rows = [row for row in context.solutions if row.standing.gap is not None]
     if not rows:
         return None
     claims = [row.standing.training_score or 0 for row in rows]
     # No board holds more than `most_food`, and one absurd claim must not flatten the others.
-    xs, ys = np.clip(claims, 0, scene.most_food), [row.standing.finished_score or 0 for row in rows]
+    xs, ys = np.clip(claims, 0, context.most_food), [row.standing.finished_score or 0 for row in rows]
     has_room = len(rows) <= MOST_TOGETHER
     caption = (
         "What a champion got or claimed in training, against what it earned on held-out games. The drop from the "
         f"diagonal is the gap. Dots are means over finished runs{', and small dots the runs' if has_room else ''}."
     )
-    sheet, axes = _scatter_sheet(scene, rows, "Training score against score", caption)
+    sheet, axes = _scatter_sheet(context, rows, "Training score against score", caption)
     runs = [(row, result.record) for row in rows for result in row.entry.finished]
     runs = [(row, run) for row, run in runs if run.training_score is not None and run.score is not None]
-    spots = np.array([(run.training_score, run.score) for _, run in runs]).clip(0, scene.most_food)
+    spots = np.array([(run.training_score, run.score) for _, run in runs]).clip(0, context.most_food)
     if has_room:
-        axes.scatter(spots[:, 0], spots[:, 1], 9, [scene.colour(row) for row, _ in runs], alpha=0.45, linewidths=0)
-        axes.vlines(xs, ys, xs, [scene.colour(row) for row in rows], linewidth=0.9, alpha=0.6, linestyles=(0, (1, 2)))
+        axes.scatter(spots[:, 0], spots[:, 1], 9, [context.colour(row) for row, _ in runs], alpha=0.45, linewidths=0)
+        axes.vlines(xs, ys, xs, [context.colour(row) for row in rows], linewidth=0.9, alpha=0.6, linestyles=(0, (1, 2)))
     # The data's own range, with a stretch of the diagonal, and room for labels.
     (left, bottom), (right, top) = spots.min(axis=0), spots.max(axis=0)
     pad = max(0.12 * (right - left), 0.12 * (top - bottom), 0.7)
@@ -51,38 +58,38 @@ def training_against_score(scene: Scene) -> Sheet | None:
     diagonal = _in_points(axes, np.linspace((left, left), (right, right), 80))
     taken = [(80, POINTS * _HEIGHT - 14, 160, 24), *((x, y, 1, 1) for x, y in diagonal)]
     remarks = [f" (claims {tables.score(claim)})" if claim != x else "" for claim, x in zip(claims, xs, strict=True)]
-    _dots(axes, scene, rows, np.column_stack([xs, ys]), remarks, taken)
+    _dots(axes, context, rows, np.column_stack([xs, ys]), remarks, taken)
     return sheet
 
 
-def against_seconds(scene: Scene) -> Sheet | None:
+def against_seconds(context: PlotContext) -> Sheet | None:
     caption = "A run's time depends on the machine and its load."
-    return _score_against(scene, lambda row: row.standing.seconds, "Score against time", caption, "Seconds a run")
+    return _score_against(context, lambda row: row.standing.seconds, "Score against time", caption, "Seconds a run")
 
 
-def against_steps(scene: Scene) -> Sheet | None:
+def against_steps(context: PlotContext) -> Sheet | None:
     caption = "The game steps that a run played in training, which no machine changes."
-    return _score_against(scene, lambda row: row.standing.steps, "Score against steps played", caption, "Steps a run")
+    return _score_against(context, lambda row: row.standing.steps, "Score against steps played", caption, "Steps a run")
 
 
-def against_code(scene: Scene) -> Sheet | None:
+def against_code(context: PlotContext) -> Sheet | None:
     caption = "Blank lines, comments and docstrings are not counted."
     return _score_against(
-        scene, lambda row: row.entry.code_size.lines_of_code, "Score against lines of code", caption, "Lines of code"
+        context, lambda row: row.entry.code_size.lines_of_code, "Score against lines of code", caption, "Lines of code"
     )
 
 
 def _score_against(
-    scene: Scene, amount: Callable[[Row], float | None], title: str, caption: str, label: str
+    context: PlotContext, amount: Callable[[Row], float | None], title: str, caption: str, label: str
 ) -> Sheet | None:
-    rows = [row for row in scene.solutions if row.entry.scores and (amount(row) or 0) > 0]
+    rows = [row for row in context.solutions if row.entry.scores and (amount(row) or 0) > 0]
     if not rows:
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
-    baselines, about_baselines = scene.baselines_beside(spots[:, 1].max())
-    caption += " Bars are 95% intervals." * scene.has_intervals + about_baselines
+    baselines, about_baselines = context.baselines_beside(spots[:, 1].max())
+    caption += " Bars are 95% intervals." * context.has_intervals + about_baselines
     names = [with_score(row) for row in baselines]
-    sheet, axes = _scatter_sheet(scene, rows, title, caption, right=widest(names) + 0.05)
+    sheet, axes = _scatter_sheet(context, rows, title, caption, right=widest(names) + 0.05)
     least, most = spots[:, 0].min(), spots[:, 0].max()
     if most > 12 * least:
         axes.set(xscale="log", xlim=(least / 1.5, most * 1.5), xlabel=f"{label} (log scale)")
@@ -93,28 +100,32 @@ def _score_against(
     top = max(1.12 * best, min(1.02 * max(row.standing.ci_high or 0 for row in rows), 1.4 * best))
     axes.set(ylim=(0, top), ylabel="Score (mean food)")
     bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
-    axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [scene.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
+    axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [context.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
     for row in distinct_levels(baselines):
-        axes.axhline(row.standing.score or 0, color=scene.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1)
+        axes.axhline(
+            row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1
+        )
     levels = [row.standing.score or 0 for row in baselines]
     for name, place in zip(names, spread(levels, 0.16 * top / _HEIGHT, 0, top), strict=True):
         style = {"color": MUTED, "style": "italic", "va": "center_baseline"}
         axes.text(1.01, place, name, style, transform=axes.get_yaxis_transform())
     taken = [(0, POINTS * _HEIGHT * level / top, 2 * POINTS * WIDTH, _LINE) for level in levels]
-    _dots(axes, scene, rows, spots, [""] * len(rows), taken)
+    _dots(axes, context, rows, spots, [""] * len(rows), taken)
     return sheet
 
 
-def _scatter_sheet(scene: Scene, rows: Sequence[Row], title: str, caption: str, right: float = 0) -> tuple[Sheet, Axes]:
+def _scatter_sheet(
+    context: PlotContext, rows: Sequence[Row], title: str, caption: str, right: float = 0
+) -> tuple[Sheet, Axes]:
     """Too many names for the plot go in a key under it, by rank."""
     lines = math.ceil(len(rows) / _KEY_COLUMNS) if len(rows) > MOST_TOGETHER else 0
     key_height = lines and lines * _KEY_LINE + 0.15
-    sheet = scene.sheet(title, caption + " Numbers are ranks." * bool(lines), key_height + _BELOW + _HEIGHT)
+    sheet = context.sheet(title, caption + " Numbers are ranks." * bool(lines), key_height + _BELOW + _HEIGHT)
     across = (WIDTH - 2 * EDGE) / _KEY_COLUMNS
     for index, row in enumerate(rows if lines else ()):
         x, y = EDGE + index // lines * across, (lines - 1 - index % lines) * _KEY_LINE + 0.05
         sheet.text(x + 0.16, y, str(row.standing.rank), size=SMALL, color=MUTED, ha="right")
-        sheet.text(x + 0.2, y, "\N{BLACK CIRCLE}", size=SMALL, color=scene.colour(row))
+        sheet.text(x + 0.2, y, "\N{BLACK CIRCLE}", size=SMALL, color=context.colour(row))
         sheet.text(x + 0.34, y, fitted_label(row, across - 0.42, SMALL), size=SMALL)
     axes = sheet.axes(_LEFT, key_height + _BELOW, WIDTH - EDGE - _LEFT - right, _HEIGHT)
     axes.grid()
@@ -132,7 +143,7 @@ def _in_points(axes: Axes, spots: Floats) -> Floats:
 
 def _dots(
     axes: Axes,
-    scene: Scene,
+    context: PlotContext,
     rows: Sequence[Row],
     spots: Floats,
     remarks: Sequence[str],
@@ -140,7 +151,7 @@ def _dots(
 ) -> None:
     """With their labels. The axes' scales and limits must be final."""
     named = len(rows) <= MOST_TOGETHER
-    colours = [scene.colour(row) for row in rows]
+    colours = [context.colour(row) for row in rows]
     axes.scatter(spots[:, 0], spots[:, 1], 62 if named else 40, colours, ec="white", lw=0.8, zorder=4, clip_on=False)
     names = distinct_labels(rows, 2.0, SMALL) if named else [str(row.standing.rank) for row in rows]
     labels = [name + remark for name, remark in zip(names, remarks, strict=True)]

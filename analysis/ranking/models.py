@@ -30,7 +30,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Sample:
+class RankedSample:
     row: Row
     origin: Origin
 
@@ -72,8 +72,8 @@ class ModelStanding:
 @dataclass(frozen=True)
 class ModelRow:
     standing: ModelStanding
-    samples: list[Sample]  # those that count
-    best: Sample | None
+    samples: list[RankedSample]  # those that count
+    best: RankedSample | None
     suffix: str  # its track, where the ranking has both
 
     def label(self, most: int = 200) -> str:
@@ -82,8 +82,8 @@ class ModelRow:
         return (name if len(name) <= most else f"...{name[3 - most :]}") + self.suffix
 
 
-def samples_of(board: Leaderboard) -> list[Sample]:
-    return [Sample(row, origin) for row in board.solutions if (origin := _origin(row))]
+def samples_of(board: Leaderboard) -> list[RankedSample]:
+    return [RankedSample(row, origin) for row in board.solutions if (origin := _origin(row))]
 
 
 def rank_models(board: Leaderboard) -> list[ModelRow]:
@@ -114,7 +114,7 @@ def _origin(row: Row) -> Origin | None:
         return None
 
 
-def _model_row(task: str, rank: int, samples: list[Sample], suffix: str) -> ModelRow:
+def _model_row(task: str, rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
     def total(name: str) -> float | None:
         known = [amount for sample in samples if (amount := getattr(sample.origin, name)) is not None]
         return sum(known) if known else None

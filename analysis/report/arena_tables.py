@@ -7,11 +7,11 @@ from typing import Any
 from analysis.report.tables import Cell, Table
 from analysis.report.terminal import describe_table
 from arena.players.player import ERROR
-from arena.standings import League, Standing
+from arena.standings import League, LeagueStanding
 from harness.text.tables import number
 from harness.text.words import counted
 
-Columns = dict[str, Callable[[Standing], Cell]]
+Columns = dict[str, Callable[[LeagueStanding], Cell]]
 
 RESULTS = {"wins": "won", "losses": "lost", "ties": "tied"}
 
@@ -62,7 +62,7 @@ def remote_table(league: League) -> Table:
 
 
 def league_as_data(league: League) -> dict[str, Any]:
-    def player(rank: int, each: Standing) -> dict[str, Any]:
+    def player(rank: int, each: LeagueStanding) -> dict[str, Any]:
         return {
             "rank": rank,
             "name": each.name,
@@ -94,12 +94,12 @@ def _notes(league: League) -> Iterator[str]:
             yield f"{each.name} stands for several players: {'; '.join(sorted(each.identities))}."
 
 
-def _table(title: str, columns: Columns, standings: Sequence[Standing], notes: Sequence[str] = ()) -> Table:
+def _table(title: str, columns: Columns, standings: Sequence[LeagueStanding], notes: Sequence[str] = ()) -> Table:
     align = "".join("<" if heading == "player" else ">" for heading in columns)
     return Table(title, list(columns), align, [[cell(each) for cell in columns.values()] for each in standings], notes)
 
 
-def _name(standing: Standing) -> Cell:
+def _name(standing: LeagueStanding) -> Cell:
     return Cell(standing.name, standing.name)
 
 
@@ -111,12 +111,12 @@ def _points(value: float | None) -> Cell:
     return Cell("-" if value is None else f"{value:.0f}", value)
 
 
-def _interval(standing: Standing) -> Cell:
+def _interval(standing: LeagueStanding) -> Cell:
     rating = standing.rating
     return Cell(f"{rating.low:.0f} to {rating.high:.0f}", rating.low) if rating else Cell("-")
 
 
-def _count(counter: str, key: str) -> Callable[[Standing], Cell]:
+def _count(counter: str, key: str) -> Callable[[LeagueStanding], Cell]:
     return lambda standing: _figure(getattr(standing, counter)[key])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from analysis.ranking.entries import Result
 from analysis.ranking.leaderboard import Leaderboard, Row
-from analysis.report.replay import NoReplay, Replay, typical_replay
+from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
 from analysis.report.tables import Cell, Table, score
 from harness.text.decoding import decode
 from harness.text.tables import compact, number
@@ -19,7 +19,7 @@ _LONGEST_SOURCE = 200_000
 @dataclass(frozen=True)
 class Profile:
     row: Row
-    replay: Replay | None
+    replay: TypicalGame | None
     replay_note: str  # whose game it is, or why there is none
     failures: list[str]
     warnings: list[str]
@@ -50,10 +50,10 @@ def profiles(board: Leaderboard, source_budget: int) -> Iterator[Profile]:
         )
 
 
-def _replay(row: Row, board: Leaderboard) -> tuple[Replay | None, str]:
+def _replay(row: Row, board: Leaderboard) -> tuple[TypicalGame | None, str]:
     try:
         result, replay = typical_replay(row.entry, board.task)
-    except NoReplay as why:
+    except NoTypicalGame as why:
         return None, str(why)
     whose = "its champion" if result.imported else f"the champion of seed {result.record.seed}"
     return replay, f"A typical game of {whose}: {replay.food} food, ended by {replay.ending}."

@@ -22,7 +22,7 @@ CANDIDATES = 48  # the first held-out games, among which the typical one is look
 
 
 @dataclass(frozen=True)
-class Replay:
+class TypicalGame:
     width: int
     height: int
     start: list[int]
@@ -32,11 +32,11 @@ class Replay:
     ending: str
 
 
-class NoReplay(Exception):
+class NoTypicalGame(Exception):
     """The message says why."""
 
 
-def typical_replay(entry: Entry, task: Task) -> tuple[Result, Replay]:
+def typical_replay(entry: Entry, task: Task) -> tuple[Result, TypicalGame]:
     """Of the run with the median score, or else of the nearest whose champion can be read."""
     graded = sorted((run for run in entry.finished if run.record.held_out), key=lambda run: run.record.score or 0)
     why = "No run has a graded champion."
@@ -51,7 +51,7 @@ def typical_replay(entry: Entry, task: Task) -> tuple[Result, Replay]:
                 return result, _typical_game(_champion(result, task), task, record.held_out)
             except Unreadable as problem:
                 why = str(problem)
-    raise NoReplay(why)
+    raise NoTypicalGame(why)
 
 
 def _champion(result: Result, task: Task) -> Policy:
@@ -61,7 +61,7 @@ def _champion(result: Result, task: Task) -> Policy:
     return policy
 
 
-def _typical_game(policy: Policy, task: Task, games: GameSummary) -> Replay:
+def _typical_game(policy: Policy, task: Task, games: GameSummary) -> TypicalGame:
     """The nearest to the median food, and among those one that ends as most do."""
     seeds = held_out_seeds(CANDIDATES)
     outcomes = play_policy(policy, task, seeds)
@@ -70,7 +70,7 @@ def _typical_game(policy: Policy, task: Task, games: GameSummary) -> Replay:
     game = min(range(len(seeds)), key=lambda n: (abs(foods[n] - median), -games.endings.get(endings[n], 0)))
     trace = _trace(policy, task, seeds[game : game + 1])
     headings = (trace.start_directions[0] + np.cumsum(trace.actions.astype(int) - STRAIGHT)) % 4
-    return Replay(
+    return TypicalGame(
         task.width,
         task.height,
         [task.width // 2, task.height // 2],

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from analysis.plots.context import PlotContext
 from analysis.plots.gallery import PLOTS, Picture, draw_all
-from analysis.plots.scene import Scene
 from analysis.ranking.leaderboard import Leaderboard
 from analysis.ranking.loading import Findings
 from analysis.report import exports, tables
@@ -27,7 +27,7 @@ _FURTHER_TABLES = (tables.leader_table, tables.measures_table, tables.code_table
 class Chapter:
     """One task."""
 
-    scene: Scene
+    context: PlotContext
     ranking: Table
     models: Table  # without rows, unless solutions have provenance
     further: list[Table]
@@ -37,7 +37,7 @@ class Chapter:
 
 def write_report(findings: Findings, boards: Sequence[Leaderboard], out: Path) -> Path:
     """Returns the page. Files of an earlier report that this one lacks are removed, and no other file."""
-    chapters = [_chapter(Scene(board, findings.colours), SOURCE_BUDGET // len(boards)) for board in boards]
+    chapters = [_chapter(PlotContext(board, findings.colours), SOURCE_BUDGET // len(boards)) for board in boards]
     rows = exports.leaderboard_rows(boards)
     texts = {
         "leaderboard.json": exports.as_json(rows),
@@ -53,7 +53,7 @@ def write_report(findings: Findings, boards: Sequence[Leaderboard], out: Path) -
     for chapter in chapters:
         for picture in chapter.pictures:
             files |= zip(
-                _plot_files(chapter.scene.board.task.name, picture.name), (picture.png, picture.svg), strict=True
+                _plot_files(chapter.context.board.task.name, picture.name), (picture.png, picture.svg), strict=True
             )
     files[PAGE] = render_page(PAGE, chapters=chapters, skipped=findings.skipped, graded_games=GRADED_GAMES)
     for name, content in files.items():
@@ -64,11 +64,11 @@ def write_report(findings: Findings, boards: Sequence[Leaderboard], out: Path) -
     return out / PAGE
 
 
-def _chapter(scene: Scene, source_budget: int) -> Chapter:
-    further = [table for make in _FURTHER_TABLES if (table := make(scene.board)).rows]
-    solutions = list(profiles(scene.board, source_budget))
-    ranking, models = tables.ranking_table(scene.board), models_table(scene.board)
-    return Chapter(scene, ranking, models, further, list(draw_all(scene)), solutions)
+def _chapter(context: PlotContext, source_budget: int) -> Chapter:
+    further = [table for make in _FURTHER_TABLES if (table := make(context.board)).rows]
+    solutions = list(profiles(context.board, source_budget))
+    ranking, models = tables.ranking_table(context.board), models_table(context.board)
+    return Chapter(context, ranking, models, further, list(draw_all(context)), solutions)
 
 
 def _plot_files(task: str, plot: str) -> tuple[str, str]:
@@ -77,7 +77,7 @@ def _plot_files(task: str, plot: str) -> tuple[str, str]:
 
 def _markdown(chapters: Iterable[Chapter]) -> str:
     return "\n".join(
-        exports.as_markdown(chapter.scene.board.task.name, table, 1 if table is chapter.ranking else 2)
+        exports.as_markdown(chapter.context.board.task.name, table, 1 if table is chapter.ranking else 2)
         for chapter in chapters
         for table in (chapter.ranking, chapter.models, *chapter.further)
         if table.rows

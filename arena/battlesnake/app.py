@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from arena.battlesnake.messages import Malformed, read_state
 from arena.battlesnake.shouts import shout_for
-from arena.players.player import ERROR, TIMEOUT, Answer, Player, View, ms_since
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, View, ms_since
 from arena.players.scripted import FloodPlayer
 from harness.text.words import shorten
 
@@ -41,7 +41,9 @@ class Looks:
 class SnakeApp:
     """Each move has a thread, and searches take turns at the cores without the interpreter's lock."""
 
-    def __init__(self, player: Player, looks: Looks, margin_ms: int, log: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(
+        self, player: ArenaPlayer, looks: Looks, margin_ms: int, log: Callable[[dict[str, Any]], None]
+    ) -> None:
         self._player, self._margin_ms, self._log = player, margin_ms, log
         version = importlib.metadata.version("snakeoff")
         self._about = {"apiversion": "1", "name": looks.author, **asdict(looks), "version": version}

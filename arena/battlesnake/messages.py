@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
-from arena.players.player import DEFAULT_TIMEOUT_MS, Game, View
+from arena.players.player import DEFAULT_TIMEOUT_MS, GameInfo, View
 from arena.rules.battlesnake_start import START_LENGTH
 from arena.rules.board import Board, Snake, is_on_board
-from arena.rules.rulesets import FULL_HEALTH, RULESETS, Rules
+from arena.rules.rulesets import FULL_HEALTH, RULESETS, ArenaRules
 from harness.game.rules import LARGEST_SIDE, Cell
 from harness.text.words import shorten
 
@@ -107,7 +107,7 @@ class _Board(_Part):
 
 
 class _Settings(_Part):
-    hazardDamagePerTurn: StrictInt = Rules.hazard_damage
+    hazardDamagePerTurn: StrictInt = ArenaRules.hazard_damage
     maxRounds: Annotated[StrictInt, Field(ge=1)] | None = None
 
 
@@ -147,22 +147,22 @@ def read_state(content: bytes, is_over: bool = False) -> tuple[View, str]:
             raise Malformed(f"snake {shorten(id, 60)}: its cell {outside[0]} is off the board")
     board = Board(snakes, _read_cells(rules, state.board.food), _read_cells(rules, state.board.hazards), state.turn)
     names, seed = tuple(snake.name for snake in by_id.values()), zlib.crc32(state.game.id.encode())
-    game = Game(state.game.id, rules, names, seed, min(state.game.timeout, LONGEST_TIMEOUT_MS))
+    game = GameInfo(state.game.id, rules, names, seed, min(state.game.timeout, LONGEST_TIMEOUT_MS))
     return View(game, board, list(by_id).index(state.you.id)), state.you.id
 
 
-def _read_rules(state: _State) -> Rules:
+def _read_rules(state: _State) -> ArenaRules:
     ruleset, board = state.game.ruleset, state.board
     name = ruleset.name if ruleset.name in RULESETS else "standard"
     damage = max(-FULL_HEALTH, min(FULL_HEALTH, ruleset.settings.hazardDamagePerTurn))
-    return Rules(name, board.width, board.height, ruleset.settings.maxRounds, hazard_damage=damage)
+    return ArenaRules(name, board.width, board.height, ruleset.settings.maxRounds, hazard_damage=damage)
 
 
-def _read_snake(rules: Rules, given: _Snake) -> Snake:
+def _read_snake(rules: ArenaRules, given: _Snake) -> Snake:
     snake = Snake(tuple((point.x, point.y) for point in given.body), given.health)
     return Snake(snake.cells, apples=len(snake.cells) - 1) if rules.is_snakebench else snake
 
 
-def _read_cells(rules: Rules, points: list[_Point]) -> tuple[Cell, ...]:
+def _read_cells(rules: ArenaRules, points: list[_Point]) -> tuple[Cell, ...]:
     """Some maps keep their own state in hazards off the board."""
     return tuple((point.x, point.y) for point in points if is_on_board(rules, (point.x, point.y)))

@@ -12,7 +12,7 @@ import numpy as np
 
 from arena.battlesnake.app import WINDING_UP_MS, WRITING_MS
 from arena.players.llm import Adviser, ModelSpec, read_reply
-from arena.players.player import DEFAULT_TIMEOUT_MS, ERROR, Game, View, ms_since
+from arena.players.player import DEFAULT_TIMEOUT_MS, ERROR, GameInfo, View, ms_since
 from arena.players.prompt import write_prompt
 from arena.rules.game import start
 from arena.rules.rulesets import make_rules
@@ -53,7 +53,7 @@ def measure(spec: ModelSpec, request: str, count: int) -> Latency:
 
 
 def _views(count: int) -> Iterator[View]:
-    game = Game("probe", make_rules("standard"), ("",) * 4)
+    game = GameInfo("probe", make_rules("standard"), ("",) * 4)
     return (View(game, start(game.rules, len(game.names), Random(seed)), 0) for seed in range(count))
 
 

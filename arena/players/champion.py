@@ -4,17 +4,17 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
-from arena.players.player import Answer, Player, View
+from arena.players.player import Answer, ArenaPlayer, View
 from arena.players.scripted import random_move, safe_moves
 from arena.rules.board import MOVES, heading_of
 from harness.game.batch import Batch, Position
 from harness.game.engine import SNAKE
 from harness.game.rules import STRAIGHT, Cell
-from harness.players.player import Player as SoloPlayer
+from harness.players.player import ArenaPlayer as SoloPlayer
 from harness.tasks.registry import get_task
 
 
-class ChampionPlayer(Player):
+class ChampionPlayer(ArenaPlayer):
     """It sees the nearest food, and other snakes as deadly cells. An edge is a wall to it, even one that wraps."""
 
     def __init__(self, player: SoloPlayer, task: str) -> None:

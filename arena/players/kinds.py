@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arena.players.player import Contestant, Player
+from arena.players.player import ArenaPlayer, Contestant
 from harness.llm.model import OPTIONS, BadModel, make_model
-from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
+from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.store.errors import Unreadable
 
 if TYPE_CHECKING:
@@ -49,17 +49,17 @@ def _number(least: float, is_whole: bool = False) -> Callable[[str], float]:
     return read
 
 
-def _open(module: str, name: str, *arguments: Any, **options: Any) -> Player:
+def _open(module: str, name: str, *arguments: Any, **options: Any) -> ArenaPlayer:
     """A worker imports only the kinds that it plays: some take a second."""
     return getattr(importlib.import_module(f"arena.players.{module}"), name)(*arguments, **options)
 
 
-def _opener(module: str, name: str, *arguments: Any, **options: Any) -> Callable[[], Player]:
+def _opener(module: str, name: str, *arguments: Any, **options: Any) -> Callable[[], ArenaPlayer]:
     return functools.partial(_open, module, name, *arguments, **options)
 
 
 def _scripted(spec: Spec, _: Sources) -> Contestant:
-    return Contestant(spec.kind, spec.kind, _opener("scripted", f"{spec.kind.title()}Player"))
+    return Contestant(spec.kind, spec.kind, _opener("scripted", f"{spec.kind.title()}ArenaPlayer"))
 
 
 def _mcts(spec: Spec, _: Sources) -> Contestant:
@@ -100,7 +100,7 @@ def _llm(spec: Spec, sources: Sources) -> Contestant:
 
 def _race(spec: Spec, sources: Sources) -> Contestant:
     """Options are each model's own, but where only the last has any, they are for both."""
-    runner = {"race": Kind(None, "MODEL[+MODEL]", _MODEL_OPTIONS | {"stagger": _number(0)})}
+    runner = {"race": PlayerKind(None, "MODEL[+MODEL]", _MODEL_OPTIONS | {"stagger": _number(0)})}
     parts = [parse_spec(f"race:{part}", runner) for part in spec.argument.split("+")]
     if len(parts) > 2:
         raise BadSpec(f"A race has one model or two, and this one has {len(parts)}.")
@@ -130,16 +130,16 @@ _MODEL_OPTIONS: dict[str, Callable[[str], Any]] = {
     "max-tokens": _COUNT,
 }
 
-KINDS: dict[str, Kind[Callable[[Spec, Sources], Contestant]]] = {
-    "random": Kind(_scripted),
-    "greedy": Kind(_scripted),
-    "flood": Kind(_scripted),
-    "mcts": Kind(_mcts, options={"rollouts": _COUNT, "ms": _COUNT}),
-    SOLUTION: Kind(_solution, "NAME"),
-    "llm": Kind(_llm, "MODEL", _MODEL_OPTIONS | {"timeout": _number(0.001)}),
-    "race": Kind(_race, "MODEL[+MODEL]", verbatim=True),
-    "http": Kind(_url, "//HOST", verbatim=True),
-    "https": Kind(_url, "//HOST", verbatim=True),
+KINDS: dict[str, PlayerKind[Callable[[Spec, Sources], Contestant]]] = {
+    "random": PlayerKind(_scripted),
+    "greedy": PlayerKind(_scripted),
+    "flood": PlayerKind(_scripted),
+    "mcts": PlayerKind(_mcts, options={"rollouts": _COUNT, "ms": _COUNT}),
+    SOLUTION: PlayerKind(_solution, "NAME"),
+    "llm": PlayerKind(_llm, "MODEL", _MODEL_OPTIONS | {"timeout": _number(0.001)}),
+    "race": PlayerKind(_race, "MODEL[+MODEL]", verbatim=True),
+    "http": PlayerKind(_url, "//HOST", verbatim=True),
+    "https": PlayerKind(_url, "//HOST", verbatim=True),
 }
 
 

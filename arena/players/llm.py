@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
-from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, Player, View, ms_since
+from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, View, ms_since
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import random_move, safe_moves
 from harness.llm.model import Model, make_model
@@ -87,7 +87,7 @@ def read_reply(future: "Future[Reply]") -> dict[str, Any]:
     return paid | {"fallback": UNCLEAR, "problem": f"the reply {'was cut off, and ' * reply.cut_off}names no direction"}
 
 
-class LlmPlayer(Player):
+class LlmPlayer(ArenaPlayer):
     waits = True
 
     def __init__(self, spec: ModelSpec) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from random import Random
 
-from arena.players.player import Answer, Player, View
+from arena.players.player import Answer, ArenaPlayer, View
 from arena.players.scripted import FloodPlayer, safe_moves
 from arena.rules.board import MOVES
 from arena.rules.game import start
@@ -15,7 +15,7 @@ from arena.search.tree import Search
 DEFAULT_MS = 150  # where nothing else bounds it
 
 
-class MctsPlayer(Player):
+class MctsPlayer(ArenaPlayer):
     """It stops at the first of its bounds and the view's deadline. Bounded by rollouts alone, it repeats its games."""
 
     def __init__(self, rollouts: float = math.inf, ms: float = math.inf) -> None:

@@ -9,7 +9,7 @@ from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
 from arena.rules.board import Board, Move, Snake
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 
 if TYPE_CHECKING:
     from arena.players.llm import ModelSpec
@@ -36,25 +36,25 @@ class Answer:
     latencies_ms: Mapping[str, float] | None = None  # in a race: when each runner was ready
 
 
-class Game(NamedTuple):
+class GameInfo(NamedTuple):
     """What stays the same from round to round."""
 
     id: str
-    rules: Rules
+    rules: ArenaRules
     names: tuple[str, ...]  # by seat
     seed: int = 0
     timeout_ms: int = DEFAULT_TIMEOUT_MS
 
 
 class View(NamedTuple):
-    game: Game
+    game: GameInfo
     board: Board
     seat: int
     answers: Mapping[int, Answer] = {}  # each seat's last one, which is all the memory that a player has
     deadline: float = math.inf  # by `time.monotonic`; only a server sets one
 
     @property
-    def rules(self) -> Rules:
+    def rules(self) -> ArenaRules:
         return self.game.rules
 
     @property
@@ -66,7 +66,7 @@ class View(NamedTuple):
         return Random(self.game.seed << 48 | self.board.round << 8 | self.seat)
 
 
-class Player(ABC):
+class ArenaPlayer(ABC):
     """It keeps nothing about a game, so one player can be in many games at once, on many threads."""
 
     waits = False  # for the network, so that it is worth a thread of its own
@@ -90,7 +90,7 @@ class Contestant:
 
     name: str
     identity: str  # all that decides how it plays; a saved game counts only for the same identity
-    open: Callable[[], Player] = field(compare=False, repr=False)  # compiles and loads all that a move needs
+    open: Callable[[], ArenaPlayer] = field(compare=False, repr=False)  # compiles and loads all that a move needs
     models: "tuple[ModelSpec, ...]" = ()  # that it asks
     url: str | None = field(default=None, repr=False)  # of its server
     is_race: bool = False

@@ -9,7 +9,7 @@ from typing import Any
 
 from arena.players.llm import Adviser, ModelSpec, read_reply
 from arena.players.mcts import MctsPlayer
-from arena.players.player import TIMEOUT, UNSAFE, Answer, Player, View, ms_since
+from arena.players.player import TIMEOUT, UNSAFE, Answer, ArenaPlayer, View, ms_since
 from arena.players.prompt import HURRY, write_prompt
 from arena.players.scripted import FloodPlayer, safe_moves
 from harness.llm.response import Reply
@@ -18,7 +18,7 @@ STAGGER_SHARE = 0.25  # of the time for the move, unless a stagger is given
 _POLL_SECONDS = 0.002
 
 
-class RacePlayer(Player):
+class RacePlayer(ArenaPlayer):
     """The first safe answer from a model wins, then MCTS, then flood fill."""
 
     waits = True

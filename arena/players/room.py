@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 from harness.game.rules import Cell
 
 
 class BitBoard:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: ArenaRules) -> None:
         self._width, self._last_row, self._wraps = rules.width, rules.width * (rules.height - 1), rules.wraps
         self.whole = (1 << rules.width * rules.height) - 1
         self._left = self.whole // ((1 << rules.width) - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from arena.players.player import Answer, Player, View
+from arena.players.player import Answer, ArenaPlayer, View
 from arena.players.room import BitBoard
 from arena.rules.battlesnake import health_after
 from arena.rules.board import MOVES, Move, heading_of, is_on_board, next_cell
@@ -52,12 +52,12 @@ def _best(view: View, merits: dict[Move, tuple[float, ...]]) -> Answer:
     return Answer(moves[0] if len(moves) == 1 else random_move(view, moves))
 
 
-class RandomPlayer(Player):
+class ArenaRandomPlayer(ArenaPlayer):
     def choose(self, view: View) -> Answer:
         return Answer(random_move(view, safe_moves(view)))
 
 
-class GreedyPlayer(Player):
+class ArenaGreedyPlayer(ArenaPlayer):
     """The safe move that ends nearest to food."""
 
     def choose(self, view: View) -> Answer:
@@ -67,7 +67,7 @@ class GreedyPlayer(Player):
         return _best(view, {move: nearness(cell) for move, cell in safe_moves(view).items()})
 
 
-class FloodPlayer(Player):
+class FloodPlayer(ArenaPlayer):
     """The safe move with the most room. It risks a head that would win only to keep out of too small a room.
 
     Among equals it keeps such heads from cutting it off, then keeps out of hazards, then goes for food.

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from arena.battlesnake.messages import LONGEST_SHOUT, write_state
-from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, Player, View, ms_since
+from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, View, ms_since
 from arena.rules.board import MOVES
 from harness.text.words import shorten
 
@@ -34,7 +34,7 @@ def public_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
-class UrlPlayer(Player):
+class UrlPlayer(ArenaPlayer):
     """As with the official engine, a late or bad answer repeats the snake's last move, or goes up at first."""
 
     waits = True

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from random import Random
 
 from arena.rules.board import STEPS, Board, Death, Snake, cells_but, heading_of, is_on_board, next_cell
-from arena.rules.rulesets import FULL_HEALTH, Rules
+from arena.rules.rulesets import FULL_HEALTH, ArenaRules
 from harness.game.rules import Cell
 
 
-def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
+def resolve(rules: ArenaRules, board: Board, moves: Mapping[int, str]) -> Board:
     """All of a turn that chance has no part in. A snake whose move is none of the four goes straight on."""
     snakes = [
         snake if snake.death else _move_and_feed(rules, board, snake, moves[seat])
@@ -25,7 +25,7 @@ def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
     return Board(tuple(snakes), food, board.hazards, board.round + 1)
 
 
-def health_after(rules: Rules, board: Board, health: int, cell: Cell) -> int:
+def health_after(rules: ArenaRules, board: Board, health: int, cell: Cell) -> int:
     """Of a snake whose head moves to `cell`."""
     if cell in board.food:
         return FULL_HEALTH
@@ -34,7 +34,7 @@ def health_after(rules: Rules, board: Board, health: int, cell: Cell) -> int:
     return health - 1
 
 
-def _move_and_feed(rules: Rules, board: Board, snake: Snake, move: str) -> Snake:
+def _move_and_feed(rules: ArenaRules, board: Board, snake: Snake, move: str) -> Snake:
     head = next_cell(rules, snake.head, move if move in STEPS else heading_of(rules, snake) or "up")
     body, meals = (head, *snake.body[:-1]), board.food.count(head)
     health, death = health_after(rules, board, snake.health, head), None
@@ -63,7 +63,7 @@ def _constrict(snake: Snake) -> Snake:
     return snake._replace(body=snake.body if snake.stacked else snake.body + snake.body[-1:], health=FULL_HEALTH)
 
 
-def restock(rules: Rules, board: Board, random: Random) -> Board:
+def restock(rules: ArenaRules, board: Board, random: Random) -> Board:
     """The rest of a turn: the royale's border closes in, and food appears."""
     if rules.name == "royale" and board.round % rules.shrink_every == 0:
         board = _shrink(rules, board, random)
@@ -75,14 +75,14 @@ def restock(rules: Rules, board: Board, random: Random) -> Board:
     return add_food(rules, board, 1, random) if random.randrange(100) < rules.food_chance - 1 else board
 
 
-def add_food(rules: Rules, board: Board, count: int, random: Random) -> Board:
+def add_food(rules: ArenaRules, board: Board, count: int, random: Random) -> Board:
     heads = [board.snakes[seat].head for seat in board.living]
     within_reach = [(x + dx, y + dy) for x, y in heads for dx, dy in STEPS.values()]
     free = cells_but(rules, board.occupied().union(board.food, within_reach))
     return board._replace(food=(*board.food, *random.sample(free, min(count, len(free)))))
 
 
-def _shrink(rules: Rules, board: Board, random: Random) -> Board:
+def _shrink(rules: ArenaRules, board: Board, random: Random) -> Board:
     if not (safe := cells_but(rules, set(board.hazards))):
         return board
     axis, extreme = random.randrange(2), random.choice((min, max))

@@ -5,7 +5,7 @@ from random import Random
 
 from arena.rules.battlesnake import add_food
 from arena.rules.board import Board, Snake, cells_but
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 from harness.game.rules import Cell
 
 START_LENGTH = 3
@@ -13,7 +13,7 @@ _SMALL, _MEDIUM = 7, 11  # sides of a square board
 _FIXED_SPOTS = 8
 
 
-def start(rules: Rules, snakes: int, random: Random) -> Board:
+def start(rules: ArenaRules, snakes: int, random: Random) -> Board:
     side = rules.width if rules.width == rules.height else None
     if side and side >= _SMALL and snakes <= _FIXED_SPOTS:
         spots = _corners_and_sides(side, random)
@@ -39,7 +39,7 @@ def start(rules: Rules, snakes: int, random: Random) -> Board:
     return board._replace(food=(*food, _centre(rules)))
 
 
-def _centre(rules: Rules) -> Cell:
+def _centre(rules: ArenaRules) -> Cell:
     return (rules.width - 1) // 2, (rules.height - 1) // 2
 
 
@@ -59,7 +59,7 @@ def _quadrants(side: int, random: Random) -> list[Cell]:
     return [quadrants[(first + place) % 4][place // 4] for place in range(16)]
 
 
-def _outward_diagonals(rules: Rules, head: Cell) -> list[Cell]:
+def _outward_diagonals(rules: ArenaRules, head: Cell) -> list[Cell]:
     centre, corners = _centre(rules), product((0, rules.width - 1), (0, rules.height - 1))
     outward = [
         (head[0] + dx, head[1] + dy)

@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from arena.rules.rulesets import FULL_HEALTH, Rules
+from arena.rules.rulesets import FULL_HEALTH, ArenaRules
 from harness.game.rules import Cell
 
 Move = Literal["up", "right", "down", "left"]
@@ -58,22 +58,22 @@ class Board(NamedTuple):
         return {cell for snake in self.snakes if not snake.death for cell in snake.body}
 
 
-def next_cell(rules: Rules, cell: Cell, move: str) -> Cell:
+def next_cell(rules: ArenaRules, cell: Cell, move: str) -> Cell:
     """It may lie off the board."""
     dx, dy = STEPS[move]
     x, y = cell[0] + dx, cell[1] + dy
     return (x % rules.width, y % rules.height) if rules.wraps else (x, y)
 
 
-def is_on_board(rules: Rules, cell: Cell) -> bool:
+def is_on_board(rules: ArenaRules, cell: Cell) -> bool:
     return 0 <= cell[0] < rules.width and 0 <= cell[1] < rules.height
 
 
-def cells_but(rules: Rules, taken: Container[Cell]) -> list[Cell]:
+def cells_but(rules: ArenaRules, taken: Container[Cell]) -> list[Cell]:
     return [(x, y) for y in range(rules.height) for x in range(rules.width) if (x, y) not in taken]
 
 
-def heading_of(rules: Rules, snake: Snake) -> Move | None:
+def heading_of(rules: ArenaRules, snake: Snake) -> Move | None:
     """From neck to head. A snake on one cell has none."""
     if len(snake.body) < 2 or snake.body[1] == snake.head:
         return None

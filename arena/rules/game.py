@@ -6,25 +6,25 @@ from typing import Literal
 
 from arena.rules import battlesnake, battlesnake_start, snakebench
 from arena.rules.board import Board
-from arena.rules.rulesets import MOST_SNAKES, Rules
+from arena.rules.rulesets import MOST_SNAKES, ArenaRules
 
 Result = Literal["won", "tied", "lost"]
 
 
-def start(rules: Rules, snakes: int, random: Random) -> Board:
+def start(rules: ArenaRules, snakes: int, random: Random) -> Board:
     """Raises `ValueError` if they do not fit."""
     if snakes > MOST_SNAKES:
         raise ValueError(f"one board takes at most {MOST_SNAKES} snakes, not {snakes}")
     return (snakebench if rules.is_snakebench else battlesnake_start).start(rules, snakes, random)
 
 
-def play_round(rules: Rules, board: Board, moves: Mapping[int, str], random: Random) -> Board:
+def play_round(rules: ArenaRules, board: Board, moves: Mapping[int, str], random: Random) -> Board:
     """`moves` has one for the seat of each living snake."""
     family = snakebench if rules.is_snakebench else battlesnake
     return family.restock(rules, family.resolve(rules, board, moves), random)
 
 
-def is_over(rules: Rules, board: Board) -> bool:
+def is_over(rules: ArenaRules, board: Board) -> bool:
     is_at_limit = rules.max_rounds is not None and board.round >= rules.max_rounds
     return is_at_limit or len(board.living) <= rules.survivors_at_end(len(board.snakes))
 

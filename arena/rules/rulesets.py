@@ -11,7 +11,7 @@ FULL_HEALTH = 100
 
 
 @dataclass(frozen=True)
-class Rules:
+class ArenaRules:
     name: str
     width: int
     height: int
@@ -44,9 +44,9 @@ class Rules:
         return 0 if self.name == "solo" or snakes == 1 else 1
 
 
-def make_rules(name: str = SNAKEBENCH, **settings: int | None) -> Rules:
+def make_rules(name: str = SNAKEBENCH, **settings: int | None) -> ArenaRules:
     """A setting that is missing or None is the ruleset's own default. Raises `ValueError`."""
     defaults = {"width": 11, "height": 11}
     if name == SNAKEBENCH:
         defaults = {"width": 10, "height": 10, "max_rounds": 100, "apples": 5}
-    return Rules(name, **defaults | {setting: value for setting, value in settings.items() if value is not None})
+    return ArenaRules(name, **defaults | {setting: value for setting, value in settings.items() if value is not None})

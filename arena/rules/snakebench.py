@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from random import Random
 
 from arena.rules.board import Board, Death, Snake, cells_but, is_on_board, next_cell
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 
 
-def start(rules: Rules, snakes: int, random: Random) -> Board:
+def start(rules: ArenaRules, snakes: int, random: Random) -> Board:
     if rules.apples + snakes > rules.width * rules.height:
         raise ValueError(f"{snakes} snakes and {rules.apples} apples do not fit a {rules.width} x {rules.height} board")
     cells = random.sample(cells_but(rules, ()), rules.apples + snakes)
     return Board(tuple(Snake((cell,)) for cell in cells[rules.apples :]), tuple(cells[: rules.apples]))
 
 
-def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
+def resolve(rules: ArenaRules, board: Board, moves: Mapping[int, str]) -> Board:
     """One round, without new apples. Deaths are judged before anyone moves, so a tail kills."""
     owners = {cell: seat for seat in board.living for cell in board.snakes[seat].body}
     targets = {seat: next_cell(rules, board.snakes[seat].head, moves[seat]) for seat in board.living}
@@ -40,7 +40,7 @@ def resolve(rules: Rules, board: Board, moves: Mapping[int, str]) -> Board:
     return Board(tuple(snakes), tuple(food), (), board.round + 1)
 
 
-def restock(rules: Rules, board: Board, random: Random) -> Board:
+def restock(rules: ArenaRules, board: Board, random: Random) -> Board:
     if (missing := rules.apples - len(board.food)) <= 0:
         return board
     free = cells_but(rules, board.occupied().union(board.food))

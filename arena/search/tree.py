@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.rules.board import MOVES, Board, Move
-from arena.rules.rulesets import Rules
+from arena.rules.rulesets import ArenaRules
 from arena.search.rollout import DISCOUNT, add_verdict, add_worth, pick, rollout_move, set_appetites
 from arena.search.turns import CORES
 from arena.search.world import Ground, World, copy_world, lift_tails, move_heads, new_world, open_moves
@@ -45,7 +45,7 @@ class Tree(NamedTuple):
 class Search:
     """For the snake in `seat`, which chooses among `moves`. It can be stopped and asked at any time."""
 
-    def __init__(self, rules: Rules, board: Board, seat: int, moves: Iterable[Move], seed: int) -> None:
+    def __init__(self, rules: ArenaRules, board: Board, seat: int, moves: Iterable[Move], seed: int) -> None:
         seats = board.living
         self._seat, self._moves, self.rollouts = seats.index(seat), list(moves), 0
         self._ground, self._start = new_world(rules, board._replace(snakes=tuple(board.snakes[s] for s in seats)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.rules.board import MOVES, Board, is_on_board, next_cell
-from arena.rules.rulesets import FULL_HEALTH, Rules
+from arena.rules.rulesets import FULL_HEALTH, ArenaRules
 from harness.game.rules import NO_LIMIT, Cell
 from harness.jit.decorators import inline
 
@@ -52,18 +52,18 @@ class World(NamedTuple):
     snakes: NDArray[np.void]  # of SNAKE
 
 
-def index_of(rules: Rules, cell: Cell) -> int:
+def index_of(rules: ArenaRules, cell: Cell) -> int:
     return cell[1] * rules.width + cell[0] if is_on_board(rules, cell) else rules.width * rules.height
 
 
 @functools.lru_cache(maxsize=16)
-def _geometry(rules: Rules) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
+def _geometry(rules: ArenaRules) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
     cells = [(x, y) for y in range(rules.height) for x in range(rules.width)]
     neighbours = [[index_of(rules, next_cell(rules, cell, move)) for move in MOVES] for cell in cells]
     return np.array([*neighbours, [len(cells)] * len(MOVES)], np.uint16), np.array([*cells, (0, 0)], np.int16)
 
 
-def new_world(rules: Rules, board: Board) -> tuple[Ground, World]:
+def new_world(rules: ArenaRules, board: Board) -> tuple[Ground, World]:
     neighbours, places = _geometry(rules)
     grid, snakes = np.zeros(len(places), np.uint16), np.zeros(len(board.snakes), SNAKE)
     damage, food = np.ones(len(grid), np.int32), np.array([index_of(rules, cell) for cell in board.food], np.uint16)

@@ -31,7 +31,7 @@ ATTRIBUTES = (
 )
 
 
-class Steward(Protocol):
+class EnvListener(Protocol):
     """Watches the games that a trainer plays."""
 
     def count(self, games: int, steps: int) -> None: ...
@@ -57,7 +57,7 @@ class BaseEnv(ABC):
     They keep their own state here too, under names such as `_hunger`, so ours is name-mangled.
     """
 
-    _steward: ClassVar[Steward | None] = None
+    _monitor: ClassVar[EnvListener | None] = None
     __is_under_way = False
 
     def __init__(self, width: int, height: int) -> None:
@@ -79,8 +79,8 @@ class BaseEnv(ABC):
         """Plays one move, and returns (observation, reward, done, score)."""
         if action not in (LEFT, STRAIGHT, RIGHT):
             raise ValueError(f"an action is 0 (left), 1 (straight) or 2 (right), not {action!r}")
-        if self._steward:
-            self._steward.count(not (self.__is_under_way and self.steps), 1)
+        if self._monitor:
+            self._monitor.count(not (self.__is_under_way and self.steps), 1)
         if self._move(action if type(action) is int else int(np.asarray(action).item())) and not self._is_full():
             self.food = self._random_free_cell()
         reward = 0.0 if reward_func is None else self._reward(reward_func)
@@ -145,12 +145,12 @@ class BaseEnv(ABC):
         finally:
             if not _are_equal(state, truth) or snake != cells:
                 self._undo(dict(zip(ATTRIBUTES, truth, strict=True)), cells)
-        return self._steward.reward(reward_func, value) if self._steward else value
+        return self._monitor.reward(reward_func, value) if self._monitor else value
 
     def _undo(self, truth: dict[str, Any], cells: deque[Cell]) -> None:
         for name, value in truth.items():
-            if self._steward and (vars(self).get(name) is not value or (name == "snake" and value != cells)):
-                self._steward.undone(name)
+            if self._monitor and (vars(self).get(name) is not value or (name == "snake" and value != cells)):
+                self._monitor.undone(name)
         vars(self).update(truth)
         self.snake.clear()
         self.snake.extend(cells)

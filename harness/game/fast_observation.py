@@ -15,7 +15,7 @@ from harness.game.task import Task, for_task, observe
 from harness.jit.decorators import jit
 
 
-def quick_observation(task: Task) -> Callable[[BaseEnv], Observation]:
+def fast_observation(task: Task) -> Callable[[BaseEnv], Observation]:
     """Stands in for `task.env._get_observation`, and leaves to it any state that no game could reach."""
     readable, kernel, inputs = task.env._get_observation, for_task(_observe_cells, task), task.num_inputs
     this_thread = threading.local()

@@ -16,7 +16,7 @@ _MODULES = {
     "harness.training.solution.state": "harness.guest.state",
     "harness.training.solution.xgb": "harness.guest.xgboost.requests",
 }
-_RENAMED: dict[str, str] = {}
+_RENAMED = {"_State": "_TrainerState"}
 
 
 class _Alias(ModuleType):

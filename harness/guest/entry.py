@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from harness.wire import caps, heartbeat
-from harness.wire.names import CODE, SCRATCH, STACK_DUMP, TRAY
+from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP
 from harness.wire.streams import take_standard_streams
 
 
@@ -37,7 +37,7 @@ def _open_pipes() -> tuple[io.FileIO, io.FileIO]:
 
 def _main(host: str, folder: Path, confined: bool) -> None:
     pipes = _open_pipes()
-    tray = io.FileIO(folder / TRAY, "r+")
+    spool = io.FileIO(folder / SPOOL, "r+")
     dump = os.open(folder / STACK_DUMP, os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(dump, all_threads=False)
     if sys.platform != "win32":
@@ -58,7 +58,7 @@ def _main(host: str, folder: Path, confined: bool) -> None:
     from harness.wire.channel import Channel  # NumPy may start threads, which must be confined too
 
     sys.argv = sys.argv[:1]  # a solution may parse them
-    importlib.import_module(host).serve(Channel(*pipes, tray))
+    importlib.import_module(host).serve(Channel(*pipes, spool))
 
 
 if __name__ == "__main__":

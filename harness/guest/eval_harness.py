@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harness.guest.xgboost.batch_play import play_games
-from harness.guest.xgboost.context import find_workshop
+from harness.guest.xgboost.context import find_context
 from harness.policies.network.shape import Shape
 from harness.tasks.registry import get_task
 
@@ -32,7 +32,7 @@ def get_config_value(config: Mapping[str, Any], *keys: str, default: Any = None)
 
 def exports(task_name: str) -> dict[str, Any]:
     task = get_task(task_name)
-    find_workshop()  # in a trainer's spawned worker, this is the first of our code to run
+    find_context()  # in a trainer's spawned worker, this is the first of our code to run
     return {
         "SnakeEnv": task.env,
         "BOARD_WIDTH": task.width,

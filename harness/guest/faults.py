@@ -1,4 +1,4 @@
-"""From an exception in the solution's process to one clear failure."""
+"""Turns an exception in the solution's process into one clear failure."""
 
 import errno
 import linecache

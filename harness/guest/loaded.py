@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from harness.guest.randomness import Randomness
-from harness.guest.state import Memory
+from harness.guest.state import StateSaver
 from harness.tasks.registry import get_task
 from harness.text.words import shorten
 from harness.tracks import Track
@@ -35,7 +35,7 @@ class LoadedSolution:
         self.randomness = Randomness(seed, file_names)
         self.randomness.seed_global_generators()
         self.module = importlib.import_module(module)
-        self.memory = Memory(module.partition(".")[0])
+        self.memory = StateSaver(module.partition(".")[0])
         self.randomness.seed_global_generators()  # a file that seeds them at import would make all its runs alike
 
     def track(self, expected: Track) -> Track:

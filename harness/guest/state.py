@@ -32,7 +32,7 @@ _SMALL_BUFFER = 1 << 16
 _BOOKKEEPING = ("_abc_impl",)
 
 
-class Memory:
+class StateSaver:
     """Make it right after the import, which fixes the definitions that it looks into."""
 
     def __init__(self, package: str) -> None:

@@ -1,4 +1,4 @@
-"""From a model's reply to a file, and from its failure to the request for a repair."""
+"""Makes a file of a model's reply, and words the request for a repair."""
 
 import re
 

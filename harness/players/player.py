@@ -72,7 +72,7 @@ class Conduct:
 
 
 @runtime_checkable
-class Outsider(Protocol):
+class ExternalPlayer(Protocol):
     def is_ready(self, state: State, until: float) -> bool:
         """Asks for the move, and waits for it until that time on `perf_counter`. Raises `Forfeit`."""
         ...

@@ -16,7 +16,7 @@ class BadSpec(ValueError):
 
 
 @dataclass(frozen=True)
-class Kind(Generic[Builder]):
+class PlayerKind(Generic[Builder]):
     build: Builder
     argument: str | None = None  # what messages call the argument, if the kind takes one
     options: Mapping[str, Callable[[str], Any]] = field(default_factory=dict)  # each may raise ValueError
@@ -31,7 +31,7 @@ class Spec:
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
-def parse_spec(text: str, kinds: Mapping[str, Kind[Any]]) -> Spec:
+def parse_spec(text: str, kinds: Mapping[str, PlayerKind[Any]]) -> Spec:
     """Raises `BadSpec`."""
     text = text.strip()
     name, _, argument = text.partition(":")
@@ -51,7 +51,7 @@ def parse_spec(text: str, kinds: Mapping[str, Kind[Any]]) -> Spec:
     return Spec(text, name, argument, _read_options(text, settings, kind))
 
 
-def _read_options(text: str, settings: list[str], kind: Kind[Any]) -> dict[str, Any]:
+def _read_options(text: str, settings: list[str], kind: PlayerKind[Any]) -> dict[str, Any]:
     options = {}
     for setting in filter(None, settings):
         option, _, value = (part.strip() for part in setting.partition("="))

@@ -1,8 +1,8 @@
-"""Runs a command and leaves nothing of it behind: `python -m harness.process.supervisor OWNER_PID SCRATCH COMMAND...`.
+"""Runs a command so that none of its processes outlives it: `python -m harness.process.supervisor OWNER DIR ...`.
 
 When the command ends, the owner dies, or SIGTERM arrives, it kills every descendant. It is a process of its own
 because neither side can do that job: the owner may be killed, and the command may hang with the GIL held.
-If the owner has died it also removes SCRATCH, unless that is empty text. It exits with the command's status, or
+If the owner has died it also removes DIR, unless that is empty text. It exits with the command's status, or
 with 128 + N if signal N ended the command.
 """
 
@@ -69,8 +69,8 @@ _WINDOWS_ENDINGS = {0xC000013A: "a closed console", 0x40010004: "a shutdown"}
 FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", *_WINDOWS_ENDINGS.values())
 
 
-class Warded:
-    """`process` has unbuffered pipes to the command's three streams."""
+class Supervised:
+    """Starts a command under a supervisor. `process` has unbuffered pipes to the command's three streams."""
 
     def __init__(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], scratch: Path | None = None) -> None:
         self.process = subprocess.Popen(
@@ -84,14 +84,14 @@ class Warded:
             start_new_session=True,  # it must outlive a kill of our process group, to clean up
             creationflags=DEAF_TO_CTRL_C,
         )
-        self._warden = psutil.Process(self.process.pid)
+        self._supervisor = psutil.Process(self.process.pid)
         self._stopping = threading.Lock()
         self._stopped = False
 
     def descendants(self) -> list[psutil.Process]:
         """The command's process first."""
         try:
-            return self._warden.children(recursive=True)
+            return self._supervisor.children(recursive=True)
         except psutil.Error:
             return []
 
@@ -101,18 +101,18 @@ class Warded:
                 return
             self._stopped = True
             if self.process.poll() is None:
-                kill_descendants(self._warden)
+                kill_descendants(self._supervisor)
                 self.process.terminate()
                 try:
                     self.process.wait(5)
                 except subprocess.TimeoutExpired:
                     self.process.kill()
-            kill_group(self.process.pid)  # what is left if the warden itself was killed, or could adopt no orphans
+            kill_group(self.process.pid)  # what is left if the supervisor itself was killed, or could adopt no orphans
             self.process.wait()
 
 
 def killer(status: int) -> str | None:
-    """From a warden's status, the signal or Windows error that ended it or its command. None for a plain exit."""
+    """From a supervisor's status, the signal or Windows error that ended it or its command. None for a plain exit."""
     if status in _WINDOWS_ENDINGS or status >= _WINDOWS_ERRORS:
         return _WINDOWS_ENDINGS.get(status, f"error 0x{status:X}")
     number = -status if status < 0 else status - SIGNAL_BASE

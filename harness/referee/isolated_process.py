@@ -19,14 +19,14 @@ from numpy.typing import NDArray
 
 from harness.jit.cache import copy_cache
 from harness.process.children import clean_environment, python_command
-from harness.process.supervisor import FROM_OUTSIDE, Warded, killer
+from harness.process.supervisor import FROM_OUTSIDE, Supervised, killer
 from harness.referee.watchdog import TICK_SECONDS, Watchdog
 from harness.text.words import shorten
 from harness.wire import caps
 from harness.wire.channel import Channel, Garbled, Message, TooLarge
 from harness.wire.failure import Failure, Kind, RunFailed
 from harness.wire.limits import Limits, available_guards
-from harness.wire.names import CODE, SCRATCH, STACK_DUMP, TRAY
+from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP
 
 # Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
 _TEMPORARY = "/tmp" if sys.platform == "darwin" else None
@@ -46,7 +46,7 @@ class IsolatedProcess:
         self.code_folder, self.scratch = self._folder / CODE, self._folder / SCRATCH
         self.code_folder.mkdir()
         self.scratch.mkdir()
-        self._tray = io.FileIO(self._folder / TRAY, "w+")
+        self._spool = io.FileIO(self._folder / SPOOL, "w+")
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
         self._breach: Failure | None = None
@@ -59,27 +59,27 @@ class IsolatedProcess:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         if self._threads:
-            self._warded.stop()
+            self._supervised.stop()
             for thread in self._threads:
                 thread.join(5)
-            with contextlib.suppress(OSError), self._warded.process:
+            with contextlib.suppress(OSError), self._supervised.process:
                 pass  # closes the pipes
-        self._tray.close()
+        self._spool.close()
         self._temporary.cleanup()
 
     def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
         """`host` is the module whose `serve(channel)` answers the calls."""
         private_cache = self.scratch / ".numba"
         copy_cache(private_cache)
-        self._warded = Warded(
+        self._supervised = Supervised(
             python_command("harness.guest.entry", host, str(self._folder), "confined" if self.guards else "free"),
             cwd=self.scratch,
             env=clean_environment(self.scratch, threads) | {"NUMBA_CACHE_DIR": str(private_cache)},
             scratch=self._folder,
         )
-        process = self._warded.process
-        self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin), self._tray)
-        self._watchdog = Watchdog(self._warded, self.scratch, self.limits, seconds_used)
+        process = self._supervised.process
+        self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin), self._spool)
+        self._watchdog = Watchdog(self._supervised, self.scratch, self.limits, seconds_used)
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._read_output, self._watch)]
         for thread in self._threads:
             thread.start()
@@ -126,7 +126,7 @@ class IsolatedProcess:
 
     def _cause_of_death(self, doing: str) -> Failure:
         try:
-            status = self._warded.process.wait(3)
+            status = self._supervised.process.wait(3)
         except subprocess.TimeoutExpired:
             return Failure(Kind.CRASH, f"its process closed its line to the harness in {doing}")
         fatal = killer(status)
@@ -145,14 +145,14 @@ class IsolatedProcess:
             if breach := self._watchdog.tick():
                 self._breach = breach
                 self._ask_for_stack()
-                self._warded.stop()
+                self._supervised.stop()
                 self._breach = self._at_dumped_line(breach)
                 return
 
     def _ask_for_stack(self) -> None:
         if sys.platform != "win32":
             with contextlib.suppress(psutil.Error, IndexError):
-                self._warded.descendants()[0].send_signal(signal.SIGUSR1)
+                self._supervised.descendants()[0].send_signal(signal.SIGUSR1)
                 time.sleep(0.1)
 
     def _at_dumped_line(self, failure: Failure) -> Failure:
@@ -166,7 +166,7 @@ class IsolatedProcess:
         return failure
 
     def _read_output(self) -> None:
-        output = cast(io.FileIO, self._warded.process.stderr)
+        output = cast(io.FileIO, self._supervised.process.stderr)
         with contextlib.suppress(OSError, ValueError):
             while chunk := output.read(1 << 16):
                 self._last_output = (self._last_output + chunk)[-1000:]

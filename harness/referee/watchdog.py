@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from harness.process.supervisor import Warded
+from harness.process.supervisor import Supervised
 from harness.wire import caps, heartbeat
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
@@ -22,8 +22,8 @@ _GROWTH_MB = 8
 
 
 class Watchdog:
-    def __init__(self, warded: Warded, scratch: Path, limits: Limits, seconds_used: float) -> None:
-        self._warded, self._scratch, self._limits = warded, scratch, limits
+    def __init__(self, supervised: Supervised, scratch: Path, limits: Limits, seconds_used: float) -> None:
+        self._supervised, self._scratch, self._limits = supervised, scratch, limits
         self._seconds = seconds_used
         self._last_tick = time.monotonic()
         self._ticks = self._beat = 0
@@ -57,7 +57,7 @@ class Watchdog:
             self._beat, self._beat_seconds = beat, self._seconds
         survey = self._ticks % _TICKS_A_SURVEY == 0
         if survey or len(self._processes) != 1:
-            self._processes = self._warded.descendants()
+            self._processes = self._supervised.descendants()
         return self._check_time() or self._check_memory() or (self.check_disk() if survey else None)
 
     def _check_time(self) -> Failure | None:

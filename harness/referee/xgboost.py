@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.fast_observation import quick_observation
+from harness.game.fast_observation import fast_observation
 from harness.game.rules import NUM_ACTIONS
 from harness.game.task import Task
 from harness.game.trace import Outcomes
@@ -35,7 +35,7 @@ def compile_for_trainers(task: Task) -> None:
     env = task.env.__new__(task.env)  # the constructor would draw from np.random
     env._set_board(task.width, task.height)
     env._start_from(0, (0, 0))
-    quick_observation(task)(env)
+    fast_observation(task)(env)
 
 
 @dataclass(frozen=True)

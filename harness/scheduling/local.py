@@ -38,8 +38,8 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-class _Worker:
-    def __init__(self, events: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+class _WorkerHandle:
+    def __init__(self, events: "queue.SimpleQueue[tuple[_WorkerHandle, Event | None]]") -> None:
         with _interrupts_held():
             self.process = subprocess.Popen(
                 python_command("harness.scheduling.worker"),
@@ -58,7 +58,7 @@ class _Worker:
             pickle.dump(order, orders)
             orders.flush()
 
-    def _listen(self, events: "queue.SimpleQueue[tuple[_Worker, Event | None]]") -> None:
+    def _listen(self, events: "queue.SimpleQueue[tuple[_WorkerHandle, Event | None]]") -> None:
         with (
             cast(BinaryIO, self.process.stdout) as pipe,
             contextlib.suppress(EOFError, OSError, pickle.UnpicklingError),
@@ -68,7 +68,7 @@ class _Worker:
         events.put((self, None))
 
     def stop(self) -> list[psutil.Process]:
-        """Returns the processes under it, which their warden is now ending."""
+        """Returns the processes under it, which their supervisor is now ending."""
         try:
             descendants = (
                 psutil.Process(self.process.pid).children(recursive=True) if self.process.poll() is None else []
@@ -87,8 +87,8 @@ class LocalPool:
 
     def __init__(self, cores: int) -> None:
         self._cores = cores
-        self._workers: list[_Worker] = []
-        self._events: queue.SimpleQueue[tuple[_Worker, Event | None]] = queue.SimpleQueue()
+        self._workers: list[_WorkerHandle] = []
+        self._events: queue.SimpleQueue[tuple[_WorkerHandle, Event | None]] = queue.SimpleQueue()
 
     def has_room_for(self, work: Work) -> bool:
         return self._cores_for(work) <= self._spare_cores()
@@ -96,7 +96,7 @@ class LocalPool:
     def start(self, run: int, work: Work, folder: Path) -> None:
         worker = next((worker for worker in self._workers if worker.run is None), None)
         if worker is None:
-            self._workers.append(worker := _Worker(self._events))
+            self._workers.append(worker := _WorkerHandle(self._events))
         worker.run, worker.cores, worker.threads = run, self._cores_for(work), 1
         worker.order((run, work, folder.absolute()))
 

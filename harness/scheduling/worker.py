@@ -34,7 +34,7 @@ class _Worker:
             try:
                 order = pickle.load(self._orders)
             except (EOFError, OSError, pickle.UnpicklingError):
-                os._exit(0)  # the store is safe at any instant, and the warden clears the solution away
+                os._exit(0)  # the store is safe at any instant, and the supervisor clears the solution away
             if isinstance(order, tuple):
                 run, work, folder = order
                 observer = EventSender(run, self._send)

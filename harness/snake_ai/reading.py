@@ -1,4 +1,4 @@
-"""From snake-ai's checkpoints to policies. Whatever could run code does so in a confined process."""
+"""Reads snake-ai's checkpoints as policies. Whatever could run code does so in a confined process."""
 
 import contextlib
 import functools

@@ -10,7 +10,7 @@ from harness.players.human import HUMAN, HumanPlayer
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.settings import SEARCH_OPTIONS, SearchSettings
 from harness.players.player import Entrant, Player, PolicyPlayer
-from harness.players.spec import SOLUTION, BadSpec, Kind, Spec, parse_spec
+from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.solo.champions import Champions
 
 BASELINE = "baseline"
@@ -66,16 +66,16 @@ def _solution(spec: Spec, champions: Champions) -> Entrant:
         raise BadSpec(f"{error} The kinds of player are: {', '.join(others)}.") from None
 
 
-KINDS: dict[str, Kind[Callable[[Spec, Champions], Entrant]]] = {
-    "random": Kind(_baseline),
-    "naive": Kind(_naive),
-    "greedy": Kind(_baseline),
-    "search": Kind(_search, options={**SEARCH_OPTIONS, "guide": str}),
-    "cycle": Kind(_cycle),
-    HUMAN: Kind(_human),
-    SOLUTION: Kind(_solution, argument="NAME"),
-    "agent": Kind(_agent, argument="NAME", verbatim=True),
-    "cmd": Kind(_command, argument="COMMAND LINE", verbatim=True),
+KINDS: dict[str, PlayerKind[Callable[[Spec, Champions], Entrant]]] = {
+    "random": PlayerKind(_baseline),
+    "naive": PlayerKind(_naive),
+    "greedy": PlayerKind(_baseline),
+    "search": PlayerKind(_search, options={**SEARCH_OPTIONS, "guide": str}),
+    "cycle": PlayerKind(_cycle),
+    HUMAN: PlayerKind(_human),
+    SOLUTION: PlayerKind(_solution, argument="NAME"),
+    "agent": PlayerKind(_agent, argument="NAME", verbatim=True),
+    "cmd": PlayerKind(_command, argument="COMMAND LINE", verbatim=True),
 }
 
 

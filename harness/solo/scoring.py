@@ -11,7 +11,7 @@ import numpy as np
 from harness.game.batch import Batch
 from harness.game.rules import Ending
 from harness.game.state import NO_STAGE
-from harness.players.player import Batching, Closable, Outsider, Player
+from harness.players.player import Batching, Closable, ExternalPlayer, Player
 from harness.solo.series import Series
 from harness.solo.sitting import Played, Sitting
 
@@ -57,7 +57,7 @@ class Scoring:
 
     def _gains_by_threads(self, played: Played) -> bool:
         is_slow = played.thinking_seconds > _SLOW_MOVE_SECONDS * played.timed_moves
-        return is_slow or isinstance(self._players[0], Outsider)
+        return is_slow or isinstance(self._players[0], ExternalPlayer)
 
     def _add_worker(self) -> None:
         self._players.append(player := self._open_player())
@@ -65,7 +65,7 @@ class Scoring:
         self._threads[-1].start()
 
     def _work(self, player: Player) -> None:
-        in_lockstep = self._series.stage == NO_STAGE and not self._keeps_log and not isinstance(player, Outsider)
+        in_lockstep = self._series.stage == NO_STAGE and not self._keeps_log and not isinstance(player, ExternalPlayer)
         count = self._first_batch(player) if in_lockstep else 1
         try:
             while games := self._take(count):

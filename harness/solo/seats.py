@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from harness.game.batch import Batch, Position
 from harness.game.rules import NUM_ACTIONS, STRAIGHT, Ending
 from harness.game.state import state_of
-from harness.players.player import Closable, Conduct, Entrant, Forfeit, Outsider, Player, PolicyPlayer
+from harness.players.player import Closable, Conduct, Entrant, ExternalPlayer, Forfeit, Player, PolicyPlayer
 from harness.solo.standings import GameResult, Key
 from harness.store.errors import Unreadable
 from harness.text.words import shorten
@@ -60,7 +60,7 @@ class Game:
         self._batch = _alone(batch, lane)
         self._position: Position | None = None
         self._last_action = STRAIGHT
-        self._outsider: Outsider | None = None  # while it is in this game
+        self._external: ExternalPlayer | None = None  # while it is in this game
         self.conduct = Conduct()
         self.is_late = False
 
@@ -104,14 +104,14 @@ class Game:
         if has_ended:
             self.is_running, self._batch.running = False, self._batch.running[:0]
             self.release()
-        elif self._outsider:
+        elif self._external:
             self._is_ready(0)  # so that it thinks while the others do
 
     def release(self) -> None:
         """Tells an outside program that this game is over, or broken off."""
-        outsider, self._outsider = self._outsider, None
-        if outsider:
-            self.conduct = outsider.end_game(None if len(self._batch.running) else state_of(self._batch))
+        external, self._external = self._external, None
+        if external:
+            self.conduct = external.end_game(None if len(self._batch.running) else state_of(self._batch))
 
     def decision(self) -> tuple[Floats, Floats | None]:
         """The inputs for the next move, or for the fatal one, and the outputs if the player is a policy."""
@@ -130,9 +130,9 @@ class Game:
 
     def _is_ready(self, until: float) -> bool:
         try:
-            if self.is_running and _is_outsider(type(player := self.seat.player())):
-                self._outsider = cast(Outsider, player)
-                return self._outsider.is_ready(state_of(self._batch), until)
+            if self.is_running and _is_external(type(player := self.seat.player())):
+                self._external = cast(ExternalPlayer, player)
+                return self._external.is_ready(state_of(self._batch), until)
         except Exception as error:
             self._fail(error)
         return self.is_running
@@ -158,6 +158,6 @@ def _alone(batch: Batch, lane: int) -> Batch:
 
 
 @functools.cache
-def _is_outsider(kind: type) -> bool:
+def _is_external(kind: type) -> bool:
     """Checking for a protocol takes longer than a move."""
-    return issubclass(kind, Outsider)
+    return issubclass(kind, ExternalPlayer)

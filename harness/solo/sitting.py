@@ -7,7 +7,7 @@ from typing import cast
 from harness.game.state import FORFEIT, State
 from harness.players.agents.encoding import log_line
 from harness.players.planners.situation import CannotPlay, Planner, Situation
-from harness.players.player import Conduct, Forfeit, Outsider, Player
+from harness.players.player import Conduct, ExternalPlayer, Forfeit, Player
 from harness.solo.series import Series
 from harness.solo.stages import segments_to_unfold
 
@@ -28,23 +28,23 @@ class Played:
 
 
 class Sitting:
-    def __init__(self, player: Player | Outsider, series: Series, game: int, keeps_log: bool = False) -> None:
+    def __init__(self, player: Player | ExternalPlayer, series: Series, game: int, keeps_log: bool = False) -> None:
         self._player, self._solo, self.number = player, series.start(game), game + 1
-        self._outsider = player if isinstance(player, Outsider) else None
+        self._external = player if isinstance(player, ExternalPlayer) else None
         self._planner = player if series.stage and isinstance(player, Planner) else None
         self._log: list[str] | None = [] if keeps_log else None
         self._asked: float | None = None
         self._seconds, self._timed_moves = 0.0, 0
         self.state: State = self._solo.state
         self.result: Played | None = None
-        if not self._outsider:
+        if not self._external:
             self._solo.as_batch()  # loads compiled code, for which a human's first key would have to wait
 
     def is_ready(self, until: float) -> bool:
         """Whether `step` would not have to wait for another program, after waiting until then on `perf_counter`."""
         self._asked = self._asked or perf_counter()
         try:
-            return self._outsider is None or self._outsider.is_ready(self.state, until)
+            return self._external is None or self._external.is_ready(self.state, until)
         except Forfeit as error:
             self._end(str(error))
             return False
@@ -66,8 +66,8 @@ class Sitting:
             self._end(None)
 
     def _choose(self) -> int:
-        if self._outsider:
-            return self._outsider.answer(self.state)
+        if self._external:
+            return self._external.answer(self.state)
         if self._planner:
             try:
                 return self._planner.move(_situation(self.state))
@@ -80,7 +80,7 @@ class Sitting:
             self._log.append(log_line(self.number, self.state, action))
 
     def _end(self, error: str | None) -> None:
-        conduct = self._outsider.end_game(None if error else self.state) if self._outsider else Conduct()
+        conduct = self._external.end_game(None if error else self.state) if self._external else Conduct()
         self.state = last = self.state._replace(ending=FORFEIT) if error else self.state
         self._note(None)
         timing = self._seconds, self._timed_moves

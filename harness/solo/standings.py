@@ -34,7 +34,7 @@ class RoundResult:
 
 
 @dataclass(frozen=True)
-class Standing:
+class TournamentStanding:
     key: Key
     wins: int
     mean_food: float | None  # over the rounds that it played
@@ -45,14 +45,14 @@ class Standing:
         return self.wins, -1 if self.mean_food is None else self.mean_food
 
 
-def rank(seated: Sequence[Key], results: Sequence[RoundResult]) -> list[Standing]:
+def rank(seated: Sequence[Key], results: Sequence[RoundResult]) -> list[TournamentStanding]:
     """By wins, then by mean food. Equals share a rank."""
     foods: dict[Key, list[int]] = {key: [] for key in seated}
     for result in results:
         for key, game in result.games.items():
             foods.setdefault(key, []).append(game.food)
     wins = Counter(key for result in results for key in result.winners)
-    standings = [Standing(key, wins[key], fmean(eaten) if eaten else None) for key, eaten in foods.items()]
+    standings = [TournamentStanding(key, wins[key], fmean(eaten) if eaten else None) for key, eaten in foods.items()]
     standings.sort(key=lambda standing: standing.merit, reverse=True)
     merits = [standing.merit for standing in standings]
     return [replace(standing, rank=merits.index(standing.merit) + 1) for standing in standings]

@@ -13,7 +13,7 @@ from harness.game.seeds import Stream, derive_seeds
 from harness.game.task import Task
 from harness.players.player import Entrant
 from harness.solo.seats import Game, Seat
-from harness.solo.standings import RoundResult, Standing, rank
+from harness.solo.standings import RoundResult, TournamentStanding, rank
 
 
 class Tournament:
@@ -56,7 +56,7 @@ class Tournament:
         for seat in former.values():
             seat.leave()
         self.round += 1
-        self._standings: list[Standing] | None = None
+        self._standings: list[TournamentStanding] | None = None
         self.replay_round()
 
     def replay_round(self) -> None:
@@ -85,7 +85,7 @@ class Tournament:
         while not self.is_round_over:
             self.step()
 
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[TournamentStanding]:
         if (standings := self._standings) is None:  # every frame asks, and there may be thousands of rounds
             standings = self._standings = rank([seat.key for seat in self.seats], list(self.results.values()))
         return standings

@@ -10,7 +10,7 @@ from harness.wire.failure import Kind, Warn, fail
 
 
 @dataclass(frozen=True)
-class Key:
+class ConfigKey:
     spellings: tuple[str, ...]  # snake-ai's, the usual one first
     synonyms: str  # a pattern for names in lower case, without separators
     most: int
@@ -19,10 +19,10 @@ class Key:
     place_in_pair: int | None = None  # for layer sizes given as one list
 
 
-def _layer(number: int, ordinal: str) -> Key:
+def _layer(number: int, ordinal: str) -> ConfigKey:
     size = "(size|units|dim|neurons|nodes|width)?"
     layer = "(hidden(layer)?|layer|hl?)"
-    return Key(
+    return ConfigKey(
         (f"HIDDEN_LAYER_{number}", f"hidden{number}", f"H{number}_UNITS"),
         f"(n|num)?({layer}{size}{number}{size}|{ordinal}{layer}{size})",
         caps.LAYER_UNITS,
@@ -30,7 +30,7 @@ def _layer(number: int, ordinal: str) -> Key:
     )
 
 
-POPULATION = Key(
+POPULATION = ConfigKey(
     ("POP_SIZE", "pop_size"),
     "(ga|es|n|num)?pop(ulation)?(size|count)?|(n|num)(individuals|genomes)",
     caps.POPULATION,
@@ -38,14 +38,16 @@ POPULATION = Key(
     hint=r"pop\w*size|size\w*pop",
 )
 HIDDEN1, HIDDEN2 = _layer(1, "first"), _layer(2, "second")
-EPISODES = Key(
+EPISODES = ConfigKey(
     ("EPISODES_PER_EVAL", "episodes_per_eval"),
     r"(n|num)?(eval(uation)?|fitness)?(episode|game|rollout|eval|trial)s?(count|per(?!gen(eration)?$|iter)\w+)?",
     caps.EPISODES,
     5,
     hint=r"episodes|rollouts",
 )
-ITERATIONS = Key(("ITERATIONS", "iterations"), "(n|num|max|total)?(train(ing)?)?iter(ation)?s", caps.ITERATIONS, 50)
+ITERATIONS = ConfigKey(
+    ("ITERATIONS", "iterations"), "(n|num|max|total)?(train(ing)?)?iter(ation)?s", caps.ITERATIONS, 50
+)
 
 _LAYER_PAIR = "hidden(layers?)?(sizes?|units|dims)?|layer(s|sizes)"
 
@@ -62,7 +64,7 @@ def read_ga_settings(config: Mapping[str, object], warn: Warn) -> GaSettings:
     return GaSettings(*(read_key(config, key, warn) for key in (POPULATION, HIDDEN1, HIDDEN2, EPISODES)))
 
 
-def read_key(config: Mapping[str, object], key: Key, warn: Warn) -> int:
+def read_key(config: Mapping[str, object], key: ConfigKey, warn: Warn) -> int:
     usual = key.spellings[0]
     for name in key.spellings:
         if name in config:
@@ -94,7 +96,7 @@ def _flattened(config: Mapping[str, object]) -> dict[str, object]:
     return {**config, **nested}
 
 
-def _guesses(config: Mapping[str, object], key: Key) -> dict[str, object]:
+def _guesses(config: Mapping[str, object], key: ConfigKey) -> dict[str, object]:
     plain = {name: re.sub(r"[\W_]", "", name.rpartition(".")[2].lower()) for name in config}
     other_case = {re.sub("_", "", spelling.lower()) for spelling in key.spellings}
     guesses = {name: config[name] for name in config if plain[name] in other_case}
@@ -108,7 +110,7 @@ def _guesses(config: Mapping[str, object], key: Key) -> dict[str, object]:
     }
 
 
-def _whole_number(name: str, value: object, key: Key, warn: Warn) -> int:
+def _whole_number(name: str, value: object, key: ConfigKey, warn: Warn) -> int:
     number = value
     if isinstance(value, str):
         try:

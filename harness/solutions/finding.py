@@ -1,4 +1,4 @@
-"""From what a user types to solution files."""
+"""Finds the solution files that a user names."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

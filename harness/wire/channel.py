@@ -17,7 +17,7 @@ from harness.wire import caps
 
 _LENGTH = struct.Struct("<I")
 _LARGEST_JSON = 4 * caps.MB
-_TRAY_SIZES = range(caps.MB // 16, 64 * caps.MB)
+_SPOOL_SIZES = range(caps.MB // 16, 64 * caps.MB)
 _TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
 
 
@@ -38,12 +38,12 @@ class TooLarge(Exception):
 class Channel:
     """Over unbuffered pipes, with the two sides taking turns.
 
-    Large arrays go through `tray`, a file that both have open, at a fraction of a pipe's cost. It is read and not
+    Large arrays go through `spool`, a file that both have open, at a fraction of a pipe's cost. It is read and not
     mapped, so the other side can neither change an array that has arrived nor crash us by shrinking the file.
     """
 
-    def __init__(self, reader: io.RawIOBase, writer: io.RawIOBase, tray: io.FileIO) -> None:
-        self._reader, self._writer, self._tray = reader, writer, tray
+    def __init__(self, reader: io.RawIOBase, writer: io.RawIOBase, spool: io.FileIO) -> None:
+        self._reader, self._writer, self._spool = reader, writer, spool
         if sys.platform == "linux":
             import fcntl
 
@@ -54,15 +54,15 @@ class Channel:
         size = sum(array.nbytes for array in arrays)
         _check_size(size, caps.MESSAGE_BYTES)
         bodies = [_bytes_of(np.ascontiguousarray(array)) for array in arrays]
-        on_tray = size in _TRAY_SIZES and self._put_on_tray(bodies)
-        header = json.dumps([fields, [(array.dtype.name, array.shape) for array in arrays], on_tray]).encode()
+        on_spool = size in _SPOOL_SIZES and self._put_on_spool(bodies)
+        header = json.dumps([fields, [(array.dtype.name, array.shape) for array in arrays], on_spool]).encode()
         _check_size(len(header), _LARGEST_JSON)
-        _write(self._writer, [memoryview(_LENGTH.pack(len(header)) + header), *([] if on_tray else bodies)])
+        _write(self._writer, [memoryview(_LENGTH.pack(len(header)) + header), *([] if on_spool else bodies)])
 
-    def _put_on_tray(self, bodies: list[memoryview]) -> bool:
+    def _put_on_spool(self, bodies: list[memoryview]) -> bool:
         try:
-            self._tray.seek(0)
-            _write(self._tray, bodies)
+            self._spool.seek(0)
+            _write(self._spool, bodies)
         except OSError:  # the disk is full, and the pipe needs none
             return False
         return True
@@ -74,7 +74,7 @@ class Channel:
             raise Garbled
         header = _fill(self._reader, memoryview(bytearray(length)))
         try:
-            fields, layouts, on_tray = json.loads(bytes(header))
+            fields, layouts, on_spool = json.loads(bytes(header))
             if not isinstance(fields, dict) or any(name not in _TYPES for name, _ in layouts):
                 raise Garbled
             size = sum(math.prod(abs(int(side)) for side in shape) * np.dtype(name).itemsize for name, shape in layouts)
@@ -82,10 +82,10 @@ class Channel:
             arrays = [np.empty(shape, name) for name, shape in layouts]
         except (ValueError, TypeError, OverflowError, RecursionError):
             raise Garbled from None
-        if on_tray:
-            self._tray.seek(0)
+        if on_spool:
+            self._spool.seek(0)
         for array in arrays:
-            _fill(self._tray if on_tray else self._reader, _bytes_of(array))
+            _fill(self._spool if on_spool else self._reader, _bytes_of(array))
         return Message(fields, arrays)
 
     def requests(self) -> Iterator[Message]:

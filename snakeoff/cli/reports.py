@@ -38,10 +38,10 @@ def analyse_folder(
         raise WrongUsage(str(error)) from None
     boards = report(findings, out, show)
     if comparison:
+        from analysis.plots.context import PlotContext
         from analysis.plots.gallery import comparison_png
-        from analysis.plots.scene import Scene
 
-        write_atomically(comparison, comparison_png(Scene(boards[0], findings.colours)))
+        write_atomically(comparison, comparison_png(PlotContext(boards[0], findings.colours)))
         click.echo(f"Comparison plot: {comparison}")
 
 

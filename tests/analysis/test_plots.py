@@ -5,9 +5,9 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from analysis.plots import curves, rows, scatter
+from analysis.plots.context import PlotContext
 from analysis.plots.gallery import PLOTS
 from analysis.plots.labels import spread
-from analysis.plots.scene import Scene
 from analysis.plots.sheet import house_style
 from analysis.ranking import stats
 from analysis.ranking.measures import curve_of
@@ -18,7 +18,7 @@ from tests.report_support import analyse
 
 def scene_of(checkpoints):
     findings, board = analyse(checkpoints)
-    return Scene(board, findings.colours)
+    return PlotContext(board, findings.colours)
 
 
 def labels(figure):
@@ -36,9 +36,9 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
         name = f"{'a_very_long_name_' * 4 * (number % 3 == 0)}solution_{number}"
         scores = {name: random.normal(random.uniform(8, 22), 1, 2)}
         write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40), provenance={"model": name})
-    scene = scene_of(tmp_path)
+    context = scene_of(tmp_path)
     with house_style():
-        sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(scene))}
+        sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(context))}
         assert set(PLOTS) - set(sheets) == {"training_curves"} | ({"pairwise"} if count == 1 else set())
         for name, sheet in sheets.items():
             found, page = labels(sheet.figure), sheet.figure.bbox
@@ -56,11 +56,11 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
 def test_the_ranking_shows_each_run_and_the_interval_in_the_solutions_colour(tmp_path):
     write_runs(tmp_path, {"a": [20, 23, 26]})
     write_run(tmp_path, "a", 3, 5, fails=Kind.EXCEPTION)
-    scene = scene_of(tmp_path)
-    colour = scene.colours.solution("ga", "a")
+    context = scene_of(tmp_path)
+    colour = context.colours.solution("ga", "a")
     with house_style():
-        lines = rows.ranking(scene).figure.axes[0].lines
-        assert colour in [line.get_color() for line in curves.by_generation(scene).figure.axes[0].lines]
+        lines = rows.ranking(context).figure.axes[0].lines
+        assert colour in [line.get_color() for line in curves.by_generation(context).figure.axes[0].lines]
     drawn = [np.ravel(line.get_xdata()).tolist() for line in lines if line.get_color() == colour]
     assert drawn == [list(stats.interval([20, 23, 26, 0])), [17.25], [20, 23, 26]]
     assert [list(line.get_xdata()) for line in lines if line.get_marker() == "x"] == [[0]]
@@ -79,9 +79,9 @@ def test_a_curve_is_the_mean_of_the_finished_runs_with_its_interval(tmp_path):
 @pytest.mark.parametrize("runs, meaning", [(4, "worst run to the best"), (5, "95% intervals")])
 def test_a_band_of_few_runs_is_their_range(tmp_path, runs, meaning):
     write_runs(tmp_path, {"a": [10, 14, 11, 12, 13][:runs], "single": [5]})
-    scene = scene_of(tmp_path)
-    last = [curve_of(result, "validation_score")[-1][1] for result in scene.solutions[0].entry.finished]
-    sheet = curves.by_generation(scene)
+    context = scene_of(tmp_path)
+    last = [curve_of(result, "validation_score")[-1][1] for result in context.solutions[0].entry.finished]
+    sheet = curves.by_generation(context)
     (band,) = sheet.figure.axes[0].collections
     corners = band.get_paths()[0].vertices
     edges = sorted(set(corners[corners[:, 0] == corners[:, 0].max(), 1]))
@@ -105,10 +105,10 @@ def test_scores_line_up_on_their_decimal_points():
 @pytest.mark.parametrize(("score", "near"), [(5, ["random"]), (20, ["search", "greedy", "random"])])
 def test_a_far_baseline_is_named_and_does_not_flatten_the_solutions(tmp_path, score, near):
     write_run(tmp_path, "a", 0, score)
-    scene = scene_of(tmp_path)
-    assert [row.label for row in scene.baselines_beside(score)[0]] == near
+    context = scene_of(tmp_path)
+    assert [row.label for row in context.baselines_beside(score)[0]] == near
     with house_style():
-        ranking, *others = (plot(scene) for plot in (rows.ranking, curves.by_generation, scatter.against_steps))
+        ranking, *others = (plot(context) for plot in (rows.ranking, curves.by_generation, scatter.against_steps))
     ends = [ranking.figure.axes[0].get_xlim()[1], *(sheet.figure.axes[0].get_ylim()[1] for sheet in others)]
     assert all(score < end < 1.5 * score for end in ends)
     assert all(("above the plot: search 25.1, greedy 19.7" in sheet.caption) == (score == 5) for sheet in others)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from arena.players.player import Answer
-from arena.players.scripted import FloodPlayer, GreedyPlayer, RandomPlayer, safe_moves
+from arena.players.scripted import ArenaGreedyPlayer, ArenaRandomPlayer, FloodPlayer, safe_moves
 from harness.players.spec import BadSpec
 from harness.tasks.classic import DANGER, FOOD
 from tests.arena_support import contestants, opened, play, view_of
@@ -18,7 +18,7 @@ def moves_of(player, view):
 
 
 def test_random_takes_every_safe_move_and_no_other():
-    assert moves_of(RandomPlayer(), view_of([(0, 3), (1, 3), (2, 3)], FAR)) == {"up", "down"}
+    assert moves_of(ArenaRandomPlayer(), view_of([(0, 3), (1, 3), (2, 3)], FAR)) == {"up", "down"}
 
 
 def test_what_is_safe():
@@ -32,7 +32,7 @@ def test_what_is_safe():
 
 def test_greedy_walks_into_the_dead_end_that_flood_avoids():
     view = view_of([(2, 0), (2, 1), (1, 1), (0, 1), (0, 2), (0, 3)], FAR, food=[(0, 0)])
-    assert moves_of(GreedyPlayer(), view) == {"left"}
+    assert moves_of(ArenaGreedyPlayer(), view) == {"left"}
     assert moves_of(FloodPlayer(), view) == {"right"}
 
 

@@ -6,7 +6,7 @@ import pytest
 from arena.archive import read_replay
 from arena.rules import battlesnake, game, snakebench
 from arena.rules.board import Board, Death, Snake, cells_but
-from arena.rules.rulesets import RULESETS, Rules, make_rules
+from arena.rules.rulesets import RULESETS, ArenaRules, make_rules
 from tests.arena_support import rounds_of, view_of
 from tests.support import read_vectors, vectors_path
 
@@ -21,7 +21,7 @@ def test_every_turn_of_the_official_engine_matches():
     for vector in vectors:
         before, expected, damage = vector["before"], vector["after"], vector["settings"]["hazardDamagePerTurn"]
         ids = [snake["id"] for snake in before["snakes"]]
-        rules = Rules(vector["ruleset"], vector["width"], vector["height"], hazard_damage=damage)
+        rules = ArenaRules(vector["ruleset"], vector["width"], vector["height"], hazard_damage=damage)
         snakes = tuple(Snake(cells(snake["body"]), snake["health"]) for snake in before["snakes"])
         board = Board(snakes, cells(before["food"]), cells(before["hazards"]), vector["turn"])
         after = battlesnake.resolve(rules, board, {seat: vector["moves"][id] for seat, id in enumerate(ids)})

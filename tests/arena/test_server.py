@@ -13,14 +13,14 @@ from arena.battlesnake.app import LARGEST_REQUEST
 from arena.battlesnake.messages import read_state, write_state
 from arena.battlesnake.shouts import SHOUTS, situation
 from arena.players.mcts import MctsPlayer
-from arena.players.player import Answer, Player
+from arena.players.player import Answer, ArenaPlayer
 from arena.players.scripted import FloodPlayer
 from tests.arena_support import opened, play, refusing_address, running, served, view_of
 
 VIEW = view_of([(0, 0), (1, 0), (2, 0)], [(6, 6)] * 3, food=[(3, 3)], hazards=[(5, 5)], timeout_ms=60_000)
 
 
-class Acting(Player):
+class Acting(ArenaPlayer):
     def __init__(self, action):
         self.action = action
 

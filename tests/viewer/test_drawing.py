@@ -10,7 +10,7 @@ from tests.tournament_support import GREEDY, entrant, network
 from viewer.drawing.board import draw_board, outline
 from viewer.drawing.frame import draw_frame
 from viewer.drawing.text_frame import Depth, TextFrame, fit
-from viewer.scene import Board, Snake
+from viewer.scene import BoardView, SnakeView
 from viewer.shows.show import Click, Key
 
 BLUE, ORANGE = "#0072b2", "#e69f00"
@@ -32,9 +32,9 @@ def test_every_board_fits_and_none_covers_another(show_of, count, size):
 
 
 def test_bodies_are_joined_on_a_board_of_any_shape_with_several_snakes():
-    snakes = Snake(((2, 0), (1, 0), (1, 1), (0, 1)), 1, BLUE), Snake(((5, 2), (5, 1)), 2, ORANGE)
+    snakes = SnakeView(((2, 0), (1, 0), (1, 1), (0, 1)), 1, BLUE), SnakeView(((5, 2), (5, 1)), 2, ORANGE)
     surface = pygame.Surface((70, 30), depth=32)
-    draw_board(surface, Board(7, 3, snakes, ((3, 2),)), (0, 0), cell=10)
+    draw_board(surface, BoardView(7, 3, snakes, ((3, 2),)), (0, 0), cell=10)
     for joint, colour in ((15, 10), BLUE), ((10, 15), BLUE), ((55, 19), ORANGE):
         assert surface.get_at(joint) == pygame.Color(colour)
     assert pygame.Color(BLUE) not in (surface.get_at((25, 6)), surface.get_at((5, 5)))  # the head, and a free cell
@@ -42,7 +42,7 @@ def test_bodies_are_joined_on_a_board_of_any_shape_with_several_snakes():
 
 
 def test_a_gliding_snake_keeps_its_length():
-    snake = Snake(((2, 0), (1, 0), (1, 1)), 1, BLUE, before=((1, 0), (1, 1), (0, 1)))
+    snake = SnakeView(((2, 0), (1, 0), (1, 1)), 1, BLUE, before=((1, 0), (1, 1), (0, 1)))
     assert outline(snake, 0.25) == [(1.25, 0), (1, 0), (1, 1), (0.25, 1)]
     assert outline(snake, 1) == [(2, 0), (1, 0), (1, 1)]
 
@@ -75,7 +75,7 @@ def test_the_final_table_has_a_row_in_each_players_colour(show_of, count):
 
 def test_plain_text_shows_the_board(show_of):
     scene = show_of(a=GREEDY).scene()
-    board = Board(6, 2, (Snake(((2, 0), (1, 0), (1, 1)), 1, BLUE),), ((4, 1),))
+    board = BoardView(6, 2, (SnakeView(((2, 0), (1, 0), (1, 1)), 1, BLUE),), ((4, 1),))
     tile = replace(scene.tiles[0], board=board, track="ga", food=2, hunger=1 / 3)
     lines = TextFrame(80, None, Depth.PLAIN).render(replace(scene, tiles=(tile,), rows=()))
     assert lines[2:6] == ["a          2", "ga ###------", " .##:> . . .", " .## . .() ."]

@@ -9,7 +9,7 @@ from pygame import Rect, Surface
 
 from harness.game.rules import Cell
 from viewer.drawing.style import BACKGROUND, FIELD, FIELD_CHECK, canvas, disc, mix
-from viewer.scene import Board, Colour, Snake
+from viewer.scene import BoardView, Colour, SnakeView
 
 _APPLE, _LEAF, _WHITE = "#ff4d4d", "#6fdc6f", "#ffffff"
 _HAZARDS = ("#452a55", "#3f264e")
@@ -18,7 +18,7 @@ _BODY_WIDTH, _SPINE_WIDTH = 0.74, 0.2  # in cells
 Point = tuple[float, float]
 
 
-def draw_board(surface: Surface, board: Board, corner: tuple[int, int], cell: int, glide: float = 1.0) -> None:
+def draw_board(surface: Surface, board: BoardView, corner: tuple[int, int], cell: int, glide: float = 1.0) -> None:
     surface.blit(_field(board.width, board.height, cell), corner)
     for x, y in board.hazards:
         surface.fill(_HAZARDS[(x + y) % 2], (corner[0] + x * cell, corner[1] + y * cell, cell, cell))
@@ -35,7 +35,7 @@ def draw_board(surface: Surface, board: Board, corner: tuple[int, int], cell: in
             surface.blit(head_sprite(cell, snake.colour, snake.heading, snake.is_dead), points[0])
 
 
-def _unwrapped(snake: Snake, board: Board) -> tuple[Snake, set[Cell]]:
+def _unwrapped(snake: SnakeView, board: BoardView) -> tuple[SnakeView, set[Cell]]:
     """The snake as if the board had no edges, and the shifts that bring each of its parts back onto the board."""
 
     def nearest(cell: Cell, to: Cell) -> Cell:
@@ -48,7 +48,7 @@ def _unwrapped(snake: Snake, board: Board) -> tuple[Snake, set[Cell]]:
     return replace(snake, cells=cells, before=before), shifts
 
 
-def outline(snake: Snake, glide: float) -> list[Point]:
+def outline(snake: SnakeView, glide: float) -> list[Point]:
     """The head, each bend and the tail, in cells."""
     points: list[Point] = list(snake.cells)
     if snake.before and glide < 1:

@@ -7,7 +7,7 @@ from pygame import Rect, Surface
 
 from harness.text.tables import number
 from viewer.drawing.style import CARD, FAINT, GOLD, MUTED, STRIPE, TEXT, dot, mix, rounded, write
-from viewer.scene import Row, Scene
+from viewer.scene import PanelRow, Scene
 
 _ROWS_IN_ONE_COLUMN, _ROWS_A_COLUMN = 18, 30
 
@@ -30,7 +30,13 @@ def draw_final(surface: Surface, scene: Scene, area: Rect, unit: float) -> None:
 
 
 def _draw_rows(
-    surface: Surface, scene: Scene, rows: Sequence[Row], body: Rect, height: float, unit: float, rounds: Sequence[int]
+    surface: Surface,
+    scene: Scene,
+    rows: Sequence[PanelRow],
+    body: Rect,
+    height: float,
+    unit: float,
+    rounds: Sequence[int],
 ) -> None:
     size = min(20 * unit, 0.62 * height, body.width / 36)
     step = min(2.6 * size, 0.3 * body.width / max(1, len(rounds)))

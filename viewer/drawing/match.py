@@ -8,13 +8,13 @@ from pygame import Rect, Surface
 
 from viewer.drawing.board import draw_board, head_sprite
 from viewer.drawing.style import ALARM, CARD, FAINT, GOLD, LINE, MUTED, TEXT, bar, mix, rounded, write
-from viewer.scene import Card, Match, Scene
+from viewer.scene import Card, MatchView, Scene
 
 _NARROWEST_CARDS, _PLAIN_CARD, _TITLE = 420, 92, 40
 _CARDS_A_COLUMN = 8
 
 
-def draw_match(surface: Surface, scene: Scene, match: Match, area: Rect, unit: float) -> None:
+def draw_match(surface: Surface, scene: Scene, match: MatchView, area: Rect, unit: float) -> None:
     board, gap = match.board, round(12 * unit)
     cell = max(1, int(min((area.width - _NARROWEST_CARDS * unit) / board.width, area.height / board.height)))
     field = Rect(0, 0, cell * board.width, cell * board.height)

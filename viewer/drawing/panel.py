@@ -6,7 +6,7 @@ from pygame import Rect, Surface
 
 from harness.text.tables import number
 from viewer.drawing.style import CARD, FAINT, GOLD, LINE, MUTED, STRIPE, TEXT, dot, rounded, write
-from viewer.scene import Row, Scene
+from viewer.scene import PanelRow, Scene
 
 _ROWS_A_COLUMN = 50
 _HEADINGS_HEIGHT, _TALLEST_ROW = 24, 36
@@ -54,7 +54,7 @@ def _draw_history(surface: Surface, scene: Scene, area: Rect, unit: float) -> No
         write(surface, food, 13 * unit, GOLD, midright=(area.right, y))
 
 
-def _draw_standings(surface: Surface, named: list[tuple[str, Row]], area: Rect, rows: int, unit: float) -> None:
+def _draw_standings(surface: Surface, named: list[tuple[str, PanelRow]], area: Rect, rows: int, unit: float) -> None:
     top = area.top + _HEADINGS_HEIGHT * unit
     height = min(_TALLEST_ROW * unit, (area.bottom - top) / rows)
     size = min(14 * unit, 0.86 * height)

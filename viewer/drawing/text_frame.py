@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from harness.game.rules import Cell
 from harness.text.tables import number
-from viewer.scene import Board, Colour, Match, Scene, Tile
+from viewer.scene import BoardView, Colour, MatchView, Scene, Tile
 
 _FIELD, _FOOD, _HEAD, _GOLD = "#262626", "#ff3030", "#ffffff", "#ffcf4d"
 _HAZARD = "#5f2f6f"
@@ -44,7 +44,7 @@ class TextFrame:
             body = self._standings(scene, room, min(self.columns, 60)) if scene.is_final else self._body(scene, room)
         return [line.rstrip() for line in (*top, *body, hints)][: self.lines]
 
-    def _match(self, match: Match, room: float) -> list[str]:
+    def _match(self, match: MatchView, room: float) -> list[str]:
         board = match.board
         is_small = self.depth is not Depth.PLAIN and (board.height > room or 2 * board.width > self.columns - 20)
         rows, blank = self._board(board, is_small, is_dim=False), " " * board.width * (1 if is_small else 2)
@@ -105,7 +105,7 @@ class TextFrame:
         rows = self._board(tile.board, is_small, is_dim=bool(tile.ending) and not tile.has_won)
         return [name, status, *(row + margin for row in rows)]
 
-    def _board(self, board: Board, is_small: bool, is_dim: bool) -> list[str]:
+    def _board(self, board: BoardView, is_small: bool, is_dim: bool) -> list[str]:
         cells: dict[Cell, tuple[str, Colour]] = dict.fromkeys(board.hazards, (" ~", _HAZARD))
         cells |= dict.fromkeys(board.food, ("()", _FOOD))
         for snake in board.snakes:

@@ -10,7 +10,7 @@ from pygame import Rect, Surface
 
 from viewer.drawing.board import draw_board
 from viewer.drawing.style import ALARM, BACKGROUND, GOLD, LINE, MUTED, TEXT, bar, mix, rounded, text_width, write
-from viewer.scene import Board, Tile
+from viewer.scene import BoardView, Tile
 
 _HUNGRY = 0.75
 _DIMMING = 135  # of 255
@@ -106,7 +106,7 @@ def _draw_label(surface: Surface, label: str, tile: Tile, place: Place) -> None:
 
 
 @functools.lru_cache(maxsize=128)
-def _clearest_height(board: Board) -> float:
+def _clearest_height(board: BoardView) -> float:
     """Where, as a share of the board, a label hides least. Above all, the last move should stay in sight."""
 
     def hidden(share: float) -> int:

@@ -14,7 +14,7 @@ from harness.players.player import Entrant, Player
 from harness.solo.series import Series
 from harness.solo.sitting import Played, Sitting
 from harness.text.words import shorten
-from viewer.scene import Board, Colour, Row, Scene, Snake, Tile
+from viewer.scene import BoardView, Colour, PanelRow, Scene, SnakeView, Tile
 from viewer.shows.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
 from viewer.shows.tournament_scene import describe_ending
 
@@ -91,7 +91,7 @@ class PlayShow:
             is_result=sitting.result is not None,
             title=f"Game {sitting.number:,} of {self._series.games:,}",
             facts=(("Step", f"{now.steps:,}"), ("Speed", "by key" if self._by_key else speed)),
-            rows=(Row(1, name, track, self._colour, sum(map(has_passed, games)), mean, now.eaten),),
+            rows=(PanelRow(1, name, track, self._colour, sum(map(has_passed, games)), mean, now.eaten),),
             history=tuple((f"Game {game.number}", describe_ending(game.ending), str(game.food)) for game in listed),
             history_title="Endings",
             caption=describe_series(self._series),
@@ -145,10 +145,10 @@ class PlayShow:
 
     def _tile(self, now: State, name: str) -> Tile:
         result = self.sitting.result
-        snake = Snake(now.snake, now.direction, self._colour, () if result else self._before, now.has_died)
+        snake = SnakeView(now.snake, now.direction, self._colour, () if result else self._before, now.has_died)
         rules = self._series.rules
         return Tile(
-            Board(now.width, now.height, (snake,), now.apples),
+            BoardView(now.width, now.height, (snake,), now.apples),
             name,
             self._entrant.track,
             self._colour,

@@ -9,7 +9,7 @@ from arena.rules.board import MOVES, heading_of
 from arena.rules.rulesets import FULL_HEALTH
 from harness.game.rules import Cell
 from harness.text.words import shorten
-from viewer.scene import Board, Card, Match, Scene, Snake
+from viewer.scene import BoardView, Card, MatchView, Scene, SnakeView
 from viewer.shows.show import SPEED_KEYS, Event, Key, Pace
 
 _READY_SECONDS = 0.8
@@ -61,10 +61,10 @@ class ReplayShow:
         shown = [seat for seat in seats if not (death := board.snakes[seat].death) or death.round + 1 == self.round]
         shown.sort(key=lambda seat: bool(board.snakes[seat].death))  # the dying go on top
         cells = self._flipped(board.food), self._flipped(board.hazards)
-        drawn = Board(rules.width, rules.height, tuple(map(self._snake, shown)), *cells, rules.wraps)
+        drawn = BoardView(rules.width, rules.height, tuple(map(self._snake, shown)), *cells, rules.wraps)
         return Scene(
             tiles=(),
-            match=Match(drawn, tuple(map(self._card, seats)), self._has_replies),
+            match=MatchView(drawn, tuple(map(self._card, seats)), self._has_replies),
             headline=announce(self._replay) if is_over else " vs ".join(self._name(seat) for seat in seats),
             is_result=is_over,
             title=f"Round {self.round} of {self.last_round}",
@@ -91,13 +91,13 @@ class ReplayShow:
         round = min(death.round, self.round - 1) if death else self.round - 1
         return self._replay.rounds[round].steps[seat] if round >= 0 else None
 
-    def _snake(self, seat: int) -> Snake:
+    def _snake(self, seat: int) -> SnakeView:
         now, before = (self._boards[max(0, round)].snakes[seat] for round in (self.round, self.round - 1))
         step, colour = self._last_step(seat), PALETTE[seat % len(PALETTE)]
         heading = MOVES.index(step.move if step else heading_of(self._replay.rules, now) or "up")
         if now.death:  # where it stood, facing what killed it
-            return Snake(self._flipped(before.cells), heading, colour, is_dead=True)
-        return Snake(self._flipped(now.cells), heading, colour, self._flipped(before.cells) * (now != before))
+            return SnakeView(self._flipped(before.cells), heading, colour, is_dead=True)
+        return SnakeView(self._flipped(now.cells), heading, colour, self._flipped(before.cells) * (now != before))
 
     def _card(self, seat: int) -> Card:
         snake, step = self._boards[self.round].snakes[seat], self._last_step(seat)

@@ -14,7 +14,7 @@ from harness.solo.seats import Game
 from harness.solo.standings import Key
 from harness.solo.tournament import Tournament
 from harness.text.words import shorten
-from viewer.scene import Board, Colour, Insight, Row, Snake, Tile
+from viewer.scene import BoardView, Colour, Insight, PanelRow, SnakeView, Tile
 from viewer.shows.inputs import name_inputs
 from viewer.shows.results import round_columns
 
@@ -34,7 +34,7 @@ class TournamentScene:
         tiles = (self._tile(game, before.get(game), game.seat.key in winners) for game in tournament.games)
         return tuple(replace(tile, prompt="This is you") if awaits_human and tile.is_human else tile for tile in tiles)
 
-    def rows(self, with_rounds: bool) -> tuple[Row, ...]:
+    def rows(self, with_rounds: bool) -> tuple[PanelRow, ...]:
         """Among equals, the round in play decides: so the first round has a live order too."""
         tournament = self._tournament
         self._colour_newcomers()
@@ -43,7 +43,7 @@ class TournamentScene:
         standings = sorted(tournament.standings(), key=lambda each: (each.rank, -food.get(each.key, 0)))
         order = [(each.rank, None if tournament.results else food.get(each.key)) for each in standings]
         return tuple(
-            Row(
+            PanelRow(
                 order.index(place) + 1,
                 shorten(each.key[0], 80),
                 each.key[1],
@@ -66,7 +66,7 @@ class TournamentScene:
     def _tile(self, game: Game, before: Position | None, has_won: bool) -> Tile:
         rules, entrant, now = self._tournament.rules, game.seat.entrant, game.position
         colour, cells_before = self._colours[game.seat.key], before.snake if before and game.is_running else ()
-        snake = Snake(now.snake, now.direction, colour, cells_before, now.ending in DEATHS)
+        snake = SnakeView(now.snake, now.direction, colour, cells_before, now.ending in DEATHS)
         food: tuple[Cell, ...] = () if now.ending is Ending.FULL_BOARD else (now.food,)
         if cells_before and len(now.snake) > len(cells_before):
             food = (now.snake[0],)  # eaten, but the gliding head is not there yet
@@ -74,7 +74,7 @@ class TournamentScene:
         if self._shows_generations and entrant.generation is not None:
             track += f" · gen {entrant.generation}"
         return Tile(
-            Board(rules.width, rules.height, (snake,), food),
+            BoardView(rules.width, rules.height, (snake,), food),
             shorten(entrant.name, 80),
             track,
             colour,

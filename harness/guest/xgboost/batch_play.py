@@ -12,7 +12,7 @@ from harness.game.env import Reward
 from harness.game.rules import DEATHS, NUM_ACTIONS, Rules
 from harness.game.seeds import Stream, derive_seeds
 from harness.game.task import Task
-from harness.guest.xgboost.context import find_workshop
+from harness.guest.xgboost.context import find_context
 from harness.guest.xgboost.models import LiveModel
 from harness.guest.xgboost.trainer_env import checked_reward
 from harness.solutions.contracts import Played
@@ -33,10 +33,10 @@ def play_games(
     reward_func: Reward | None = None,
 ) -> Played:
     """`exploration` is the share of moves made at random; with no model, all are. docs/xgboost.md has the rest."""
-    task, workshop = get_task(task_name), find_workshop()
+    task, context = get_task(task_name), find_context()
     if (games := operator.index(games)) < 1 or not 0 <= exploration <= 1:
         raise ValueError(f"play_games needs 1 game or more and an exploration from 0 to 1, not {games}, {exploration}")
-    policy = None if model is None else workshop.policy(model) if workshop else LiveModel(model, task.num_inputs)
+    policy = None if model is None else context.policy(model) if context else LiveModel(model, task.num_inputs)
     random = np.random.default_rng(np.random.randint(2**32, dtype=np.int64) if seed is None else seed)
     seeds = derive_seeds(Stream.TRAINING, random.integers(2**63), np.arange(games))
     batch = Batch(task, seeds, _rules(task, board_size, max_steps))
@@ -59,11 +59,11 @@ def play_games(
     alive = np.ones(len(game), np.bool_)
     alive[state["steps"].cumsum() - 1] = ~np.isin(state["ending"], DEATHS)
     played = Played(seen, moves, next_seen, ate, alive, game, None, state["length"].astype(np.int64) - 1)
-    if workshop:
-        workshop.count(games, len(game))
+    if context:
+        context.count(games, len(game))
     if reward_func is None:
         return played
-    warn: Warn = workshop.warn if workshop else warnings.warn
+    warn: Warn = context.warn if context else warnings.warn
     rewards = _rewards(reward_func, task, batch.games.rules, starts, played, np.concatenate(foods)[order], warn)
     return played._replace(rewards=rewards)
 

@@ -1,4 +1,4 @@
-"""What each of a trainer's processes is fitted with: the solution's own, and every worker that it forks or spawns."""
+"""Sets up seeds and counters in a trainer's own process, and in each worker that it forks or spawns."""
 
 import contextlib
 import hashlib
@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from harness.guest.randomness import Randomness
-from harness.guest.xgboost.counters import Ledger
-from harness.guest.xgboost.fast_predict import Shortcut
+from harness.guest.xgboost.counters import Counters
+from harness.guest.xgboost.fast_predict import FastPredict
 from harness.guest.xgboost.models import LiveModel, is_stock, read_predictor
-from harness.guest.xgboost.trainer_env import Steward
+from harness.guest.xgboost.trainer_env import EnvMonitor
 from harness.policies.forest.forest import Predictor
 from harness.tasks.registry import get_task
 
-_VARIABLE = "SNAKEOFF_TRAINER"  # how the plan reaches spawned workers
+_VARIABLE = "SNAKEOFF_TRAINER"  # how the setup reaches spawned workers
 _OMP_PAUSE_SOFT = 1
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainerSetup:
     task: str
     exact: bool
     folder: str
@@ -32,48 +32,48 @@ class Plan:
     iteration: int = 0
 
 
-class Workshop:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.task, self.is_worker = plan, get_task(plan.task), False
-        self.ledger = Ledger(Path(plan.folder))
-        self.steward = Steward(self.task, self, plan.exact)
-        self._shortcut = None if plan.exact else Shortcut()
+class TrainerContext:
+    def __init__(self, setup: TrainerSetup) -> None:
+        self.setup, self.task, self.is_worker = setup, get_task(setup.task), False
+        self.counters = Counters(Path(setup.folder))
+        self.monitor = EnvMonitor(self.task, self, setup.exact)
+        self._fast_predict = None if setup.exact else FastPredict()
         self._stream, self._copies = "", itertools.count()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=_release_openmp_threads, after_in_child=self.become_worker)
 
     def count(self, games: int, steps: int) -> None:
-        self.ledger.count(games, steps)
+        self.counters.count(games, steps)
 
     def warn(self, text: str) -> None:
-        self.ledger.warn(text)
+        self.counters.warn(text)
 
     def predictor(self, model: Any) -> Predictor | None:
-        return self._shortcut.predictor(model) if self._shortcut else read_predictor(model)
+        return self._fast_predict.predictor(model) if self._fast_predict else read_predictor(model)
 
     def policy(self, model: Any) -> LiveModel:
-        predictor = self._shortcut.predictor(model) if self._shortcut and is_stock(model) else None
+        predictor = self._fast_predict.predictor(model) if self._fast_predict and is_stock(model) else None
         return LiveModel(model, self.task.num_inputs, predictor)
 
     def begin_iteration(self, iteration: int) -> None:
         """Workers' streams follow from the iteration, so that a resumed run gives them the same."""
-        self.plan, self._copies = replace(self.plan, iteration=iteration), itertools.count()
-        self._stream = f"{self.plan.seed} {iteration}"
-        os.environ[_VARIABLE] = json.dumps(asdict(self.plan))
-        for claim in Path(self.plan.folder).glob("*.worker"):
+        self.setup, self._copies = replace(self.setup, iteration=iteration), itertools.count()
+        self._stream = f"{self.setup.seed} {iteration}"
+        os.environ[_VARIABLE] = json.dumps(asdict(self.setup))
+        for claim in Path(self.setup.folder).glob("*.worker"):
             claim.unlink()
-        if self._shortcut:
-            self._shortcut.forget_unused()
+        if self._fast_predict:
+            self._fast_predict.forget_unused()
 
     def become_worker(self) -> None:
         """A forked worker would repeat its siblings' random numbers, and a spawned one would follow no seed."""
-        self.is_worker, self.ledger = True, Ledger(Path(self.plan.folder))
+        self.is_worker, self.counters = True, Counters(Path(self.setup.folder))
         if loky := sys.modules.get("joblib.externals.loky.process_executor"):
             vars(loky)["_USE_PSUTIL"] = False  # joblib's worker would die of reading its own /proc, being confined
         for place in itertools.count():
             with contextlib.suppress(FileExistsError):
-                Path(self.plan.folder, f"{place}.worker").touch(exist_ok=False)
-                return self.follow(f"{self.plan.seed} {self.plan.iteration} worker {place}")
+                Path(self.setup.folder, f"{place}.worker").touch(exist_ok=False)
+                return self.follow(f"{self.setup.seed} {self.setup.iteration} worker {place}")
         return None
 
     def new_stream(self) -> str:
@@ -82,26 +82,26 @@ class Workshop:
     def follow(self, stream: str) -> None:
         self._stream, self._copies = stream, itertools.count()
         seed = int.from_bytes(hashlib.sha256(stream.encode()).digest()[:4])
-        Randomness(seed, self.plan.solution_files).seed_global_generators()
+        Randomness(seed, self.setup.solution_files).seed_global_generators()
 
 
-_workshop: Workshop | None = None
+_context: TrainerContext | None = None
 
 
-def open_workshop(plan: Plan) -> Workshop:
-    global _workshop
-    _workshop = Workshop(plan)
-    _workshop.begin_iteration(0)
-    return _workshop
+def open_context(setup: TrainerSetup) -> TrainerContext:
+    global _context
+    _context = TrainerContext(setup)
+    _context.begin_iteration(0)
+    return _context
 
 
-def find_workshop() -> Workshop | None:
+def find_context() -> TrainerContext | None:
     """This process's own, which a spawned worker opens now. None outside the XGBoost track."""
-    global _workshop
-    if _workshop is None and _VARIABLE in os.environ:
-        _workshop = Workshop(Plan(**json.loads(os.environ[_VARIABLE])))
-        _workshop.become_worker()
-    return _workshop
+    global _context
+    if _context is None and _VARIABLE in os.environ:
+        _context = TrainerContext(TrainerSetup(**json.loads(os.environ[_VARIABLE])))
+        _context.become_worker()
+    return _context
 
 
 def _release_openmp_threads() -> None:

@@ -9,7 +9,7 @@ from harness.wire import caps
 _GAMES, _STEPS, _BYTES = 0, 1, 16
 
 
-class Ledger:
+class Counters:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._warned: set[str] = set()

@@ -24,7 +24,7 @@ class _Reading:
         self.was_used = True
 
 
-class Shortcut:
+class FastPredict:
     """Make one a process: it patches XGBoost's classes."""
 
     def __init__(self) -> None:

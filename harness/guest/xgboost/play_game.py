@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.game.env import Reward
 from harness.game.rules import NUM_ACTIONS
-from harness.guest.xgboost.context import Workshop, find_workshop
+from harness.guest.xgboost.context import TrainerContext, find_context
 from harness.guest.xgboost.trainer_env import checked_reward
 
 
@@ -19,11 +19,11 @@ class PlayGame:
 
     __name__ = "play_game_func"
 
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
+    def __init__(self, context: TrainerContext) -> None:
+        self._context = context
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (self._workshop.new_stream(),)
+        return _arrive, (self._context.new_stream(),)
 
     def __deepcopy__(self, _: object) -> "PlayGame":
         return self
@@ -36,9 +36,9 @@ class PlayGame:
         model: Any = None,
         reward_func: Reward | None = None,
     ) -> list[dict[str, Any]]:
-        workshop, task = self._workshop, self._workshop.task
+        context, task = self._context, self._context.task
         model = model if policy_model is None else policy_model
-        policy = None if model is None else workshop.policy(model)
+        policy = None if model is None else context.policy(model)
         reward_func = calculate_reward_func or reward_func
         env = task.env(task.width, task.height)
         observation, done, steps = env._get_observation(), False, []
@@ -50,7 +50,7 @@ class PlayGame:
                     "obs": observation,
                     "action": action,
                     "score": score,
-                    "reward": checked_reward(reward, workshop.warn),
+                    "reward": checked_reward(reward, context.warn),
                     "ate_food": env.ate_food_in_step,
                     "is_alive": env.is_alive,
                     "next_obs": None if done else following.copy(),
@@ -61,11 +61,11 @@ class PlayGame:
 
 
 def _arrive(stream: str) -> PlayGame:
-    workshop = find_workshop()
-    assert workshop
-    if workshop.is_worker:
-        workshop.follow(stream)
-    return PlayGame(workshop)
+    context = find_context()
+    assert context
+    if context.is_worker:
+        context.follow(stream)
+    return PlayGame(context)
 
 
 def log_func(*parts: object, **_: object) -> None:

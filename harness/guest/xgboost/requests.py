@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.game.calling import wants_names
 from harness.guest.loaded import LoadedSolution, kind_of
-from harness.guest.xgboost.context import Plan, open_workshop
+from harness.guest.xgboost.context import TrainerSetup, open_context
 from harness.guest.xgboost.models import LiveModel, Rows, UnfitModel, forest_of, is_unfitted, is_xgboost, wrapped_models
 from harness.guest.xgboost.play_game import PlayGame, log_func
 from harness.guest.xgboost.sampling import Sampling
@@ -29,7 +29,7 @@ _LARGEST_CLAIM = 1e15
 
 
 @dataclass
-class _State:
+class _TrainerState:
     trainer: Trainer
     kept_model: Any = None  # the last model, if it cannot cross
 
@@ -37,13 +37,13 @@ class _State:
 class XgboostRequests:
     """Each public method answers the referee's request of that name. `state` is saved with the module's."""
 
-    state: _State
+    state: _TrainerState
 
     def __init__(self, solution: LoadedSolution) -> None:
         self._solution = solution
-        folder = tempfile.mkdtemp(prefix=".ledger-")
-        self._workshop = open_workshop(
-            Plan(solution.task.name, solution.exact, folder, list(solution.file_names), solution.seed)
+        folder = tempfile.mkdtemp(prefix=".counters-")
+        self._context = open_context(
+            TrainerSetup(solution.task.name, solution.exact, folder, list(solution.file_names), solution.seed)
         )
         self._sampling = Sampling()
         self._kept_policy: LiveModel | None = None
@@ -55,20 +55,20 @@ class XgboostRequests:
             if isinstance(config, MutableMapping) and isinstance(config.get(key), str | float):
                 config[key] = iterations
         factory = solution.function("create_training_algorithm")
-        arguments = (config, PlayGame(self._workshop), solution.function("calculate_reward"), threads, log_func)
+        arguments = (config, PlayGame(self._context), solution.function("calculate_reward"), threads, log_func)
         if wants_names(factory, 0, _FACTORY_ARGUMENTS):
             trainer = self._call(factory, **dict(zip(_FACTORY_ARGUMENTS, arguments, strict=True)))
         else:
             trainer = self._call(factory, *arguments)
         solution.check_made(trainer, "create_training_algorithm", "train_iteration")
-        self.state = _State(trainer)
+        self.state = _TrainerState(trainer)
         return Message(self._take_counts(), [])
 
     def iterate(self, iteration: int, games_left: int | None, follows_save: bool) -> Message:
         if follows_save:
             self._sampling.reload_boosters()
         self._sampling.seed(self._solution.seed * caps.ITERATIONS + iteration)
-        self._workshop.begin_iteration(iteration)
+        self._context.begin_iteration(iteration)
         with self._solution.own_time():
             result = self._call(self.state.trainer.train_iteration, iteration)
         fields: dict[str, Any] = self._take_counts()
@@ -85,7 +85,7 @@ class XgboostRequests:
 
     def act(self, observations: Rows) -> Message:
         if self._kept_policy is None:
-            self._kept_policy = self._workshop.policy(self.state.kept_model)
+            self._kept_policy = self._context.policy(self.state.kept_model)
         self._solution.running = getattr(self.state.kept_model, "predict_proba", None)
         return Message({}, [self._kept_policy.outputs(observations).argmax(axis=1).astype(np.uint8)])
 
@@ -96,16 +96,16 @@ class XgboostRequests:
             self._solution.running = self._solution.function("calculate_reward")
             raise RunFailed(error.failure) from None  # at the reward's line, not at that of the game
         except TypeError as error:
-            if self._workshop.steward.has_passed_on_none and "NoneType" in str(error):  # it was no placeholder
+            if self._context.monitor.has_passed_on_none and "NoneType" in str(error):  # it was no placeholder
                 self._solution.running = self._solution.function("calculate_reward")
                 checked_reward(None, self._solution.warn)
             raise
         finally:
-            for warning in self._workshop.ledger.take_warnings():
+            for warning in self._context.counters.take_warnings():
                 self._solution.warn(warning)
 
     def _take_counts(self) -> dict[str, int]:
-        games, steps = self._workshop.ledger.take_counts()
+        games, steps = self._context.counters.take_counts()
         return {"games": games, "steps": steps}
 
     def _claim(self, result: Mapping[Any, Any], key: str) -> float | None:
@@ -139,7 +139,7 @@ class XgboostRequests:
 
     def _forest_of(self, model: Any) -> Forest | None:
         try:
-            return forest_of(model, self._samples, self._workshop.predictor)
+            return forest_of(model, self._samples, self._context.predictor)
         except (UnfitModel, MemoryError):
             raise
         except Exception as error:

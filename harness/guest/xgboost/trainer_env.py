@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from harness.game.env import Reward
-from harness.game.fast_observation import quick_observation
+from harness.game.fast_observation import fast_observation
 from harness.game.task import Task
 from harness.guest.rewards.replay import as_number
 from harness.wire.failure import RunFailed, Warn
@@ -27,16 +27,16 @@ def checked_reward(value: Any, warn: Warn) -> Any:
     return value if type(value) is int else number
 
 
-class Steward:
-    """Watches every `SnakeEnv` of this process. `books` has a ledger's `count` and `warn`."""
+class EnvMonitor:
+    """Watches every `SnakeEnv` of this process. `counters` has `count` and `warn`."""
 
-    def __init__(self, task: Task, books: Any, exact: bool) -> None:
-        self.count, self._warn = books.count, books.warn
+    def __init__(self, task: Task, counters: Any, exact: bool) -> None:
+        self.count, self._warn = counters.count, counters.warn
         self.has_passed_on_none = False
         env: Any = task.env
-        env._steward = self
+        env._monitor = self
         if not exact:
-            env._get_observation = quick_observation(task)
+            env._get_observation = fast_observation(task)
 
     def undone(self, attribute: str) -> None:
         self._warn(f"calculate_reward changes env.{attribute}; that is undone, and the real game is untouched")

@@ -34,7 +34,7 @@ def as_raw_board(state: State) -> bytes:
 STATE_FORMATS: dict[str, Callable[[State], bytes]] = {"json": as_json, "raw_board": as_raw_board}
 
 
-class Answers:
+class AnswerReader:
     """Reads one game's answers, and counts those that are no action."""
 
     def __init__(self) -> None:

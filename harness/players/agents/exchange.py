@@ -6,7 +6,7 @@ import select
 import signal
 from time import perf_counter
 
-from harness.players.agents.runner import Keeper
+from harness.players.agents.runner import AgentRunner
 from harness.players.player import Forfeit
 from harness.process.supervisor import SIGNAL_BASE
 from harness.text.words import shorten
@@ -24,9 +24,9 @@ _STDERR_BYTES, _STDERR_LINES = 4000, 6
 class Exchange:
     """`ask`, then `wait` until it is true, then `take`. End with `hang_up`, also after a `Forfeit`."""
 
-    def __init__(self, keeper: Keeper, move_timeout: float) -> None:
-        self._keeper, self._move_timeout = keeper, move_timeout
-        self._stdin, self._stdout, self._stderr = keeper.start()
+    def __init__(self, runner: AgentRunner, move_timeout: float) -> None:
+        self._runner, self._move_timeout = runner, move_timeout
+        self._stdin, self._stdout, self._stderr = runner.start()
         self._open = {self._stdin, self._stdout, self._stderr}
         self._unsent, self._output, self._errors = b"", bytearray(), b""
         self._lines = 0  # whole ones in `_output`
@@ -126,7 +126,7 @@ class Exchange:
     def _grant_more_time(self) -> bool:
         if self._has_answered or perf_counter() > self._asked + START_SECONDS:
             return False
-        before, (is_working, self._cpu_seconds) = self._cpu_seconds, self._keeper.activity()
+        before, (is_working, self._cpu_seconds) = self._cpu_seconds, self._runner.activity()
         self._deadline = perf_counter() + _LOOK_AGAIN_SECONDS
         return is_working or self._cpu_seconds != before
 
@@ -152,7 +152,7 @@ class Exchange:
         if not self._is_running:
             return None
         self._is_running = False
-        status = self._keeper.stop(patience)
+        status = self._runner.stop(patience)
         if self._stderr in self._open:
             self._read(self._stderr)
         return status

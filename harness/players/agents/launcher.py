@@ -1,6 +1,6 @@
 """Starts an agent for each game, and ends all that it started: `python -m harness.players.agents.launcher`.
 
-It runs under one warden for many games, since a warden takes longer to start than most games take to play.
+It runs under one supervisor for many games, since a supervisor takes longer to start than most games take to play.
 The first line of its input says what to run. Then a line starts the agent and the next stops it, and each is answered.
 The agent's three streams are named pipes, so moves do not pass through here.
 """

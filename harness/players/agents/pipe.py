@@ -4,7 +4,7 @@ import contextlib
 from typing import BinaryIO
 
 from harness.game.state import State
-from harness.players.agents.encoding import STATE_FORMATS, Answers
+from harness.players.agents.encoding import STATE_FORMATS, AnswerReader
 from harness.players.player import Conduct, Forfeit
 
 _CHUNK = 1 << 16
@@ -13,7 +13,7 @@ _CHUNK = 1 << 16
 class PipedAgent:
     def __init__(self, answers: BinaryIO, states: BinaryIO, state_format: str) -> None:
         self._input, self._output, self._encode = answers, states, STATE_FORMATS[state_format]
-        self._answers = Answers()
+        self._answers = AnswerReader()
 
     def is_ready(self, state: State, until: float) -> bool:
         return True

@@ -8,10 +8,10 @@ import numpy as np
 
 from harness.game.batch import Batch
 from harness.game.state import State, state_of
-from harness.players.agents.encoding import STATE_FORMATS, Answers
+from harness.players.agents.encoding import STATE_FORMATS, AnswerReader
 from harness.players.agents.exchange import Exchange
 from harness.players.agents.finding import Agent
-from harness.players.agents.runner import Keeper
+from harness.players.agents.runner import AgentRunner
 from harness.players.player import Actions, Conduct, Entrant, Forfeit, Player
 
 AGENT = "agent"  # the track
@@ -30,9 +30,9 @@ class AgentPlayer:
 
     def __init__(self, agent: Agent) -> None:
         self._agent, self.terms = agent, Terms("json", math.inf)
-        self._keeper = Keeper(agent)
+        self._runner = AgentRunner(agent)
         self._exchange: Exchange | None = None
-        self._answers, self._asked_at_tick = Answers(), -1
+        self._answers, self._asked_at_tick = AnswerReader(), -1
         self._leaving_seconds = _LEAVING_SECONDS
         self._talking, self._is_closed = threading.RLock(), False
 
@@ -53,7 +53,7 @@ class AgentPlayer:
     def end_game(self, state: State | None) -> Conduct:
         with self._talking:
             exchange, answers = self._exchange, self._answers
-            self._exchange, self._answers, self._asked_at_tick = None, Answers(), -1
+            self._exchange, self._answers, self._asked_at_tick = None, AnswerReader(), -1
             if exchange is None:
                 return Conduct()
             unasked = exchange.lines_ahead
@@ -65,19 +65,19 @@ class AgentPlayer:
 
     def close(self) -> None:
         self._is_closed = True
-        self._keeper.abort()  # which ends another thread's wait for an answer
+        self._runner.abort()  # which ends another thread's wait for an answer
         with self._talking:
             self.end_game(None)
-            self._keeper.close()
+            self._runner.close()
 
     def _ask(self, state: State) -> Exchange:
         if self._is_closed:
             raise Forfeit("it was stopped")
         if self._exchange is None:
-            if not self._keeper.is_alive:
-                self._keeper.close()
-                self._keeper = Keeper(self._agent)
-            self._exchange = Exchange(self._keeper, self.terms.move_timeout)
+            if not self._runner.is_alive:
+                self._runner.close()
+                self._runner = AgentRunner(self._agent)
+            self._exchange = Exchange(self._runner, self.terms.move_timeout)
         if state.ticks != self._asked_at_tick:
             self._asked_at_tick = state.ticks
             self._exchange.ask(STATE_FORMATS[self.terms.state_format](state))

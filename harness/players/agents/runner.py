@@ -1,4 +1,4 @@
-"""The owner's side of `launcher`."""
+"""Starts an agent's program and stops its process tree, through one `launcher` process."""
 
 import contextlib
 import io
@@ -14,12 +14,12 @@ import psutil
 from harness.players.agents.finding import Agent
 from harness.players.player import Forfeit
 from harness.process.children import child_environment, python_command
-from harness.process.supervisor import Warded
+from harness.process.supervisor import Supervised
 
 _NEEDS_POSIX = "agents need a POSIX shell, so on Windows use WSL"
 
 
-class Keeper:
+class AgentRunner:
     """Runs one agent, in a new process each time, with the user's own environment. Any thread may `abort` it."""
 
     def __init__(self, agent: Agent) -> None:
@@ -29,15 +29,15 @@ class Keeper:
         scratch = Path(self._scratch.name).resolve()
         self._pipes = [str(scratch / name) for name in ("stdin", "stdout", "stderr")]
         launcher = python_command("harness.players.agents.launcher")
-        self._warded = Warded(launcher, scratch, child_environment(), scratch)
-        self._requests = cast(io.FileIO, self._warded.process.stdin)
-        self._replies = io.BufferedReader(cast(io.FileIO, self._warded.process.stdout))
+        self._supervised = Supervised(launcher, scratch, child_environment(), scratch)
+        self._requests = cast(io.FileIO, self._supervised.process.stdin)
+        self._replies = io.BufferedReader(cast(io.FileIO, self._supervised.process.stdout))
         folder = str(agent.folder.absolute())
         self._send({"command": agent.command, "folder": folder, "env": dict(os.environ), "pipes": self._pipes})
 
     @property
     def is_alive(self) -> bool:
-        return self._warded.process.poll() is None
+        return self._supervised.process.poll() is None
 
     def start(self) -> tuple[int, int, int]:
         """Our ends of its stdin, stdout and stderr, none of which blocks."""
@@ -58,18 +58,18 @@ class Keeper:
     def activity(self) -> tuple[bool, float]:
         """Whether any of the agent's processes has work to do, and the CPU seconds that they have had."""
         is_working, seconds = False, 0.0
-        for process in self._warded.descendants()[1:]:
+        for process in self._supervised.descendants()[1:]:
             with contextlib.suppress(psutil.Error):
                 is_working |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
                 seconds += sum(process.cpu_times()[:4])
         return is_working, seconds
 
     def abort(self) -> None:
-        self._warded.stop()
+        self._supervised.stop()
 
     def close(self) -> None:
         self.abort()
-        with contextlib.suppress(OSError), self._warded.process, self._replies:
+        with contextlib.suppress(OSError), self._supervised.process, self._replies:
             pass  # closes the pipes
         self._scratch.cleanup()
 

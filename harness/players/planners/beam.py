@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from harness.game.rules import NUM_ACTIONS, STRAIGHT
 from harness.jit.decorators import inline, jit
 from harness.players.planners.costs import judge, map_distances
-from harness.players.planners.lines import Lines, extend_line, start_line
+from harness.players.planners.lines import SearchLines, extend_line, start_line
 from harness.players.planners.settings import SearchSettings
-from harness.players.planners.situation import View
+from harness.players.planners.situation import TaskView
 from harness.players.player import Actions
 
 
@@ -33,7 +33,7 @@ def _keep_cheapest(nodes: NDArray[np.void], num_nodes: int, kept: NDArray[np.int
 
 @inline
 def _deepen(
-    view: View, row: int, settings: SearchSettings, lines: Lines, slot: int, level: int, actions: Actions
+    view: TaskView, row: int, settings: SearchSettings, lines: SearchLines, slot: int, level: int, actions: Actions
 ) -> None:
     nodes, kept, num_nodes = lines.nodes[slot, level], lines.kept[slot], 0
     for rank in range(lines.num_kept[slot]):
@@ -55,7 +55,9 @@ def _deepen(
 
 
 @jit
-def search(view: View, settings: SearchSettings, lines: Lines, first: int, last: int, actions: Actions) -> None:
+def search(
+    view: TaskView, settings: SearchSettings, lines: SearchLines, first: int, last: int, actions: Actions
+) -> None:
     """Takes each game's search from level `first` to `last`, and leaves its best move so far in `actions`.
 
     Level 0 is the position itself. A search that is to go on in a later call needs a slot of its own.

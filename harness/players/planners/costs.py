@@ -8,16 +8,16 @@ from harness.game.engine import STEP_X, STEP_Y, WALL, cell_at, position_of, segm
 from harness.game.seeds import scramble
 from harness.jit.decorators import inline
 from harness.jit.tiles import SIDE, count, load
-from harness.players.planners.lines import Lines, Node, is_in, may_enter_tail
+from harness.players.planners.lines import Node, SearchLines, is_in, may_enter_tail
 from harness.players.planners.settings import SearchSettings
-from harness.players.planners.situation import View
+from harness.players.planners.situation import TaskView
 
 _UNREACHED, _BLOCKED = -1, -2
 _scramble = inline(scramble)
 
 
 @inline
-def map_distances(view: View, row: int, distances: NDArray[np.int32], queue: NDArray[np.int32]) -> None:
+def map_distances(view: TaskView, row: int, distances: NDArray[np.int32], queue: NDArray[np.int32]) -> None:
     """Breadth first from the apples. A segment that will be gone before the head can get there is not in the way."""
     games, lane = view.games, view.lanes[row]
     rules, state = games.rules, games.state[lane]
@@ -53,7 +53,7 @@ def _dead_ends(free: Bitboard, tiling: Tiling) -> int:
 
 
 @inline
-def _reaches_tail(view: View, node: Node, reached: Bitboard) -> bool:
+def _reaches_tail(view: TaskView, node: Node, reached: Bitboard) -> bool:
     """Where the tail is deadly, the way there must have a free cell."""
     if may_enter_tail(view, node) and abs(node.x - node.tail_x) + abs(node.y - node.tail_y) == 1:
         return True
@@ -64,7 +64,7 @@ def _reaches_tail(view: View, node: Node, reached: Bitboard) -> bool:
 
 
 @inline
-def _steps_to_meal(view: View, lines: Lines, slot: int, level: int, node: Node) -> int:
+def _steps_to_meal(view: TaskView, lines: SearchLines, slot: int, level: int, node: Node) -> int:
     if node.meal:
         return node.meal
     rules = view.games.rules
@@ -79,7 +79,9 @@ def _whim(node: Node, laps: int) -> float:
 
 
 @inline
-def judge(view: View, row: int, settings: SearchSettings, lines: Lines, slot: int, level: int, place: int) -> None:
+def judge(
+    view: TaskView, row: int, settings: SearchSettings, lines: SearchLines, slot: int, level: int, place: int
+) -> None:
     """Adds a new node's step to its `burden`, and sets its `cost` and `keeps_tail`."""
     rules, node, free = view.games.rules, lines.nodes[slot, level, place], lines.free[slot, level & 1, place]
     tiling, cells = tiling_of(rules.width, rules.height), rules.width * rules.height

@@ -7,19 +7,19 @@ from harness.game.engine import Games, clear, new_games, push_head
 from harness.game.rules import Rules
 from harness.game.task import Task, for_task, observe
 from harness.jit.decorators import jit
-from harness.players.planners.lines import Lines, segment_of_line
-from harness.players.planners.situation import View
+from harness.players.planners.lines import SearchLines, segment_of_line
+from harness.players.planners.situation import TaskView
 from harness.policies.policy import Policy
 
 
 class Guide:
-    def __init__(self, policy: Policy, task: Task, rules: Rules, lines: Lines) -> None:
+    def __init__(self, policy: Policy, task: Task, rules: Rules, lines: SearchLines) -> None:
         self._policy, self._lines, self._game = policy, lines, new_games(rules, 1)
         self._observe = for_task(_observe_lines, task)
         self._observations = np.empty((lines.kept.size, task.num_inputs), np.float32)
         self._asked = np.empty(lines.kept.size, np.int64)
 
-    def advise(self, view: View, level: int) -> None:
+    def advise(self, view: TaskView, level: int) -> None:
         """Sets the regrets of a level's kept lines. One that has eaten gets none: its next food is unknown."""
         rows = self._observe(view, self._lines, level, self._game, self._observations, self._asked)
         self._lines.regrets[:] = 0
@@ -29,7 +29,7 @@ class Guide:
 
 @jit
 def _observe_lines(
-    view: View, lines: Lines, level: int, game: Games, out: NDArray[np.float32], asked: NDArray[np.int64]
+    view: TaskView, lines: SearchLines, level: int, game: Games, out: NDArray[np.float32], asked: NDArray[np.int64]
 ) -> int:
     rows = 0
     for slot in range(len(view.lanes)):

@@ -14,7 +14,7 @@ from harness.game.rules import NUM_ACTIONS, STRAIGHT, Rules
 from harness.jit.decorators import inline
 from harness.jit.tiles import SIDE, load, store
 from harness.players.planners.settings import SearchSettings
-from harness.players.planners.situation import View
+from harness.players.planners.situation import TaskView
 
 Node = Any  # a record of NODE: the end of a line
 NODE = np.dtype(
@@ -38,7 +38,7 @@ NODE = np.dtype(
 )
 
 
-class Lines(NamedTuple):
+class SearchLines(NamedTuple):
     """Room for several searches. Each takes a `slot`, the first index of all but the last two."""
 
     nodes: NDArray[np.void]  # by level, then place
@@ -51,10 +51,10 @@ class Lines(NamedTuple):
     queue: NDArray[np.int32]
 
 
-def new_lines(rules: Rules, settings: SearchSettings, slots: int) -> Lines:
+def new_lines(rules: Rules, settings: SearchSettings, slots: int) -> SearchLines:
     across, down = tiling_of.py_func(rules.width, rules.height)
     rows, places, cells = across * down * SIDE, NUM_ACTIONS * settings.beam, (rules.width + 2) * (rules.height + 2)
-    return Lines(
+    return SearchLines(
         nodes=np.empty((slots, settings.depth + 1, places), NODE),
         free=np.empty((slots, 2, places, rows), np.uint16),
         kept=np.empty((slots, settings.beam), np.int64),
@@ -67,7 +67,7 @@ def new_lines(rules: Rules, settings: SearchSettings, slots: int) -> Lines:
 
 
 @inline
-def start_line(view: View, row: int, root: Node, free: Bitboard) -> None:
+def start_line(view: TaskView, row: int, root: Node, free: Bitboard) -> None:
     rules, lane = view.games.rules, view.lanes[row]
     state = view.games.state[lane]
     root.burden = root.cost = root.eaten = root.meal = 0
@@ -80,7 +80,7 @@ def start_line(view: View, row: int, root: Node, free: Bitboard) -> None:
 
 
 @inline
-def segment_of_line(view: View, row: int, nodes: NDArray[np.void], level: int, place: int, index: int) -> Any:
+def segment_of_line(view: TaskView, row: int, nodes: NDArray[np.void], level: int, place: int, index: int) -> Any:
     """The (x, y) of a segment of a node's snake: 0 is the head."""
     if index >= level:
         return position_of(view.games.rules, np.int64(segment(view.games, view.lanes[row], index - level)))
@@ -97,13 +97,13 @@ def is_in(board: Bitboard, rules: Rules, x: int, y: int) -> bool:
 
 
 @inline
-def may_enter_tail(view: View, node: Node) -> bool:
+def may_enter_tail(view: TaskView, node: Node) -> bool:
     return view.tail_is_safe and node.growing == 0 and node.length > 2
 
 
 @inline
 def extend_line(
-    view: View, row: int, lines: Lines, slot: int, level: int, parent: int, action: int, place: int
+    view: TaskView, row: int, lines: SearchLines, slot: int, level: int, parent: int, action: int, place: int
 ) -> bool:
     """Writes the node that an action leads to, unless the action is deadly."""
     rules, nodes = view.games.rules, lines.nodes[slot]

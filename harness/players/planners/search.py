@@ -9,7 +9,7 @@ from harness.players.planners.beam import search
 from harness.players.planners.guiding import Guide
 from harness.players.planners.lines import new_lines
 from harness.players.planners.settings import SearchSettings
-from harness.players.planners.situation import CannotPlay, Situation, View, view_of_batch, view_of_situation
+from harness.players.planners.situation import CannotPlay, Situation, TaskView, view_of_batch, view_of_situation
 from harness.players.player import Actions
 from harness.policies.policy import Policy
 
@@ -37,7 +37,7 @@ class SearchPlayer:
             raise CannotPlay("A guide plays only the task that it was trained on. Leave out guide= for this game.")
         return int(self._choose_unguided(view_of_situation(situation))[0])
 
-    def _choose_unguided(self, view: View) -> Actions:
+    def _choose_unguided(self, view: TaskView) -> Actions:
         actions = np.empty(len(view.lanes), np.int64)
         search(view, self.settings, new_lines(view.games.rules, self.settings, 1), 0, self.settings.depth, actions)
         return actions

@@ -1,4 +1,4 @@
-"""From XGBoost's model bytes to arrays for the jitted walk. That walk checks no index, so all are checked here."""
+"""Reads XGBoost's model bytes into arrays for the jitted walk. That walk checks no index, so all are checked here."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple

@@ -25,7 +25,7 @@ from harness.policies.network.shortcuts import (
     skip_loop,
 )
 
-_STINT = 32  # the most games of one genome that a lane takes at a time
+_CHUNK = 32  # the most games of one genome that a lane takes at a time
 _IDLE = -1
 
 _LANE = np.dtype(
@@ -86,7 +86,7 @@ def play_population(
 
     def play_share(share: tuple[int, int]) -> None:
         lanes = np.zeros(LANES, _LANE)
-        lanes["end_game"], lanes["genome"], lanes["action"] = 1, -1, UNKNOWN  # each has just ended a stint
+        lanes["end_game"], lanes["genome"], lanes["action"] = 1, -1, UNKNOWN  # each has just ended a chunk
         work = _Work(genomes, seeds, np.array(share, np.int64), lanes)
         memory = new_shortcuts(task, LANES, count // len(genomes), shortcuts)
         kernel(new_games(board, LANES), new_networks(shape), memory, work, recording)
@@ -131,7 +131,7 @@ def _start_next_game(
             return
         genome = first // episodes
         place.game = first
-        place.end_game = work.unclaimed[0] = min(end, (genome + 1) * episodes, first + _STINT)
+        place.end_game = work.unclaimed[0] = min(end, (genome + 1) * episodes, first + _CHUNK)
         if place.genome != genome:
             place.genome = genome
             pack(networks, lane, work.genomes[genome])

@@ -1,4 +1,4 @@
-"""From a solution file's bytes to the code that runs. The file is never changed, and neither is valid Python."""
+"""Reads a solution file's bytes as the code that runs. The file is never changed, and neither is valid Python."""
 
 import ast
 import itertools

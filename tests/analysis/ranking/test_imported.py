@@ -8,7 +8,7 @@ import pytest
 
 import snakeoff
 from analysis.plots import curves
-from analysis.plots.scene import Scene
+from analysis.plots.context import PlotContext
 from analysis.report.notes import notes
 from analysis.report.tables import ranking_table
 from harness.game.seeds import held_out_seeds, validation_seeds
@@ -57,7 +57,7 @@ def test_without_the_solution_only_training_scores_are_shown(tmp_path):
     assert (old.rank, old.score, old.training_score, old.peak) == (None, None, 12.2, 16)
     assert "only its training scores are shown: old.py is not in llm_solutions/, and" in " ".join(notes(board))
     assert "games" not in ranking_table(board).headings
-    lines = curves.imported_training_scores(Scene(board, findings.colours)).figure.axes[0].lines
+    lines = curves.imported_training_scores(PlotContext(board, findings.colours)).figure.axes[0].lines
     assert lines[0].get_ydata().tolist() == [2.4, 16, 12.2]
     history = snakeoff.load_history(tmp_path / "checkpoints")
     assert history.training_score.tolist() == [2.4, 16, 12.2]

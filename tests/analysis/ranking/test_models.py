@@ -4,8 +4,8 @@ import json
 import pytest
 from scipy.stats import sem, t
 
+from analysis.plots.context import PlotContext
 from analysis.plots.models import models
-from analysis.plots.scene import Scene
 from analysis.plots.sheet import house_style
 from analysis.ranking.models import rank_models
 from analysis.report.model_table import models_table
@@ -74,7 +74,7 @@ def test_tracks_are_not_pooled(tmp_path):
 def test_the_plot_shows_each_sample(study):
     findings, board = study
     with house_style():
-        (axes,) = models(Scene(board, findings.colours)).figure.axes
+        (axes,) = models(PlotContext(board, findings.colours)).figure.axes
     marks = [(line.get_marker(), *line.get_xdata()) for line in axes.lines if line.get_markersize() < 5]
     assert marks == [("x", 0), ("o", 14), ("o", 16), ("o", 18), ("x", 0), ("x", 0), ("o", 21), ("o", 3)]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.game.fast_observation import quick_observation
+from harness.game.fast_observation import fast_observation
 from harness.tasks.registry import TASKS
 
 
@@ -10,7 +10,7 @@ from harness.tasks.registry import TASKS
 def test_it_equals_the_readable_observation_all_through_games(task, size, monkeypatch):
     readable = task.env._get_observation
     monkeypatch.setattr(task.env, "_get_observation", lambda env: None)  # so that falling back would show
-    quick = quick_observation(task)
+    quick = fast_observation(task)
     np.random.seed(0)
     env, longest = task.env(*size), 0
     for _ in range(400):
@@ -43,7 +43,7 @@ def test_assigned_state_is_seen_as_the_readable_game_sees_it(state):
     env = task.env(6, 6)
     vars(env).update(state)
     if isinstance(env.snake[0], np.ndarray):  # the readable game needs cells that compare
-        seen, env.snake = quick_observation(task)(env), [tuple(cell) for cell in env.snake]
+        seen, env.snake = fast_observation(task)(env), [tuple(cell) for cell in env.snake]
     else:
-        seen = quick_observation(task)(env)
+        seen = fast_observation(task)(env)
     np.testing.assert_array_equal(seen, env._get_observation())

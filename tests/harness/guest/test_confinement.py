@@ -41,10 +41,10 @@ def probe(tmp_path, monkeypatch, sandbox):
     env_file.write_text("TEST_API_KEY=not for solutions")
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as outsider,
+        subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as external,
     ):
         top = PROBE.format(
-            env_file=str(env_file), target=str(tmp_path / "out"), port=listener.getsockname()[1], pid=outsider.pid
+            env_file=str(env_file), target=str(tmp_path / "out"), port=listener.getsockname()[1], pid=external.pid
         )
         run = train(tmp_path, ga_solution(top=top), limits=Limits(sandbox=sandbox))
     assert run.record.error is None

@@ -1,14 +1,14 @@
 import pytest
 
-from harness.players.spec import BadSpec, Kind, parse_spec
+from harness.players.spec import BadSpec, PlayerKind, parse_spec
 
 KINDS = {
-    "greedy": Kind(None),
-    "search": Kind(None, options={"depth": int, "w-food": float, "guide": str}),
-    "solution": Kind(None, argument="NAME"),
-    "llm": Kind(None, argument="MODEL", options={"temperature": float}),
-    "cmd": Kind(None, argument="COMMAND LINE", verbatim=True),
-    "http": Kind(None, argument="//HOST", verbatim=True),
+    "greedy": PlayerKind(None),
+    "search": PlayerKind(None, options={"depth": int, "w-food": float, "guide": str}),
+    "solution": PlayerKind(None, argument="NAME"),
+    "llm": PlayerKind(None, argument="MODEL", options={"temperature": float}),
+    "cmd": PlayerKind(None, argument="COMMAND LINE", verbatim=True),
+    "http": PlayerKind(None, argument="//HOST", verbatim=True),
 }
 
 

@@ -9,7 +9,7 @@ from harness.process.supervisor import FROM_OUTSIDE, killer
 from tests.study_support import is_running
 from tests.support import wait_until
 
-WARDEN_AS_ON_MACOS = """
+SUPERVISOR_AS_ON_MACOS = """
 import runpy
 from harness.process import orphans
 
@@ -19,13 +19,13 @@ runpy.run_module("harness.process.supervisor", run_name="__main__")
 OWNER = """
 import os, subprocess, sys
 
-warden = [sys.executable, "-c", sys.argv[1], str(os.getpid()), ""]
-subprocess.run([*warden, "sh", "-c", "echo $(sleep 100 >&- & echo $!); sleep 100"], start_new_session=True)
+supervisor = [sys.executable, "-c", sys.argv[1], str(os.getpid()), ""]
+subprocess.run([*supervisor, "sh", "-c", "echo $(sleep 100 >&- & echo $!); sleep 100"], start_new_session=True)
 """
 
 
-def test_a_warden_that_cannot_adopt_orphans_still_ends_them_when_its_owner_is_killed():
-    line = [sys.executable, "-c", OWNER, WARDEN_AS_ON_MACOS]
+def test_a_supervisor_that_cannot_adopt_orphans_still_ends_them_when_its_owner_is_killed():
+    line = [sys.executable, "-c", OWNER, SUPERVISOR_AS_ON_MACOS]
     with subprocess.Popen(line, env=child_environment(), stdout=subprocess.PIPE) as owner:
         orphan = psutil.Process(int(owner.stdout.readline()))
         assert orphan not in psutil.Process(owner.pid).children(recursive=True)

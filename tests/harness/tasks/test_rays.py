@@ -12,7 +12,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.game.batch import Batch, Position
-from harness.game.fast_observation import quick_observation
+from harness.game.fast_observation import fast_observation
 from harness.game.rules import DX, DY, LEFT, Ending
 from harness.tasks.rays import RAYS, SnakeEnv
 from harness.tasks.rays_layout import HEADING, LENGTH, SPACE, TO_FOOD, TO_TAIL
@@ -26,7 +26,7 @@ def observe_both(width, height, snake, direction, food):
     batch.set_position(0, Position(tuple(snake), direction, food))
     readable = env._get_observation()
     np.testing.assert_allclose(batch.observe()[0], readable, atol=1e-6)
-    np.testing.assert_allclose(quick_observation(RAYS)(env), readable, atol=1e-6)
+    np.testing.assert_allclose(fast_observation(RAYS)(env), readable, atol=1e-6)
     return readable
 
 

@@ -12,8 +12,8 @@ from harness.wire.channel import Channel, Garbled, TooLarge
 @pytest.fixture
 def pipe(tmp_path):
     reader, writer = os.pipe()
-    with io.FileIO(reader, "r") as out, io.FileIO(writer, "w") as into, io.FileIO(tmp_path / "tray", "w+") as tray:
-        yield Channel(out, into, tray), into
+    with io.FileIO(reader, "r") as out, io.FileIO(writer, "w") as into, io.FileIO(tmp_path / "spool", "w+") as spool:
+        yield Channel(out, into, spool), into
 
 
 def framed(header):
@@ -21,7 +21,7 @@ def framed(header):
     return struct.pack("<I", len(content)) + content
 
 
-@pytest.mark.parametrize("rows", [3, 300_000], ids=["in the pipe", "on the tray"])
+@pytest.mark.parametrize("rows", [3, 300_000], ids=["in the pipe", "on the spool"])
 def test_fields_and_arrays_cross(pipe, rows):
     channel, _ = pipe
     arrays = [np.arange(rows * 4, dtype=np.float32).reshape(rows, 4).T, np.ones(3), np.empty((0, 2), np.uint8)]

@@ -10,7 +10,7 @@ from tests.arena_support import play, snakebench_document
 from viewer.drawing.board import draw_board
 from viewer.drawing.frame import draw_frame
 from viewer.drawing.style import FIELD, FIELD_CHECK
-from viewer.scene import Board, Snake
+from viewer.scene import BoardView, SnakeView
 from viewer.shows.replay import ReplayShow
 from viewer.shows.show import Key
 
@@ -34,7 +34,7 @@ def test_a_replay_plays_pauses_steps_and_ends():
 
 def test_a_snake_that_wraps_is_drawn_at_both_edges_and_not_between():
     surface = pygame.Surface((100, 20), depth=32)
-    draw_board(surface, Board(5, 1, (Snake(((0, 0), (4, 0)), 1, "#0072b2"),), (), wraps=True), (0, 0), 20)
+    draw_board(surface, BoardView(5, 1, (SnakeView(((0, 0), (4, 0)), 1, "#0072b2"),), (), wraps=True), (0, 0), 20)
     is_field = [surface.get_at((x, 10)) in map(pygame.Color, (FIELD, FIELD_CHECK)) for x in (10, 30, 50, 70, 90, 99)]
     assert is_field == [False, True, True, True, False, False]
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xgboost
 
-from harness.guest.xgboost.fast_predict import _CHANGES, MOST_ROWS, Shortcut
+from harness.guest.xgboost.fast_predict import _CHANGES, MOST_ROWS, FastPredict
 from tests.xgboost_support import classifier, noise
 
 ROWS, LABELS = noise()
@@ -24,7 +24,7 @@ def calls(monkeypatch):
     monkeypatch.setattr(xgboost.XGBClassifier, "predict_proba", listed)
     for name in _CHANGES:
         monkeypatch.setattr(xgboost.Booster, name, getattr(xgboost.Booster, name))
-    Shortcut()
+    FastPredict()
     return calls
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from harness.game.rules import LEFT, RIGHT, STRAIGHT
 from harness.game.state import State
-from harness.players.agents.encoding import Answers, as_json, as_raw_board, log_line
+from harness.players.agents.encoding import AnswerReader, as_json, as_raw_board, log_line
 from harness.solo.series import Series
 from harness.tasks.classic import CLASSIC
 from tests.agent_support import score, shell_entrant, stage
@@ -46,7 +46,7 @@ def test_a_line_of_the_action_log():
 
 
 def test_only_the_first_letter_of_an_answer_counts_and_the_unclear_are_counted():
-    answers = Answers()
+    answers = AnswerReader()
     clear = {b"left\n": LEFT, b" \tL\r\n": LEFT, b"Rabbit\n": RIGHT, b"straight\n": STRAIGHT}
     assert {line: answers.read(line) for line in clear} == clear
     assert {answers.read(line) for line in (b"up\x1b\xff\n", b"\n", b'"left"\n', b'{"move":"left"}\n')} == {STRAIGHT}

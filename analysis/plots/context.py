@@ -17,7 +17,7 @@ _FARTHEST_BASELINE = 2.5  # times the best solution's score; a higher one would 
 
 
 @dataclass(frozen=True)
-class Scene:
+class PlotContext:
     board: Leaderboard
     colours: Colours
 
