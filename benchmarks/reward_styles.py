@@ -278,5 +278,4 @@ COMPILED = (
     *(sparse, manhattan, numpy_scalars, small_arrays, float32_arrays, math_module, own_config, huge_powers),
     *(remembered_distance, remembered_cells, free_neighbours, body_loops, named_parts, probing, visited_cells),
 )
-MEMOISED = (library_statistics,)
-PLAIN = (recent_cells, global_count, noisy)
+PLAIN = (library_statistics, recent_cells, global_count, noisy)

@@ -105,14 +105,14 @@ def main(names):
     print(f"yardstick: {yardstick:.0f} ns a row\n")
     if names:
         print(f"{'style':20} {'tier':9} million steps ns a step  yardstick")
-        for name in [reward.__name__ for reward in styles.COMPILED + styles.MEMOISED] if names == ["all"] else names:
+        for name in [reward.__name__ for reward in styles.COMPILED] if names == ["all"] else names:
             print(whole_run(name, yardstick), flush=True)
         return
     traces = list(populations())
     print(f"{'':31}{'ns a step':-^32}")
     print(f"{'style':20} {'tier':9}    plain", *(f"{stage:>7}" for stage in STAGES), end="")
     print("  late/yardstick  set-up ms  difference")
-    for reward in (*styles.COMPILED, *styles.MEMOISED, *styles.PLAIN):
+    for reward in (*styles.COMPILED, *styles.PLAIN):
         print(measure(reward, traces, yardstick), flush=True)
 
 

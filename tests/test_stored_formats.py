@@ -57,3 +57,11 @@ def test_a_sample_keeps_its_provenance():
     wanted = {"model": "toy", "repairs": 1, "works": True, "cost": 0.008, "edited": False, "prompt_version": 1}
     assert wanted.items() <= source.provenance.items()
     assert parse_provenance(source.files["toy_1.provenance.json"]).attempts[0].content == "No."
+
+
+def test_a_run_that_names_the_memoised_tier_opens(tmp_path):
+    shutil.copytree(STORED / "checkpoints" / "tournament", tmp_path / "tournament")
+    (path,) = tmp_path.glob("*/*/run.json")
+    path.write_text(path.read_text().replace('"compiled"', '"memoised"'))
+    (run,), problems = find_runs(tmp_path)
+    assert (run.record.reward_tier.name, problems) == ("memoised", [])

@@ -18,7 +18,6 @@ PURE_METHODS = frozenset(
     """all any argmax argmin astype bit_count bit_length clip copy count dot endswith format get index is_integer item
     items join keys lower max mean min replace round split startswith std strip sum tolist upper values""".split()  # noqa: SIM905
 )
-PURE_ATTRIBUTES = frozenset(("ndim", "shape", "size"))
 PURE_MODULES = (
     "collections",
     "collections.abc",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from harness.game.env import Reward
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.guest.rewards.compiler.program import Program
-from harness.guest.rewards.memo import Memo
 from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.replay import replay_fitness
 from harness.guest.rewards.surroundings import Surroundings
@@ -27,12 +26,7 @@ _DIFFERED = "gave another fitness in a faster tier, on a sample of its games"
 
 class Tier(StrEnum):
     COMPILED = "compiled"
-    MEMOISED = "memoised"
     PLAIN = "plain"
-
-
-class _Shortcut(Protocol):
-    def fitness(self, trace: Trace, episodes: int) -> tuple[NDArray[np.float64], dict[int, Refusal]]: ...
 
 
 class Rewards:
@@ -45,17 +39,17 @@ class Rewards:
         self.refusal: Refusal | None = None  # what kept that from a faster tier
         self._reward: Reward | None = None
         self._surroundings = Surroundings(None, files)
-        self._choice: tuple[Tier, Refusal | None, _Shortcut | None] = Tier.PLAIN, None, None
+        self._choice: tuple[Tier, Refusal | None, Program | None] = Tier.PLAIN, None, None
 
     def fitness(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
         if not (self._exact or self.is_distrusted):
             if reward is not self._reward or not self._surroundings.are_unchanged():
                 self._choice = self._choose(reward)
-            self.tier, self.refusal, shortcut = self._choice
-            if not shortcut:
+            self.tier, self.refusal, program = self._choice
+            if not program:
                 return self._replay(reward, trace, episodes)
-            if self._agrees_on_sample(shortcut, reward, trace):
-                return self._take(shortcut, reward, trace, episodes)
+            if self._agrees_on_sample(program, reward, trace):
+                return self._take(program, reward, trace, episodes)
             self.is_distrusted = True
         self.tier, self.refusal = Tier.PLAIN, Refusal("is held to --exact-rewards" if self._exact else _DIFFERED)
         return self._replay(reward, trace, episodes)
@@ -69,7 +63,7 @@ class Rewards:
             "line": refusal and refusal.line,
         }
 
-    def _choose(self, reward: Any) -> tuple[Tier, Refusal | None, _Shortcut | None]:
+    def _choose(self, reward: Any) -> tuple[Tier, Refusal | None, Program | None]:
         has_changed, self._reward = self._reward is not None, reward
         surroundings = self._surroundings = Surroundings(reward, self._files)
         if not surroundings.owns(reward):
@@ -79,13 +73,9 @@ class Rewards:
         try:
             return Tier.COMPILED, None, Program(reward, self._task, surroundings, tabled=has_changed)
         except Refusal as refusal:
-            not_compiled = refusal
-        try:
-            return Tier.MEMOISED, not_compiled, Memo(reward, self._task, surroundings, self._warn)
-        except Exception:  # as in the compiler, no gap in the proof may fail a run
-            return Tier.PLAIN, not_compiled, None
+            return Tier.PLAIN, refusal, None
 
-    def _agrees_on_sample(self, shortcut: _Shortcut, reward: Reward, trace: Trace) -> bool:
+    def _agrees_on_sample(self, program: Program, reward: Reward, trace: Trace) -> bool:
         """The sample is one genome's worth of two games, so that it covers a death and what `env` carries over."""
         steps = int(trace.steps.sum())
         soonest_death = np.where(are_fatal(trace), trace.steps, steps + trace.steps).argmin()
@@ -94,8 +84,8 @@ class Rewards:
         if steps % _LONG_EVERY == 0:
             other, most_steps = int(trace.food.argmax()), max(_LONG_SAMPLE, int(steps * _LONG_SAMPLE_SHARE))
         sample = Excerpts(trace).openings([int(soonest_death), other], most_steps)
-        quick, handed_back = shortcut.fitness(sample, 2)
-        if handed_back:  # only what the shortcut did to the end is known to have no side effects
+        quick, handed_back = program.fitness(sample, 2)
+        if handed_back:  # only what the compiled code did to the end is known to have no side effects
             return True
         try:
             plain = self._replay(reward, sample, 2)
@@ -103,8 +93,8 @@ class Rewards:
             return False
         return math.isclose(quick[0], plain[0], rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
-    def _take(self, shortcut: _Shortcut, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
-        fitness, handed_back = shortcut.fitness(trace, episodes)
+    def _take(self, program: Program, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
+        fitness, handed_back = program.fitness(trace, episodes)
         if not handed_back:
             return fitness
         if len(handed_back) > len(fitness) / 2:
@@ -113,7 +103,7 @@ class Rewards:
         for genome in handed_back:
             first, end = genome * episodes, (genome + 1) * episodes
             fitness[genome] = self._replay(reward, excerpts.between(first, end), episodes)[0]
-            if not self._surroundings.are_unchanged():  # by code that the shortcut never came to
+            if not self._surroundings.are_unchanged():  # by code that the compiled code never came to
                 fitness[genome + 1 :] = self._replay(reward, excerpts.between(end, len(trace.steps)), episodes)
                 break
         return fitness

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from harness.guest.rewards.compiler.program import Program
-from harness.guest.rewards.memo import Memo
 from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.surroundings import Surroundings
 from harness.guest.rewards.traces import Excerpts
@@ -64,26 +63,23 @@ def generate(rng, symbol, depth):
 
 
 def check_generated_reward(seed):
-    """Returns the tiers that gave some game's fitness."""
+    """Tells whether compiled code gave some genome's fitness."""
     rng = random.Random(seed)
     statements = [generate(rng, "S", 2) for _ in range(rng.randrange(4))]
     body = "\n".join(["a, b = 1, 0.5", *statements, f"return a + {generate(rng, 'N', 3)}"])
     reward = module_of(body, TOP).calculate_reward
-    trace, served = Excerpts(trace_of()).openings(range(3, 12), 25), set()
-    for tier, extra in ((Program, seed % 2 == 0), (Memo, print)):
-        try:
-            shortcut = tier(reward, CLASSIC, Surroundings(reward, {reward.__code__.co_filename}), extra)
-        except Refusal as refusal:
-            assert "beyond the compiler" not in refusal.reason, body
-            continue
-        fitness, handed_back = shortcut.fitness(trace, 3)
-        for genome in {0, 1, 2} - handed_back.keys():
-            assert fitness[genome] == plain(reward, Excerpts(trace).between(3 * genome, 3 * genome + 3))[0], body
-            served.add(tier)
-    return served
+    trace = Excerpts(trace_of()).openings(range(3, 12), 25)
+    try:
+        program = Program(reward, CLASSIC, Surroundings(reward, {reward.__code__.co_filename}), seed % 2 == 0)
+    except Refusal as refusal:
+        assert "beyond the compiler" not in refusal.reason, body
+        return False
+    fitness, handed_back = program.fitness(trace, 3)
+    for genome in {0, 1, 2} - handed_back.keys():
+        assert fitness[genome] == plain(reward, Excerpts(trace).between(3 * genome, 3 * genome + 3))[0], body
+    return len(handed_back) < 3
 
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_tiers_agree_on_generated_rewards():
-    served = [tier for seed in range(80) for tier in check_generated_reward(seed)]
-    assert served.count(Program) > 50 and served.count(Memo) > 10
+    assert sum(map(check_generated_reward, range(80))) > 50

@@ -32,11 +32,11 @@ def test_every_published_style_compiles(reward):
     [
         ("compiled", "return sum(x * 13 + y * i for i, (x, y) in enumerate(env.snake)) + env.steps / env.max_steps"),
         ("compiled", "return ((env.food[0] + 1, env.food[1]) in env.snake) + 2 * env.direction + env.snake[-1][1]"),
-        ("memoised", "return np.sort(env.snake[0])[0] + .1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
-        ("memoised", "return len(f'{env.steps}') * 0.3 + env.direction + env.width * env.is_alive"),
+        ("plain", "return np.sort(env.snake[0])[0] + .1 * env.food[1] + 7 * len(env.snake) * ate_food - is_alive"),
+        ("plain", "return len(f'{env.steps}') * 0.3 + env.direction + env.width * env.is_alive"),
     ],
 )
-def test_the_fast_tiers_are_exact_on_any_task(task, name, body):
+def test_the_tiers_are_exact_on_any_task(task, name, body):
     reward = module_of(body).calculate_reward
     fitness, tier = fitness_and_tier(reward, task)
     assert (tier["name"], fitness.tolist()) == (name, plain(reward, task=task).tolist())
@@ -75,7 +75,6 @@ def test_what_cannot_be_shown_safe_is_refused_with_its_line(top, line, reason):
     assert reason in tier["reason"]
 
 
-@pytest.mark.parametrize("wrap", ["{}", "np.sort([env.direction * 0, {}])[1]"], ids=["compiled", "memoised"])
 @pytest.mark.parametrize(
     ("top", "read", "change"),
     [
@@ -95,14 +94,14 @@ def test_what_cannot_be_shown_safe_is_refused_with_its_line(top, line, reason):
         ("def two(x): return 2", "abs(1)", "abs = two if abs(1) == 1 else float"),
     ],
 )
-def test_no_value_goes_stale(wrap, top, read, change):
-    module = module_of(f"return {wrap.format(read)}", top)
+def test_no_value_goes_stale(top, read, change):
+    module = module_of(f"return {read}", top)
     reward = module.calculate_reward
     rewards, seen = rewards_for(reward), []
     for _ in range(3):
         seen.append(rewards.fitness(reward, trace_of(), EPISODES).tolist())
         assert seen[-1] == plain(reward).tolist()
-        assert rewards.tier == ("compiled" if wrap == "{}" else "memoised")
+        assert rewards.tier == "compiled"
         exec(change, vars(module))
     assert seen[0] != seen[1] != seen[2]
 
