@@ -1,6 +1,23 @@
 """The tracks. All that differs between them is in one record each."""
 
+from dataclasses import dataclass
 from enum import StrEnum
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackSpec:
+    """Classes are named as `module:Class`, since each is imported in one process only."""
+
+    folder: str  # where its solutions are kept
+    factory: str  # the function that puts a solution on this track
+    loop: str  # the referee's `Loop`
+    guest: str  # answers that loop's requests in the solution's process
+    prompt: str  # a template in `harness/llm/prompts`
+    starter: str  # the shipped solution that `snakeoff new` copies
+    comparison_plot: str  # the file that snake-ai's `analyze.py` writes
+    default_budget: str  # in words, for a caption
+    # If so, it also sets its own number of iterations, and its counts and training scores are its own claims.
+    plays_own_games: bool
 
 
 class Track(StrEnum):
@@ -8,10 +25,31 @@ class Track(StrEnum):
     XGBOOST = "xgboost"
 
     @property
-    def folder(self) -> str:
-        return "llm_solutions" if self is Track.GA else "xgboost_solutions"
+    def spec(self) -> TrackSpec:
+        return _SPECS[self]
 
-    @property
-    def factory(self) -> str:
-        """The function that puts a solution on this track."""
-        return "create_ga_instance" if self is Track.GA else "create_training_algorithm"
+
+_SPECS = {
+    Track.GA: TrackSpec(
+        folder="llm_solutions",
+        factory="create_ga_instance",
+        loop="harness.referee.ga:GaLoop",
+        guest="harness.guest.ga:GaRequests",
+        prompt="ga.md",
+        starter="tournament.py",
+        comparison_plot="llm_comparison_plot.png",
+        default_budget="{generations} for a GA",
+        plays_own_games=False,
+    ),
+    Track.XGBOOST: TrackSpec(
+        folder="xgboost_solutions",
+        factory="create_training_algorithm",
+        loop="harness.referee.xgboost:XgboostLoop",
+        guest="harness.guest.xgboost.requests:XgboostRequests",
+        prompt="xgboost.md",
+        starter="good_moves.py",
+        comparison_plot="xgboost_comparison_plot.png",
+        default_budget="an XGBoost trainer sets its own iterations",
+        plays_own_games=True,
+    ),
+}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from analysis.colours import Colours, baseline_colour
 from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
+from analysis.ranking import notes
 from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
-from analysis.report.report import notes
 from harness.text.words import counted
 from harness.tracks import Track
 
@@ -86,15 +86,12 @@ def _meaning(board: Leaderboard) -> str:
     if board.solutions[0].entry.imported:
         return "trained by snake-ai"
     protocols = {row.entry.track: row.entry.results[0].record.protocol for row in board.solutions}
-    protocol = protocols.get(Track.XGBOOST) or protocols[Track.GA]  # a GA's leaves out what is its default
+    protocol = max(protocols.values(), key=lambda each: len(each.name.removeprefix("default")))  # a GA's may say less
     limits = [counted(n, noun) for n, noun in ((protocol.generations, "generation"), (protocol.max_games, "game")) if n]
     if limits:
         return f"at most {' and '.join(limits)}"
-    defaults = {
-        Track.GA: f"{counted(board.task.default_generations, 'generation')} for a GA",
-        Track.XGBOOST: "an XGBoost trainer sets its own iterations",
-    }
-    return "; ".join(words for track, words in defaults.items() if track in protocols)
+    generations = counted(board.task.default_generations, "generation")
+    return "; ".join(track.spec.default_budget.format(generations=generations) for track in Track if track in protocols)
 
 
 def with_score(baseline: Row) -> str:

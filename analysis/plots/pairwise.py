@@ -9,7 +9,7 @@ from analysis.plots.rows import label_margin, label_rows
 from analysis.plots.sheet import EDGE, INK, MUTED, SMALL, TEXT, WIDTH, Sheet
 from analysis.ranking import stats
 from analysis.ranking.leaderboard import MOST_SHOWN
-from analysis.report.notes import describe_test
+from analysis.ranking.notes import describe_test
 
 _MOST_WITH_NUMBERS = 16
 _SCALE = LinearSegmentedColormap.from_list("improvement", ["#e8a35c", "#f7f7f5", "#6fa8d6"])

@@ -12,8 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
 from analysis.ranking.leaderboard import Row, Verdict
-from analysis.report.notes import WHY_UNCLEAR, describe_test
-from analysis.report.replay import food_quantile
+from analysis.ranking.notes import WHY_UNCLEAR, describe_test
 from harness.game.rules import Ending
 from harness.game.seeds import GRADED_GAMES
 from harness.text.tables import number
@@ -138,7 +137,7 @@ def food(context: PlotContext) -> Sheet | None:
         heights, floor = np.array(games.food_counts) / max(games.food_counts), y + 0.34
         edges = np.arange(len(heights) + 1) - 0.5
         axes.stairs(floor - 0.74 * heights, edges, baseline=floor, fill=True, color=context.colour(row), linewidth=0)
-        low, median, high = (food_quantile(games, share) for share in (0.25, 0.5, 0.75))
+        low, median, high = (games.food_quantile(share) for share in (0.25, 0.5, 0.75))
         axes.plot([low, high], [floor, floor], color=INK, linewidth=1.6, solid_capstyle="butt")
         axes.plot(median, floor, "o", color="white", markeredgecolor=INK, markersize=4.5)
     axes.set(xlim=(-1, max(len(games.food_counts) for games in graded.values())), xlabel="Food in one game")

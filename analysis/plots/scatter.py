@@ -20,7 +20,7 @@ from analysis.plots.labels import scatter_labels, spread
 from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width, widest
 from analysis.ranking.leaderboard import Row
 from analysis.ranking.stats import Floats
-from analysis.report.report import tables
+from harness.text import tables
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 4.2
 _LINE = 0.5  # points; so thin that a label avoids a line only if that is easy

@@ -66,7 +66,7 @@ def _plotted(row: HistoryRow) -> tuple[float | None, ...]:
 def _milestones(history: Iterable[HistoryRow], track: Track) -> Iterable[HistoryRow]:
     best = -float("inf")
     for row in history:
-        is_best_claim = track is Track.XGBOOST and row.training_score is not None and row.training_score > best
+        is_best_claim = track.spec.plays_own_games and row.training_score is not None and row.training_score > best
         if is_best_claim:
             best = row.training_score or 0.0
         if is_best_claim or row.validation_score is not None:

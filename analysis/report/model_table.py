@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from analysis.ranking.leaderboard import Leaderboard
 from analysis.ranking.models import ModelRow, rank_models, samples_of
-from analysis.report.notes import listed, names_of
-from analysis.report.tables import Cell, Table, interval_cell, score
-from harness.text.tables import compact, number
+from analysis.ranking.notes import listed, names_of
+from analysis.report.tables import Cell, Table, interval_cell
+from harness.text.tables import compact, number, score
 
 _HEADINGS = {
     "rank": ">",

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from analysis.ranking.entries import Result
 from analysis.ranking.leaderboard import Leaderboard, Row
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
-from analysis.report.tables import Cell, Table, score
+from analysis.report.tables import Cell, Table
 from harness.text.decoding import decode
-from harness.text.tables import compact, number
+from harness.text.tables import compact, number, score
 
 SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
 _LONGEST_SOURCE = 200_000

@@ -65,7 +65,7 @@ def _typical_game(policy: Policy, task: Task, games: GameSummary) -> TypicalGame
     """The nearest to the median food, and among those one that ends as most do."""
     seeds = held_out_seeds(CANDIDATES)
     outcomes = play_policy(policy, task, seeds)
-    median = food_quantile(games, 0.5)
+    median = games.food_quantile(0.5)
     foods, endings = outcomes.food.tolist(), [Ending(ending).label for ending in outcomes.endings]
     game = min(range(len(seeds)), key=lambda n: (abs(foods[n] - median), -games.endings.get(endings[n], 0)))
     trace = _trace(policy, task, seeds[game : game + 1])
@@ -79,10 +79,6 @@ def _typical_game(policy: Policy, task: Task, games: GameSummary) -> TypicalGame
         int(trace.food[0]),
         Ending(trace.endings[0]).label,
     )
-
-
-def food_quantile(games: GameSummary, share: float) -> int:
-    return int(np.searchsorted(np.cumsum(games.food_counts), share * sum(games.food_counts)))
 
 
 def _trace(policy: Policy, task: Task, seed: Seeds) -> Trace:

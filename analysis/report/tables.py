@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from analysis.ranking import stats
+from analysis.ranking import notes, stats
 from analysis.ranking.leaderboard import Leaderboard, Pair, Row, Verdict
 from analysis.ranking.measures import COMPETENT
-from analysis.report.report import notes
-from harness.text.tables import compact, number
+from harness.text.tables import compact, number, score
 
 
 class Cell(NamedTuple):
@@ -105,11 +104,6 @@ def code_table(board: Leaderboard) -> Table:
     columns = [_SOLUTION, _field("score", "score"), *map(size, ("lines_of_code", "hyperparameters", "reward_lines"))]
     note = "Blank lines, comments and docstrings are not counted. Hyperparameters are the keys of get_config()."
     return _table("Code", columns, board.solutions, [note])
-
-
-def score(value: float | None) -> str:
-    """A trainer may claim any number."""
-    return number(value) if abs(value or 0) < 10_000 else compact(value)
 
 
 def signed(value: float | None) -> str:

@@ -10,14 +10,14 @@ from arena.rules.board import MOVES, heading_of
 from harness.game.batch import Batch, Position
 from harness.game.engine import SNAKE
 from harness.game.rules import STRAIGHT, Cell
-from harness.players.player import ArenaPlayer as SoloPlayer
+from harness.players.player import Player
 from harness.tasks.registry import get_task
 
 
 class ChampionPlayer(ArenaPlayer):
     """It sees the nearest food, and other snakes as deadly cells. An edge is a wall to it, even one that wraps."""
 
-    def __init__(self, player: SoloPlayer, task: str) -> None:
+    def __init__(self, player: Player, task: str) -> None:
         self._player, self._task = player, get_task(task)
         batch = Batch(self._task, np.zeros(1, np.uint64))
         batch.set_position(0, batch.position(0))

@@ -1,21 +1,17 @@
 """Answers the referee's requests, one at a time, until the channel closes."""
 
 import os
+import pkgutil
 from dataclasses import asdict
 from typing import Any
 
 from harness.guest.faults import describe, traceback_of, with_task_hint
-from harness.guest.ga import GaRequests
 from harness.guest.loaded import LoadedSolution, as_plain_data
 from harness.guest.state import Bytes, read_scratch, write_scratch
-from harness.guest.xgboost.requests import XgboostRequests
 from harness.text.words import shorten
-from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.channel import Channel, Message
 from harness.wire.failure import RunFailed
-
-_TRACKS: dict[Track, Any] = {Track.GA: GaRequests, Track.XGBOOST: XgboostRequests}
 
 
 class _Requests:
@@ -27,10 +23,11 @@ class _Requests:
     def __getattr__(self, request: str) -> Any:
         return getattr(self._track, request)
 
-    def load(self, expected_track: str, **where: Any) -> Message:
+    def load(self, tracks: dict[str, tuple[str, str]], **where: Any) -> Message:
+        """`tracks` has each one's factory and class of requests, the expected track first."""
         self._solution.load(**where)
-        track = self._solution.track(Track(expected_track))
-        self._track = _TRACKS[track](self._solution)
+        track = self._solution.track({name: factory for name, (factory, _) in tracks.items()})
+        self._track = pkgutil.resolve_name(tracks[track][1])(self._solution)
         return Message({"track": track}, [])
 
     def configure(self) -> Message:

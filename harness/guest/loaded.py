@@ -16,7 +16,6 @@ from harness.guest.randomness import Randomness
 from harness.guest.state import StateSaver
 from harness.tasks.registry import get_task
 from harness.text.words import shorten
-from harness.tracks import Track
 from harness.wire.failure import Kind, fail
 
 
@@ -38,12 +37,14 @@ class LoadedSolution:
         self.memory = StateSaver(module.partition(".")[0])
         self.randomness.seed_global_generators()  # a file that seeds them at import would make all its runs alike
 
-    def track(self, expected: Track) -> Track:
-        tracks = [track for track in Track if hasattr(self.module, track.factory)]
-        if not tracks:
-            other = next(track for track in Track if track is not expected)
-            raise self._missing(f"{expected.factory} (or, for the {other} track, {other.factory})")
-        return expected if expected in tracks else tracks[0]
+    def track(self, factories: Mapping[str, str]) -> str:
+        """The first track whose factory it has."""
+        for track, factory in factories.items():
+            if hasattr(self.module, factory):
+                return track
+        (_, expected), *others = factories.items()
+        instead = " or ".join(f"for the {track} track, {factory}" for track, factory in others)
+        raise self._missing(f"{expected} (or, {instead})")
 
     def function(self, name: str) -> Callable[..., Any]:
         function = getattr(self.module, name, None)

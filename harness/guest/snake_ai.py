@@ -15,6 +15,7 @@ from harness.guest.loaded import as_plain_data
 from harness.guest.xgboost.models import UnfitModel, forest_of
 from harness.wire.channel import Channel, Message
 from harness.wire.failure import Kind, fail
+from harness.wire.names import Request
 
 
 def _config(module: str) -> Message:
@@ -34,7 +35,7 @@ def _forest(pickled: NDArray[np.uint8], observations: NDArray[np.float32]) -> Me
 
 
 def serve(channel: Channel) -> None:
-    requests: dict[str, Any] = {"config": _config, "forest": _forest}
+    requests: dict[str, Any] = {Request.CONFIG: _config, Request.FOREST: _forest}
     for fields, arrays in channel.requests():
         request, doing, file_names = (fields.pop(name) for name in ("request", "doing", "file_names"))
         sys.path += {str(Path(path).parent) for path in list(file_names)[:1]} - set(sys.path)  # for `import helpers`

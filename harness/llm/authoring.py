@@ -62,7 +62,7 @@ class CheckFailed(Exception):
 
 def author(models: Sequence[Model], order: Order, open_pool: Callable[[], Pool], watcher: Watcher) -> list[Sample]:
     """Writes to the current folder. Returns every sample that was ordered, written or not."""
-    folder = Path(order.track.folder)
+    folder = Path(order.track.spec.folder)
     by_label = {model.label: model for model in models}
     if clash := next((model for model in models if model != by_label[model.label]), None):
         raise BadModel(f"{clash.label} is named twice, with other options. Give one a name of its own: ,label=NAME")
@@ -178,7 +178,7 @@ class _Authoring:
         if not samples:
             return
         with tempfile.TemporaryDirectory(prefix="snakeoff-author-") as temporary:
-            paths = [Path(temporary, self._order.track.folder, sample.path.name) for sample in samples]
+            paths = [Path(temporary, self._order.track.spec.folder, sample.path.name) for sample in samples]
             paths[0].parent.mkdir()
             for sample, path in zip(samples, paths, strict=True):
                 path.write_bytes(answers.file_for(sample.provenance.attempts[-1]))
@@ -194,7 +194,7 @@ class _Authoring:
             return
         message = record.error and record.error.message
         if record.track not in (None, track):
-            message = f"it has no function {track.factory}"
+            message = f"it has no function {track.spec.factory}"
         attempt.works = not message
         attempt.error = without_key(answers.describe_failure(attempt, message), sample.model) if message else None
         sample.save_draft()

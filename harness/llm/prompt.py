@@ -13,10 +13,8 @@ from harness.game import rules
 from harness.game.env import ATTRIBUTES, BaseEnv
 from harness.game.seeds import GRADED_GAMES
 from harness.game.task import Task
-from harness.guest.eval_harness import exports
 from harness.policies.network.shape import Shape
 from harness.solutions import config, contracts
-from harness.solutions.contracts import Played
 from harness.tasks.registry import get_task
 from harness.tracks import Track
 from harness.wire.limits import Limits
@@ -44,7 +42,7 @@ def write_prompt(track: Track, task_name: str) -> str:
         loader=PackageLoader("harness.llm", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters["doc"] = _doc
-    return templates.get_template(f"{track}.md").render(
+    return templates.get_template(track.spec.prompt).render(
         version=PROMPT_VERSION,
         track=track,
         task=task,
@@ -55,7 +53,7 @@ def write_prompt(track: Track, task_name: str) -> str:
         contracts=contracts,
         shape=Shape,
         offered=_offered(task),
-        played=Played,
+        played=contracts.Played,
         limits=Limits(),
         graded_games=GRADED_GAMES,
         python=".".join(platform.python_version_tuple()[:2]),
@@ -84,9 +82,9 @@ def _type_of(value: object) -> str:
 
 
 def _offered(task: Task) -> dict[str, dict[str, str]]:
-    """The call and the description of each thing in `eval_harness`, and of the game's methods."""
-    things = exports(task.name) | {"reset": task.env.reset, "step": task.env.step}
-    return {name: {"call": _call(name, thing), "doc": _doc(thing)} for name, thing in things.items() if callable(thing)}
+    """The call and the description of the game and its methods."""
+    things: dict[str, Any] = {"SnakeEnv": task.env, "reset": task.env.reset, "step": task.env.step}
+    return {name: {"call": _call(name, thing), "doc": _doc(thing)} for name, thing in things.items()}
 
 
 def _call(name: str, function: Any) -> str:

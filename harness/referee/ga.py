@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.seeds import training_seeds
+from harness.game.task import Task
 from harness.policies.network.network import Network
 from harness.policies.network.population import play_population, trace_bytes_per_game
 from harness.policies.network.shape import Shape
@@ -19,6 +20,7 @@ from harness.text.words import shorten
 from harness.wire import caps
 from harness.wire.channel import Message
 from harness.wire.failure import Kind, fail
+from harness.wire.names import Request
 
 # A generation is played in slices, which bounds the trace's memory and the time between two looks at the limits.
 SLICE_BYTES = 8 * caps.MB
@@ -50,7 +52,13 @@ class GaLoop:
             raise fail(
                 Kind.SIZE_LIMIT, f"its population takes {size // caps.MB} MB, over the cap of {cap} MB a message"
             )
-        run.call("create", "create_ga_instance", num_weights=self._shape.num_weights, population=settings.population)
+        run.call(
+            Request.CREATE, "create_ga_instance", num_weights=self._shape.num_weights, population=settings.population
+        )
+
+    @staticmethod
+    def prepare(task: Task) -> None:
+        """Its process plays no game."""
 
     def train(self, notes: dict[str, Any]) -> Policy:
         run, protocol = self._run, self._run.job.protocol
@@ -62,7 +70,7 @@ class GaLoop:
             if not self._can_afford(len(finite) * self._settings.episodes):
                 break
             evaluation = self._evaluate(genomes, finite, generation)
-            run.call("tell", "tell()", [evaluation.fitness])
+            run.call(Request.TELL, "tell()", [evaluation.fitness])
 
             training_score = float(evaluation.food[evaluation.fittest])
             unsaved = Network(self._shape, genomes[evaluation.fittest]), generation, training_score
@@ -88,7 +96,7 @@ class GaLoop:
 
     def _ask(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """The population, and which of its genomes are finite."""
-        genomes = _only_array(self._run.call("ask", "ask()"), np.float32)
+        genomes = _only_array(self._run.call(Request.ASK, "ask()"), np.float32)
         if genomes.shape[1:] != (self._shape.num_weights,) or not 0 < len(genomes) <= caps.POPULATION:
             raise fail(Kind.CRASH, "its process garbled its answer to ask()")
         if len(genomes) != self._settings.population:
@@ -121,7 +129,7 @@ class GaLoop:
             players = genomes[first : first + slice_size] if len(finite) == len(genomes) else genomes[rows]
             seeds = training_seeds(run.job.seed, generation, rows, episodes)
             trace = play_population(run.task, self._shape, players, seeds, threads=run.observer.threads)
-            reply = run.call("fitness", "calculate_reward", trace, episodes=episodes)
+            reply = run.call(Request.FITNESS, "calculate_reward", trace, episodes=episodes)
             self._record_tier(reply.fields.get("tier"))
             answer = _only_array(reply, np.float64)
             if answer.shape != rows.shape or not np.isfinite(answer).all():

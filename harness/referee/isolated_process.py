@@ -26,7 +26,7 @@ from harness.wire import caps
 from harness.wire.channel import Channel, Garbled, Message, TooLarge
 from harness.wire.failure import Failure, Kind, RunFailed
 from harness.wire.limits import Limits, available_guards
-from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP
+from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP, Request
 
 # Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
 _TEMPORARY = "/tmp" if sys.platform == "darwin" else None
@@ -84,7 +84,7 @@ class IsolatedProcess:
         for thread in self._threads:
             thread.start()
 
-    def call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
+    def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
         """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages."""
         traceback = ""
         try:

@@ -13,6 +13,7 @@ from harness.solutions.paste.recovery import read_code
 from harness.solutions.source import Source
 from harness.tracks import Track
 from harness.wire.failure import Kind, RunFailed, fail
+from harness.wire.names import Request
 
 _EVAL_HARNESS = """\
 from harness.guest.eval_harness import exports
@@ -84,10 +85,11 @@ def import_solution(process: IsolatedProcess, job: Job, warn: Callable[[str], No
         warn(warning)
     process.file_names = unpacked.names
     process.start(HOST, job.protocol.trainer_threads, seconds_used)
+    tracks = sorted(Track, key=lambda track: track is not job.source.expected_track)
     reply = process.call(
-        "load",
+        Request.LOAD,
         "its import",
-        expected_track=job.source.expected_track,
+        tracks={track: (track.spec.factory, track.spec.guest) for track in tracks},
         module=unpacked.module,
         folder=str(unpacked.package_folder),
         file_names=unpacked.names,
@@ -101,7 +103,7 @@ def import_solution(process: IsolatedProcess, job: Job, warn: Callable[[str], No
 
 
 def read_config(process: IsolatedProcess) -> dict[str, Any]:
-    config = process.call("configure", "get_config()").fields.get("config")
+    config = process.call(Request.CONFIGURE, "get_config()").fields.get("config")
     if not isinstance(config, dict):
         raise fail(Kind.CRASH, "its process garbled its answer to get_config()")
     return config

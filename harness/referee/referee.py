@@ -1,18 +1,17 @@
 """One run, from its source or its resume point to its record. Whatever goes wrong ends in that record."""
 
+import pkgutil
 import traceback
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from harness.game.task import Task
 from harness.policies.policy import Policy
-from harness.referee.ga import GaLoop
 from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer
 from harness.referee.loading import import_solution, read_config
 from harness.referee.run import CannotResume, Run
-from harness.referee.xgboost import XgboostLoop, compile_for_trainers
 from harness.store.errors import Unreadable
 from harness.store.folder import RunFolder
 from harness.store.record import Record, ResumePoint, Status
@@ -24,12 +23,16 @@ from harness.wire.failure import Failure, Kind, RunFailed
 class Loop(Protocol):
     """A track's training. Making one reads the config, and has the solution create its optimiser or trainer."""
 
+    def __init__(self, run: Run, config: dict[str, Any]) -> None: ...
+
+    @staticmethod
+    def prepare(task: Task) -> None:
+        """Compiles what the solution's process will need. That starts with a copy of our cache, and loses its own."""
+
     def train(self, notes: dict[str, Any]) -> Policy:
         """Goes on from the run's last generation, with the notes that it gave `Run.save`. Returns the champion."""
         ...
 
-
-_LOOPS: dict[Track, Callable[[Run, dict[str, Any]], Loop]] = {Track.GA: GaLoop, Track.XGBOOST: XgboostLoop}
 
 _Saved = tuple[ResumePoint, bytes]
 
@@ -101,15 +104,18 @@ def _prepare_folder(run: Run) -> None:
     run.log.event(f"started {run.job.label}")
 
 
+def _loop_of(track: Track) -> type[Loop]:
+    return pkgutil.resolve_name(track.spec.loop)
+
+
 def _train_and_grade(run: Run, saved: _Saved | None) -> None:
     run.update(confinement=run.process.guards)
-    if run.job.source.expected_track is Track.XGBOOST:
-        compile_for_trainers(run.task)
+    _loop_of(run.job.source.expected_track).prepare(run.task)
     track = import_solution(run.process, run.job, run.warn, run.record.seconds)
     run.update(track=track)
     config = read_config(run.process)
     run.update(config=config)
-    loop = _LOOPS[track](run, config)
+    loop = _loop_of(track)(run, config)
     if saved:
         run.restore(np.frombuffer(saved[1], np.uint8))
     run.folder.write_record(run.record)

@@ -24,6 +24,7 @@ from harness.tasks.registry import get_task
 from harness.wire import caps
 from harness.wire.channel import Message
 from harness.wire.failure import Failure, Kind, RunFailed
+from harness.wire.names import Request
 
 CHECKPOINT_EVERY = 10
 
@@ -74,7 +75,7 @@ class Run:
             self._warnings[_gist(text)] = text
         self.log.event(f"warning: {text}")
 
-    def call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
+    def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
         began = time.perf_counter()
         reply = self.process.call(request, doing, arrays, **fields)
         if isinstance(seconds := reply.fields.get("seconds"), float) and seconds > 0:
@@ -125,7 +126,7 @@ class Run:
         state = None
         if self._can_save:
             with self.process.allowing_a_copy():
-                reply = self.call("save", "saving its state")
+                reply = self.call(Request.SAVE, "saving its state")
             if problem := reply.fields.get("problem"):
                 self._can_save = False
                 self.note(f"its state cannot be saved ({problem}), so an interruption would start it again")
@@ -148,7 +149,7 @@ class Run:
     def restore(self, state: NDArray[Any]) -> None:
         try:
             with self.process.allowing_a_copy():
-                self.call("restore", "loading its saved state", [state])
+                self.call(Request.RESTORE, "loading its saved state", [state])
         except RunFailed as error:
             if error.failure.kind in (Kind.MACHINE, Kind.TIME_LIMIT):
                 raise

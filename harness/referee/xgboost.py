@@ -23,19 +23,9 @@ from harness.store.checkpoint import Checkpoint
 from harness.text.words import shorten
 from harness.wire.channel import Message
 from harness.wire.failure import Kind, RunFailed, fail
+from harness.wire.names import Request
 
 CLAIM_MARGIN = 5
-
-
-@functools.cache
-def compile_for_trainers(task: Task) -> None:
-    """A solution's process starts with a copy of the compiled code, and what it compiles itself is thrown away."""
-    sample_observations(task)
-    compile_walk()
-    env = task.env.__new__(task.env)  # the constructor would draw from np.random
-    env._set_board(task.width, task.height)
-    env._start_from(0, (0, 0))
-    fast_observation(task)(env)
 
 
 @dataclass(frozen=True)
@@ -68,7 +58,7 @@ class _RemotePolicy:
         self._run, self.num_inputs = run, run.task.num_inputs
 
     def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
-        match self._run.call("act", "its model's predict_proba", [observations]).arrays:
+        match self._run.call(Request.ACT, "its model's predict_proba", [observations]).arrays:
             case [actions] if actions.dtype == np.uint8 and actions.shape == (len(observations),):
                 if actions.max() < NUM_ACTIONS:
                     return np.eye(NUM_ACTIONS, dtype=np.float32)[actions]
@@ -82,7 +72,14 @@ class XgboostLoop:
         self._last = min(iterations, protocol.generations or iterations)
         run.update(settings={"iterations": iterations}, planned_generations=self._last)
         samples, threads = [sample_observations(run.task)], protocol.trainer_threads
-        created = run.call("create", "create_training_algorithm", samples, iterations=iterations, threads=threads)
+        created = run.call(
+            Request.CREATE,
+            "create_training_algorithm",
+            samples,
+            iterations=iterations,
+            keys=ITERATIONS.spellings,
+            threads=threads,
+        )
         if not run.record.generations:
             run.update(games=_count(created, "games"), steps=_count(created, "steps"))
         self._unsaved: _Model | None = None
@@ -92,6 +89,16 @@ class XgboostLoop:
         best = run.folder.read_best_claimed()
         self._best_claim = best.training_score if best else None
 
+    @staticmethod
+    @functools.cache
+    def prepare(task: Task) -> None:
+        sample_observations(task)
+        compile_walk()
+        env = task.env.__new__(task.env)  # the constructor would draw from np.random
+        env._set_board(task.width, task.height)
+        env._start_from(0, (0, 0))
+        fast_observation(task)(env)
+
     def train(self, notes: dict[str, Any]) -> Policy:
         run = self._run
         self._kept = _Kept(**notes["kept"]) if notes.get("kept") else None
@@ -99,7 +106,11 @@ class XgboostLoop:
             run.generation = iteration
             games_left, follows_save = self._games_left(), iteration % CHECKPOINT_EVERY == 1
             reply = run.call(
-                "iterate", "train_iteration", iteration=iteration, games_left=games_left, follows_save=follows_save
+                Request.ITERATE,
+                "train_iteration",
+                iteration=iteration,
+                games_left=games_left,
+                follows_save=follows_save,
             )
             games, steps = _count(reply, "games"), _count(reply, "steps")
             if games_left is not None and games > games_left:

@@ -14,7 +14,6 @@ from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import HistoryRow, Record
 from harness.tasks.registry import get_task
-from harness.tracks import Track
 from harness.wire.limits import Limits
 
 # A GA's first generation pays for start-up and its last for a checkpoint, so the one between is timed.
@@ -32,7 +31,9 @@ class Check:
 def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: Pool) -> list[Check]:
     """The population is never shrunk: some solutions break with any but their own."""
     jobs: list[Job] = [
-        Trial(source, Protocol(task, _GA_GENERATIONS if source.expected_track is Track.GA else None), 0, limits)
+        Trial(
+            source, Protocol(task, None if source.expected_track.spec.plays_own_games else _GA_GENERATIONS), 0, limits
+        )
         for source in sources
     ]
     with tempfile.TemporaryDirectory(prefix="snakeoff-check-") as folder:
@@ -44,7 +45,7 @@ def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: 
 def _full_run_seconds(record: Record, history: list[HistoryRow]) -> float | None:
     if record.error:
         return None
-    if record.track is Track.XGBOOST:
+    if record.ranked_track.spec.plays_own_games:
         return _trainer_seconds(record, history)
     first, second = history[:2]
     task = get_task(record.task)

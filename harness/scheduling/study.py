@@ -17,7 +17,6 @@ from harness.store.errors import NewerFormat, Unreadable
 from harness.store.folder import LOCK, RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
-from harness.tracks import Track
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
 
@@ -44,7 +43,7 @@ def plan_jobs(
     sources: Iterable[Source], protocol: Protocol, seeds: Iterable[int], limits: Limits, exact_rewards: bool = False
 ) -> list[Job]:
     """Seed by seed, so that a study cut short still covers every solution. Trainers take longest, so they go first."""
-    in_order = sorted(sources, key=lambda source: source.expected_track is not Track.XGBOOST)
+    in_order = sorted(sources, key=lambda source: not source.expected_track.spec.plays_own_games)
     return [
         Job(source, protocol.on_track(source.expected_track), seed, limits, exact_rewards)
         for seed in seeds

@@ -27,6 +27,7 @@ from harness.wire import caps
 from harness.wire.channel import Message
 from harness.wire.failure import RunFailed
 from harness.wire.limits import Limits
+from harness.wire.names import Request
 
 _HOST = "harness.guest.snake_ai"
 _LIMITS = Limits(stall_limit=120)
@@ -40,7 +41,7 @@ class OldReader:
 
     def __init__(self, run: OldRun, solutions_dirs: Sequence[Path] = ()) -> None:
         self.run = run
-        beside = folder_above(run.path.parent) / run.track.folder
+        beside = folder_above(run.path.parent) / run.track.spec.folder
         self._folders = solutions_dirs or [beside, *default_folders(run.track)]
         self._process: IsolatedProcess | None = None
         self._module: str | None = None  # the name by which the process can import the solution
@@ -61,7 +62,7 @@ class OldReader:
                 "network's layer sizes (--solutions-dir names another folder)"
             )
         try:
-            config = self._call("config", "reading its config").fields.get("config")
+            config = self._call(Request.CONFIG, "reading its config").fields.get("config")
         except RunFailed as error:
             raise Unreadable(f"{self.source.file} did not give its config: {error}") from None
         if not isinstance(config, dict):
@@ -88,7 +89,9 @@ class OldReader:
         try:
             if path.stat().st_size > caps.MESSAGE_BYTES // 2:
                 raise Unreadable(f"{path} is over {caps.MESSAGE_BYTES // 2 // caps.MB} MB, the cap on a pickled model")
-            reply = self._call("forest", "unpickling it", [np.fromfile(path, np.uint8), sample_observations(task)])
+            reply = self._call(
+                Request.FOREST, "unpickling it", [np.fromfile(path, np.uint8), sample_observations(task)]
+            )
             forest = Forest.from_bytes(reply.arrays[0].tobytes(), **reply.fields["forest"])
         except RunFailed as error:
             raise Unreadable(f"{path} cannot be converted: {error}") from None
@@ -118,11 +121,11 @@ class OldReader:
             )
         return Network(shape, genome.ravel())
 
-    def _call(self, request: str, doing: str, arrays: Sequence[NDArray[Any]] = ()) -> Message:
+    def _call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = ()) -> Message:
         keep = False  # a process that failed may be dead
         try:
-            process = self._process or self._start(needs_source=request == "config")
-            module = {"module": self._module} if request == "config" else {}
+            process = self._process or self._start(needs_source=request == Request.CONFIG)
+            module = {"module": self._module} if request == Request.CONFIG else {}
             reply = process.call(request, doing, arrays, file_names=process.file_names, **module)
             keep = self._keeps_process
             return reply

@@ -13,14 +13,14 @@ class NotFound(LookupError):
 
 
 def shipped_folder(track: Track) -> Path:
-    in_wheel = Path(__file__).parent / "shipped" / track.folder
-    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / track.folder
+    in_wheel = Path(__file__).parent / "shipped" / track.spec.folder
+    return in_wheel if in_wheel.is_dir() else Path(__file__).parents[2] / track.spec.folder
 
 
 def default_folders(track: Track | None = None) -> list[Path]:
     """The current folder's solution folders if it has either, and otherwise the shipped ones."""
-    has_own = any(Path(each.folder).is_dir() for each in Track)
-    folders = (Path(each.folder) if has_own else shipped_folder(each) for each in Track if track in (None, each))
+    has_own = any(Path(each.spec.folder).is_dir() for each in Track)
+    folders = (Path(each.spec.folder) if has_own else shipped_folder(each) for each in Track if track in (None, each))
     return [folder for folder in folders if folder.is_dir()]
 
 
@@ -55,4 +55,4 @@ def _find(word: str, files: Sequence[Path], folders: Sequence[Path], only: Track
 
 def _names_its_track(source: Source) -> bool:
     """An empty or broken file does not, and is reported by the command of either track."""
-    return source.expected_track.factory.encode() in source.files.get(source.file, b"")
+    return source.expected_track.spec.factory.encode() in source.files.get(source.file, b"")

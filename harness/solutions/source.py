@@ -69,10 +69,10 @@ def _with_provenance(source: Source, path: Path) -> Source:
 
 def _expected_track(path: Path, content: bytes) -> Track:
     letters = content.replace(b"\0", b"")  # so that UTF-16 matches too
-    named = [track for track in Track if track.factory.encode() in letters]
+    named = [track for track in Track if track.spec.factory.encode() in letters]
     if len(named) == 1:
         return named[0]
-    return Track.XGBOOST if path.parent.name == Track.XGBOOST.folder else Track.GA
+    return next((track for track in Track if track.spec.folder == path.parent.name), Track.GA)
 
 
 def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from harness.solutions.finding import shipped_folder
 from harness.tracks import Track
 
-_TO_COPY = {Track.GA: "tournament.py", Track.XGBOOST: "good_moves.py"}
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -20,10 +19,10 @@ def write_starter(name: str, track: Track) -> Path:
         )
     if _WINDOWS_DEVICE.fullmatch(name):
         raise ValueError(f"{name!r} cannot name a solution: on Windows, no file can have that name.")
-    original = shipped_folder(track) / _TO_COPY[track]
+    original = shipped_folder(track) / track.spec.starter
     text = original.read_text("utf-8")
     code = "".join(text.splitlines(keepends=True)[ast.parse(text).body[0].end_lineno :])
-    path = Path(track.folder, f"{name}.py")
+    path = Path(track.spec.folder, f"{name}.py")
     path.parent.mkdir(exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:

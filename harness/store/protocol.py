@@ -27,7 +27,7 @@ class Protocol:
 
     def on_track(self, track: Track) -> "Protocol":
         """Without what makes no difference on that track, so that equal runs get one folder."""
-        if track is not Track.GA:
+        if track.spec.plays_own_games:
             return self
         is_default = not self.max_games and self.generations == get_task(self.task).default_generations
         return replace(self, generations=None if is_default else self.generations, trainer_threads=1)

@@ -33,6 +33,9 @@ class GameSummary:
         endings = {Ending(ending).label: int(n) for ending, n in enumerate(np.bincount(outcomes.endings)) if n}
         return cls(tuple(np.bincount(outcomes.food).tolist()), endings, float(outcomes.steps.mean()))
 
+    def food_quantile(self, share: float) -> int:
+        return int(np.searchsorted(np.cumsum(self.food_counts), share * sum(self.food_counts)))
+
 
 @dataclass(frozen=True)
 class RewardTier:

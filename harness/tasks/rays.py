@@ -13,6 +13,8 @@ from harness.game.task import Task
 from harness.jit.decorators import inline
 from harness.tasks.classic import COMPASS
 from harness.tasks.rays_layout import (
+    COMPASS_X,
+    COMPASS_Y,
     FOOD,
     HEADING,
     INVERSE,
@@ -28,6 +30,7 @@ from harness.tasks.rays_layout import (
 )
 
 _COMPASS_AT = np.zeros((3, 3), np.int64)  # by (1 + dx, 1 + dy)
+_COMPASS_AT[1 + COMPASS_X, 1 + COMPASS_Y] = range(NUM_RAYS)
 
 
 class SnakeEnv(BaseEnv):

@@ -7,21 +7,12 @@ from harness.jit.decorators import inline
 from harness.tasks.classic import COMPASS
 
 NUM_RAYS = 8
-
-
 FOOD, BODY, WALL, RAY_INPUTS = range(4)  # within a ray
-
-
 # Where each later part of the observation starts.
 SPACE, TO_FOOD, TO_TAIL, HEADING, LENGTH, STARVATION, NUM_INPUTS = 24, 27, 30, 33, 37, 38, 39
 
 
 COMPASS_X, COMPASS_Y = np.array(COMPASS).T.copy()
-
-
-_COMPASS_AT[1 + COMPASS_X, 1 + COMPASS_Y] = range(NUM_RAYS)
-
-
 INVERSE = np.append(0, 1 / np.arange(1, LARGEST_SIDE + 1)).astype(np.float32)
 
 

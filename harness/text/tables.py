@@ -34,3 +34,8 @@ def compact(value: float | None) -> str:
         if abs(value) < 999.5 * size:
             return f"{value / size:.3g}{letter}"
     return f"{value:.1e}"
+
+
+def score(value: float | None) -> str:
+    """A trainer may claim any number."""
+    return number(value) if abs(value or 0) < 10_000 else compact(value)

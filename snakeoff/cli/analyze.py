@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
+from harness.tracks import Track
 from snakeoff.cli import options
 from snakeoff.cli.command import Command
-
-_COMPARISON_PLOTS = {"ga": "llm_comparison_plot.png", "xgboost": "xgboost_comparison_plot.png"}
 
 _flags = options.together(
     options.checkpoints,
@@ -48,5 +47,5 @@ def snake_ai_analyze(xg: bool, **flags: Any) -> None:
     """
     from snakeoff.cli.reports import analyse_folder
 
-    track = "xgboost" if xg else "ga"
-    analyse_folder(track=track, comparison=Path(_COMPARISON_PLOTS[track]), **flags)
+    track = Track.XGBOOST if xg else Track.GA
+    analyse_folder(track=track, comparison=Path(track.spec.comparison_plot), **flags)

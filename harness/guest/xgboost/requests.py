@@ -17,7 +17,6 @@ from harness.guest.xgboost.play_game import PlayGame, log_func
 from harness.guest.xgboost.sampling import Sampling
 from harness.guest.xgboost.trainer_env import BadReward, checked_reward
 from harness.policies.forest.forest import Forest
-from harness.solutions.config import ITERATIONS
 from harness.solutions.contracts import Trainer
 from harness.wire import caps
 from harness.wire.channel import Message
@@ -48,10 +47,10 @@ class XgboostRequests:
         self._sampling = Sampling()
         self._kept_policy: LiveModel | None = None
 
-    def create(self, samples: Rows, iterations: int, threads: int) -> Message:
+    def create(self, samples: Rows, iterations: int, keys: list[str], threads: int) -> Message:
         solution, config = self._solution, self._solution.config
         self._samples = samples
-        for key in ITERATIONS.spellings:
+        for key in keys:
             if isinstance(config, MutableMapping) and isinstance(config.get(key), str | float):
                 config[key] = iterations
         factory = solution.function("create_training_algorithm")

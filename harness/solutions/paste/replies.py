@@ -10,7 +10,7 @@ from harness.solutions.paste.parsing import global_names
 from harness.solutions.paste.prose import LABEL, code_spans
 from harness.tracks import Track
 
-_FACTORIES = {track.factory for track in Track}
+_FACTORIES = {track.spec.factory for track in Track}
 _SHARED = {"get_config", "calculate_reward"}
 _CONTRACT = _SHARED | _FACTORIES
 

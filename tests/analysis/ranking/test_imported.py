@@ -9,7 +9,7 @@ import pytest
 import snakeoff
 from analysis.plots import curves
 from analysis.plots.context import PlotContext
-from analysis.report.notes import notes
+from analysis.ranking.notes import notes
 from analysis.report.tables import ranking_table
 from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.players.grading import play_policy

@@ -1,3 +1,4 @@
+import inspect
 import re
 import textwrap
 from dataclasses import replace
@@ -6,6 +7,7 @@ import pytest
 
 from harness.game.env import ATTRIBUTES
 from harness.game.rules import Rules
+from harness.guest.eval_harness import exports
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.tasks.classic import CLASSIC, SnakeEnv
 from harness.tasks.registry import TASKS
@@ -65,3 +67,9 @@ def test_its_facts_follow_the_task(monkeypatch):
     for fact in ("12 x 14", "77 steps in a row", "always zero", "1 inputs", "33 generations"):
         assert fact in prompt
     assert not re.search(r"\b(?:10 x|200|500|17)\b(?!\.)", prompt.partition("## Libraries")[0])
+
+
+def test_it_gives_the_real_signature_of_play_games():
+    parameters = inspect.signature(exports("classic")["play_games"]).parameters.values()
+    signature = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    assert f"`play_games{signature}`" in write_prompt(Track.XGBOOST, "classic")
