@@ -1,4 +1,4 @@
-"""Why a reward cannot have a tier."""
+"""The error that says why a reward cannot be compiled."""
 
 
 class Refusal(Exception):

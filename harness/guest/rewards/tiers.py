@@ -12,9 +12,9 @@ from harness.game.env import Reward
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.guest.rewards.compiler.program import Program
+from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.replay import replay_fitness
-from harness.guest.rewards.surroundings import Surroundings
 from harness.guest.rewards.traces import Excerpts, are_fatal
 from harness.wire.failure import Warn
 
@@ -38,16 +38,17 @@ class Rewards:
         self.tier: Tier = Tier.PLAIN  # of the last trace
         self.refusal: Refusal | None = None  # what kept that from a faster tier
         self._reward: Reward | None = None
-        self._surroundings = Surroundings(None, files)
-        self._choice: tuple[Tier, Refusal | None, Program | None] = Tier.PLAIN, None, None
+        self._dependencies = Dependencies(None, files)
+        self._program: Program | Refusal | None = None
 
     def fitness(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
         if not (self._exact or self.is_distrusted):
-            if reward is not self._reward or not self._surroundings.are_unchanged():
-                self._choice = self._choose(reward)
-            self.tier, self.refusal, program = self._choice
-            if not program:
+            if reward is not self._reward or not self._dependencies.are_unchanged():
+                self._program = self._compile(reward)
+            if not isinstance(program := self._program, Program):
+                self.tier, self.refusal = Tier.PLAIN, program
                 return self._replay(reward, trace, episodes)
+            self.tier, self.refusal = Tier.COMPILED, None
             if self._agrees_on_sample(program, reward, trace):
                 return self._take(program, reward, trace, episodes)
             self.is_distrusted = True
@@ -63,17 +64,17 @@ class Rewards:
             "line": refusal and refusal.line,
         }
 
-    def _choose(self, reward: Any) -> tuple[Tier, Refusal | None, Program | None]:
+    def _compile(self, reward: Any) -> Program | Refusal:
         has_changed, self._reward = self._reward is not None, reward
-        surroundings = self._surroundings = Surroundings(reward, self._files)
-        if not surroundings.owns(reward):
-            return Tier.PLAIN, Refusal("is no plain function of the solution's own"), None
-        if {*surroundings.watch("errors", np.geterr).values()} - {"warn", "ignore"}:
-            return Tier.PLAIN, Refusal("runs under np.seterr(), which makes errors of NumPy's warnings"), None
+        dependencies = self._dependencies = Dependencies(reward, self._files)
+        if not dependencies.owns(reward):
+            return Refusal("is no plain function of the solution's own")
+        if {*dependencies.watch("errors", np.geterr).values()} - {"warn", "ignore"}:
+            return Refusal("runs under np.seterr(), which makes errors of NumPy's warnings")
         try:
-            return Tier.COMPILED, None, Program(reward, self._task, surroundings, tabled=has_changed)
+            return Program(reward, self._task, dependencies, tabled=has_changed)
         except Refusal as refusal:
-            return Tier.PLAIN, refusal, None
+            return refusal
 
     def _agrees_on_sample(self, program: Program, reward: Reward, trace: Trace) -> bool:
         """The sample is one genome's worth of two games, so that it covers a death and what `env` carries over."""
@@ -103,7 +104,7 @@ class Rewards:
         for genome in handed_back:
             first, end = genome * episodes, (genome + 1) * episodes
             fitness[genome] = self._replay(reward, excerpts.between(first, end), episodes)[0]
-            if not self._surroundings.are_unchanged():  # by code that the compiled code never came to
+            if not self._dependencies.are_unchanged():  # by code that the compiled code never came to
                 fitness[genome + 1 :] = self._replay(reward, excerpts.between(end, len(trace.steps)), episodes)
                 break
         return fitness

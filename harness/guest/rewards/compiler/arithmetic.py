@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.guest.rewards.compiler.code import DOUBLE, LONG
+from harness.guest.rewards.compiler.codegen import DOUBLE, LONG
 from harness.guest.rewards.compiler.conversions import (
     TOO_LARGE,
     as_bit,
@@ -20,7 +20,7 @@ from harness.guest.rewards.compiler.conversions import (
     result_kind,
 )
 from harness.guest.rewards.compiler.flow import Flow
-from harness.guest.rewards.compiler.library import call_c
+from harness.guest.rewards.compiler.libm import call_c
 from harness.guest.rewards.compiler.values import BOOLS, FLOATS, INTEGERS, IR, Big, Known, Number, Value, mismatch
 
 COMPARISONS = {

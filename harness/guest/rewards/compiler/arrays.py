@@ -13,7 +13,7 @@ from harness.guest.rewards.compiler import maths
 from harness.guest.rewards.compiler.conversions import as_bit, as_float, convert, new_finite, not_nan, result_kind
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.iteration import all_of, any_of
-from harness.guest.rewards.compiler.library import call_c
+from harness.guest.rewards.compiler.libm import call_c
 from harness.guest.rewards.compiler.operators import (
     binary,
     elements,
@@ -27,7 +27,7 @@ from harness.guest.rewards.compiler.operators import (
 )
 from harness.guest.rewards.compiler.registry import call_library, compiles
 from harness.guest.rewards.compiler.sequences import each, item_at, larger, length, smaller
-from harness.guest.rewards.compiler.summing import dot_product, numpy_total, total
+from harness.guest.rewards.compiler.sums import dot_product, numpy_total, total
 from harness.guest.rewards.compiler.values import (
     BOOLS,
     FALSE,
@@ -39,8 +39,8 @@ from harness.guest.rewards.compiler.values import (
     Known,
     Mismatch,
     Number,
+    Slice,
     Value,
-    Window,
     constant,
     is_number,
     mismatch,
@@ -107,7 +107,7 @@ def _sign(flow: Flow, kind: type, value: Value) -> Value:
 def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
     wanted = constant(dtype, "a dtype")
     kind = None if wanted is None else np.dtype(wanted).type
-    if isinstance(values, Window):
+    if isinstance(values, Slice):
         raise Mismatch("makes an array whose length depends on the game; loop over the sequence instead")
     if (items := elements(values)) is None or kind not in (None, *KINDS):
         raise mismatch("makes an array of", values)
@@ -116,14 +116,14 @@ def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
 
 def _reduction(function: Any, reduce: Callable[[Flow, Items], Value]) -> None:
     def form(flow: Flow, values: Value, /) -> Value:
-        if isinstance(values, Window) and function in _BY_LOOPING:
+        if isinstance(values, Slice) and function in _BY_LOOPING:
             return _reduce_window(flow, function, values)
         return flow.split(_array(flow, values), lambda array: reduce(flow, array))
 
     compiles(function)(form)
 
 
-def _reduce_window(flow: Flow, function: Any, window: Window) -> Value:
+def _reduce_window(flow: Flow, function: Any, window: Slice) -> Value:
     """Floats are added in order, which may differ from NumPy's sum in the last bits."""
     count = length(flow, window)
     flow.guard(as_bit(flow, count), f"passes an empty list to np.{function.__name__}()")

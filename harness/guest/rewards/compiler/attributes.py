@@ -28,8 +28,8 @@ from harness.guest.rewards.compiler.values import (
     mismatch,
     python_type,
 )
+from harness.guest.rewards.dependencies import MISSING, is_plain
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.surroundings import MISSING, is_plain
 
 Missing = Callable[[], Any]
 
@@ -88,7 +88,7 @@ def _of_env(flow: Flow, env: Env, name: str, missing: Missing) -> Value:
 
 def _is_the_games(flow: Flow, env: Env, name: str) -> bool:
     """Whether it is a method of `env`."""
-    found = flow.surroundings.attribute(env.kind, name)
+    found = flow.dependencies.attribute(env.kind, name)
     if name.startswith(("__", "_BaseEnv")) or not (found is MISSING or isinstance(found, FunctionType)):
         raise Refusal(f"uses env.{name}")
     return found is not MISSING
@@ -99,7 +99,7 @@ def _of_object(flow: Flow, owner: Known, name: str, missing: Missing) -> Value:
         return Known(owner.value.__name__)
     if name.startswith("__") and not name.endswith("__"):  # inside a class, Python stores it under another name
         raise Refusal(f"uses .{name}, a name that Python mangles")
-    found = flow.surroundings.attribute(owner.value, name)
+    found = flow.dependencies.attribute(owner.value, name)
     if found is MISSING:
         return missing()
     if owner.kind is ModuleType or not hasattr(type(found), "__get__"):

@@ -3,17 +3,17 @@
 import operator
 from typing import Any
 
-from harness.guest.rewards.compiler.code import LONG, Code, ir_type
+from harness.guest.rewards.compiler.codegen import LONG, IRFunction, ir_type
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.operators import binary
 from harness.guest.rewards.compiler.sequences import each
-from harness.guest.rewards.compiler.values import IR, TRUE, Items, Known, Mismatch, Number, Value, Window, is_number
+from harness.guest.rewards.compiler.values import IR, TRUE, Items, Known, Mismatch, Number, Slice, Value, is_number
 
 _CAPACITY = 1024
 _UNLIKE = "makes a list whose length depends on the game, and whose items are not numbers, or tuples, of one type"
 
 
-def fill_buffer(flow: Flow, iterable: Value, kind: type) -> Window:
+def fill_buffer(flow: Flow, iterable: Value, kind: type) -> Slice:
     buffer = _Buffer(flow.code)
     flow.store[buffer] = TRUE  # so that a loop knows which buffers its next turn will fill again
     with Slot(flow, Number(int, LONG(0))) as count:
@@ -25,13 +25,13 @@ def fill_buffer(flow: Flow, iterable: Value, kind: type) -> Window:
             count.set(binary(flow, operator.add, count.get(), Known(1)))
 
         each(flow, iterable, add)
-        return Window(kind, (Known(0), count.get()), storage=buffer)
+        return Slice(kind, (Known(0), count.get()), storage=buffer)
 
 
 class _Buffer:
     """Items of one layout: a kind of number, or a tuple of layouts. Each number in the layout has a column."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: IRFunction) -> None:
         self._code = code
         self._layout: Any = None
         self._columns: dict[tuple[int, ...], IR] = {}

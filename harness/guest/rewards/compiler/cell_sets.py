@@ -4,7 +4,7 @@ import functools
 import operator
 from typing import Any
 
-from harness.guest.rewards.compiler.code import LONG
+from harness.guest.rewards.compiler.codegen import LONG
 from harness.guest.rewards.compiler.conversions import as_integer
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.operators import binary

@@ -1,11 +1,11 @@
-"""From one kind of number to another."""
+"""Conversions between numeric types, with their range guards."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
-from harness.guest.rewards.compiler.code import BIT, DOUBLE, LONG, ir_type
+from harness.guest.rewards.compiler.codegen import BIT, DOUBLE, LONG, ir_type
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.values import (
     BOOLS,

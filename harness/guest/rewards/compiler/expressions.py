@@ -1,4 +1,4 @@
-"""Names and expressions."""
+"""Lowers names and expressions."""
 
 import ast
 import functools
@@ -16,6 +16,7 @@ from harness.guest.rewards.compiler.attributes import get_attribute
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.iteration import as_list, as_set
 from harness.guest.rewards.compiler.operators import binary, fold, negate, new_list, truth
+from harness.guest.rewards.compiler.scopes import local_names
 from harness.guest.rewards.compiler.sequences import (
     Body,
     collect,
@@ -25,14 +26,13 @@ from harness.guest.rewards.compiler.sequences import (
     entries_of,
     key_of,
     new_dict,
-    new_stream,
+    new_lazy,
     subscript,
 )
-from harness.guest.rewards.compiler.summing import total
+from harness.guest.rewards.compiler.sums import total
 from harness.guest.rewards.compiler.values import NONE, STALE, UNBOUND, Items, Known, Value, constant, lift, mismatch
+from harness.guest.rewards.dependencies import MISSING
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.scopes import local_names
-from harness.guest.rewards.surroundings import MISSING
 
 OPERATORS: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
@@ -72,7 +72,7 @@ class Expressions(ABC):
     def read(self, name: str) -> Value:
         flow = self.flow
         if not (owner := self.owner_of(name)):
-            found = flow.surroundings.outer_name(self.function, name)
+            found = flow.dependencies.outer_name(self.function, name)
             return flow.throw(NameError) if found is MISSING else lift(found)
 
         def check(value: Value) -> Value:
@@ -202,7 +202,7 @@ class Expressions(ABC):
         return self.flow.split(function, lambda form: self.call(form, arguments, keywords))
 
     def _counted(self, stream: Value) -> Value:
-        return new_stream(self.flow, lambda body: each(self.flow, stream, lambda _: body(Known(1))))
+        return new_lazy(self.flow, lambda body: each(self.flow, stream, lambda _: body(Known(1))))
 
     def _unpacked(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
@@ -254,7 +254,7 @@ class Expressions(ABC):
             finally:
                 scope.is_open = False
 
-        return new_stream(flow, loop)
+        return new_lazy(flow, loop)
 
     def _text(self, node: ast.expr) -> str:
         if not isinstance(node, ast.FormattedValue):

@@ -1,12 +1,12 @@
-"""Control flow: paths part at a branch, each with its own store of variables, and are blended where they meet."""
+"""Control flow in SSA form: branches, loops, exceptions and deoptimisation, with a store of variables a path."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from harness.game.task import Task
-from harness.guest.rewards.compiler.blending import Blender, fits
-from harness.guest.rewards.compiler.code import WORD, Code
+from harness.guest.rewards.compiler.codegen import WORD, IRFunction
+from harness.guest.rewards.compiler.phis import PhiBuilder, fits
 from harness.guest.rewards.compiler.values import (
     IR,
     NONE,
@@ -17,16 +17,16 @@ from harness.guest.rewards.compiler.values import (
     Choice,
     Compound,
     Known,
+    Lazy,
     Mismatch,
     Ref,
-    Stream,
+    Slice,
     Value,
-    Window,
 )
+from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.surroundings import Surroundings
 
-# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref, a Stream or a buffer is its own key.
+# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref, a Lazy or a buffer is its own key.
 Store = dict[Any, Value]
 Action = Callable[[], Any]
 
@@ -47,15 +47,15 @@ class _Path:
 
 
 class Flow:
-    def __init__(self, code: Code, task: Task, surroundings: Surroundings) -> None:
-        self.code, self.builder, self.task, self.surroundings = code, code.builder, task, surroundings
+    def __init__(self, code: IRFunction, task: Task, dependencies: Dependencies) -> None:
+        self.code, self.builder, self.task, self.dependencies = code, code.builder, task, dependencies
         self.store: Store = {}
         self.line: int | None = None
         self.open_tries = self.open_loops = 0
         self.causes: list[Refusal] = []  # of handing a genome back
-        self.hand_backs: list[tuple[IR, int]] = []  # a block that is left open, and its cause
-        self.questions: list[Any] = []  # for Python to answer: see `asking`
-        self._blender = Blender(code)
+        self.deopts: list[tuple[IR, int]] = []  # a block that is left open, and its cause
+        self.callbacks: list[Any] = []  # for Python to answer: see `callbacks`
+        self._phis = PhiBuilder(code)
         self._exits: list[_Path] = []
 
     def branch(self, condition: Value, then: Action, otherwise: Action = lambda: None) -> Value:
@@ -86,9 +86,9 @@ class Flow:
             mismatches.append(error)
             if len(mismatches) == len(value.options):
                 raise error
-            self.hand_back(error.reason)
+            self.deoptimise(error.reason)
 
-        tags = [*map(self._blender.tag_of, value.options)]
+        tags = [*map(self._phis.tag_of, value.options)]
         return self.switch(value.tag, tags, [lambda option=option: for_option(option) for option in value.options])
 
     def unless_mismatch(self, action: Action, otherwise: Callable[[Mismatch], Any]) -> Any:
@@ -118,7 +118,7 @@ class Flow:
         def on_forms(*forms: Value) -> Any:
             if not any(form.kind is type(None) for form in forms):
                 return action(*forms)
-            return self.unless_mismatch(lambda: action(*forms), lambda error: self.hand_back(error.reason))
+            return self.unless_mismatch(lambda: action(*forms), lambda error: self.deoptimise(error.reason))
 
         return self.spread(operands, on_forms)
 
@@ -132,20 +132,20 @@ class Flow:
         paths = self._follow(lambda: action(label))
         return self._join(paths + self._take_exits(lambda target: target is label))
 
-    def hand_back(self, reason: str) -> NoReturn:
-        self._add_hand_back(self.builder.block, reason)
+    def deoptimise(self, reason: str) -> NoReturn:
+        self._add_deopt(self.builder.block, reason)
         raise PathEnded
 
     def guard(self, holds: IR, reason: str) -> None:
         good, bad = self.code.block(), self.code.block()
         self.builder.cbranch(holds, good, bad).set_weights([1000, 1])
-        self._add_hand_back(bad, reason)
+        self._add_deopt(bad, reason)
         self.builder.position_at_end(good)
 
     def throw(self, error: type[BaseException]) -> NoReturn:
         if self.open_tries:
             self.leave(error)
-        self.hand_back(f"raises {error.__name__}")
+        self.deoptimise(f"raises {error.__name__}")
 
     def require(self, condition: Value, error: type[BaseException]) -> None:
         if isinstance(condition, Known) or self.open_tries:
@@ -176,8 +176,8 @@ class Flow:
         for _ in range(_MOST_WIDENINGS):
             header = self.code.block()
             self.builder.position_at_end(header)
-            blends = {key: self._blender.blend(values, key in entry.store) for key, values in seen.items()}
-            self.store = dict(blends)
+            phis = {key: self._phis.merge(values, key in entry.store) for key, values in seen.items()}
+            self.store = dict(phis)
             self.open_loops += 1
             try:
                 again = [replace(path, store=_carried(path.store, entry.store)) for path in self._follow(body)]
@@ -186,12 +186,12 @@ class Flow:
             misfits = [
                 (key, value)
                 for path in again
-                for key in blends | path.store
-                if (value := _brought(path.store, key)) and not fits(blends.get(key, UNBOUND), value, header)
+                for key in phis | path.store
+                if (value := _brought(path.store, key)) and not fits(phis.get(key, UNBOUND), value, header)
             ]
             if not misfits:
                 for path in (entry, *again):
-                    self._arrive(path, blends, header)
+                    self._arrive(path, phis, header)
                 raise PathEnded
             for key, value in misfits:
                 seen.setdefault(key, [UNBOUND] if type(key) is tuple else []).append(value)
@@ -200,7 +200,7 @@ class Flow:
 
     def _bookmark(self) -> Callable[[], None]:
         """Returns the way to forget all blocks that are made from now on."""
-        marks = [(items, len(items)) for items in (self.code.function.blocks, self._exits, self.hand_backs)]
+        marks = [(items, len(items)) for items in (self.code.function.blocks, self._exits, self.deopts)]
 
         def rewind() -> None:
             for items, length in marks:
@@ -208,8 +208,8 @@ class Flow:
 
         return rewind
 
-    def _add_hand_back(self, block: IR, reason: str) -> None:
-        self.hand_backs.append((block, WORD(len(self.causes))))
+    def _add_deopt(self, block: IR, reason: str) -> None:
+        self.deopts.append((block, WORD(len(self.causes))))
         self.causes.append(Refusal(reason, self.line))
 
     def _follow(self, action: Action) -> list[_Path]:
@@ -243,24 +243,24 @@ class Flow:
             return paths[0].value
         meeting = self.code.block()
         self.builder.position_at_end(meeting)
-        self.store, blends = {}, {}
+        self.store, phis = {}, {}
         for key in {key: None for path in paths for key in path.store}:
             if type(key) is tuple and not key[0].is_open:
                 continue
             values = [value for path in paths if (value := _brought(path.store, key))]
-            self.store[key] = self._blender.blend(values, len(values) == len(paths))
+            self.store[key] = self._phis.merge(values, len(values) == len(paths))
             if self.store[key] is not values[0]:
-                blends[key] = self.store[key]
-        result = self._blender.blend([path.value for path in paths])
+                phis[key] = self.store[key]
+        result = self._phis.merge([path.value for path in paths])
         for path in paths:
-            self._blender.feed(result, path.value, path.block, meeting)
-            self._arrive(path, blends, meeting)
+            self._phis.feed(result, path.value, path.block, meeting)
+            self._arrive(path, phis, meeting)
         self.builder.position_at_end(meeting)
         return result
 
-    def _arrive(self, path: _Path, blends: Store, meeting: IR) -> None:
-        for key, blend in blends.items():
-            self._blender.feed(blend, _brought(path.store, key), path.block, meeting)
+    def _arrive(self, path: _Path, phis: Store, meeting: IR) -> None:
+        for key, phi in phis.items():
+            self._phis.feed(phi, _brought(path.store, key), path.block, meeting)
         self.builder.position_at_end(path.block)
         self.builder.branch(meeting)
 
@@ -293,9 +293,9 @@ def _carried(store: Store, before: Store) -> Store:
     """What goes on to a loop's next turn: not the objects that this turn made, since the next makes its own."""
 
     def is_new(value: Any) -> bool:
-        if isinstance(value, Window) and not isinstance(value, Cells):
+        if isinstance(value, Slice) and not isinstance(value, Cells):
             return value.storage not in before
-        if not isinstance(value, Ref | Stream | Callee) or (isinstance(value, Ref) and value.is_kept):
+        if not isinstance(value, Ref | Lazy | Callee) or (isinstance(value, Ref) and value.is_kept):
             return False
         return value not in before and value not in before.values()
 

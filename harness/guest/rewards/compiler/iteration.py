@@ -25,7 +25,7 @@ from harness.guest.rewards.compiler.sequences import (
     larger,
     length,
     new_dict,
-    new_stream,
+    new_lazy,
     part_of,
     smaller,
 )
@@ -39,14 +39,14 @@ from harness.guest.rewards.compiler.values import (
     Cells,
     Items,
     Known,
+    Lazy,
     Mismatch,
     Number,
     Ref,
+    Slice,
     Span,
-    Stream,
     Unbounded,
     Value,
-    Window,
     constant,
     is_number,
     mismatch,
@@ -75,7 +75,7 @@ def _sequence_of(flow: Flow, iterable: Value, kind: type, make: Callable[[Sequen
             raise error
         return fill_buffer(flow, iterable, kind)
 
-    if isinstance(iterable, Window) and iterable.kind is not set:
+    if isinstance(iterable, Slice) and iterable.kind is not set:
         return replace(iterable, kind=kind)
     return flow.unless_mismatch(lambda: collect(flow, iterable, make), buffered)
 
@@ -117,7 +117,7 @@ def _range(flow: Flow, first: Value, second: Value | None = None, step: Value = 
 
 @compiles(iter, raw=True)
 def _iter(flow: Flow, iterable: Value, /) -> Value:
-    return new_stream(flow, lambda body: each(flow, iterable, body))
+    return new_lazy(flow, lambda body: each(flow, iterable, body))
 
 
 @compiles(enumerate, raw=True)
@@ -134,7 +134,7 @@ def _enumerate(flow: Flow, iterable: Value, start: Value = _ZERO) -> Value:
         with Slot(flow, start) as counter:
             each(flow, iterable, turn)
 
-    return new_stream(flow, loop)
+    return new_lazy(flow, loop)
 
 
 def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Value]) -> Value:
@@ -153,7 +153,7 @@ def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Valu
         count = functools.reduce(functools.partial(smaller, flow), (length(flow, form) for form in forms))
         count_up(flow, count, turn)
 
-    return new_stream(flow, lambda body: flow.spread(sequences, functools.partial(along, body)))
+    return new_lazy(flow, lambda body: flow.spread(sequences, functools.partial(along, body)))
 
 
 @compiles(zip, raw=True)
@@ -179,13 +179,13 @@ def _reversed(flow: Flow, sequence: Value, /) -> Value:
 
 @compiles(map, raw=True)
 def _map(flow: Flow, function: Callee, iterable: Value, /) -> Value:
-    return new_stream(flow, lambda body: each(flow, iterable, lambda item: body(function.call([item], {}))))
+    return new_lazy(flow, lambda body: each(flow, iterable, lambda item: body(function.call([item], {}))))
 
 
 @compiles(itertools.islice)
 def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None, /) -> Value:
     bounds = (NONE, first) if second is None else (first, second)
-    if not isinstance(cells, Window) or cells.kind not in (deque, tuple, list):
+    if not isinstance(cells, Slice) or cells.kind not in (deque, tuple, list):
         raise mismatch("calls islice() on", cells)
     for bound in bounds:
         if bound.kind is not type(None):
@@ -195,13 +195,13 @@ def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None,
 
 @compiles(next, raw=True)
 def _next(flow: Flow, iterator: Value, default: Value | None = None, /) -> Value:
-    if not all(isinstance(form, Stream) and form.is_iterator for form in options_of(iterator)):
+    if not all(isinstance(form, Lazy) and form.is_iterator for form in options_of(iterator)):
         raise mismatch("calls next() on", iterator)
 
     def first(found: object) -> Value:
         each(flow, iterator, lambda item: flow.leave(found, item))
         if default is None:
-            flow.hand_back("raises StopIteration")
+            flow.deoptimise("raises StopIteration")
         return default
 
     return flow.labelled(first)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from harness.guest.rewards.compiler.asking import ask_python
-from harness.guest.rewards.compiler.code import DOUBLE
+from harness.guest.rewards.compiler.callbacks import call_python
+from harness.guest.rewards.compiler.codegen import DOUBLE
 from harness.guest.rewards.compiler.conversions import as_float, convert, is_finite, new_finite
 from harness.guest.rewards.compiler.flow import Flow
-from harness.guest.rewards.compiler.library import call_c
+from harness.guest.rewards.compiler.libm import call_c
 from harness.guest.rewards.compiler.operators import binary, elements, truth, unary
 from harness.guest.rewards.compiler.registry import compiles
 from harness.guest.rewards.compiler.values import FLOATS, IR, Items, Known, Number, Value, constant, is_number, mismatch
@@ -129,7 +129,7 @@ def _log(flow: Flow, value: Value, base: Value | None = None, /) -> Value:
 def _hypot(flow: Flow, x: Value, y: Value, /) -> Value:
     a, b = _floats(flow, x, y)
     if x.kind in FLOATS or y.kind in FLOATS:  # Python has a way of its own, which rounds otherwise than C's
-        return ask_python(flow, math.hypot, (x, y), {})
+        return call_python(flow, math.hypot, (x, y), {})
     squares = flow.builder.fadd(flow.builder.fmul(a, a), flow.builder.fmul(b, b))
     return new_finite(flow, float, flow.code.intrinsic("sqrt", squares))
 

@@ -10,6 +10,7 @@ import numpy as np
 from harness.guest.rewards.compiler.cell_sets import no_cells, with_cell
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.operators import binary, elements, equal, fold, new_list
+from harness.guest.rewards.compiler.pure_functions import PURE_METHODS, may_write
 from harness.guest.rewards.compiler.registry import call_form, call_library
 from harness.guest.rewards.compiler.sequences import (
     WHOLE,
@@ -20,28 +21,27 @@ from harness.guest.rewards.compiler.sequences import (
     key_of,
     look_up,
     new_dict,
-    new_stream,
+    new_lazy,
 )
 from harness.guest.rewards.compiler.values import (
     FLOATS,
     INTEGERS,
     NONE,
     Callee,
+    Entries,
     Items,
     Known,
     Ref,
-    Table,
+    Slice,
     Value,
-    Window,
     constant,
     is_number,
     lift,
     mismatch,
 )
-from harness.guest.rewards.pure_functions import PURE_METHODS, may_write
 from harness.guest.rewards.refusal import Refusal
 
-_NO_ENTRIES = Table(dict, ())
+_NO_ENTRIES = Entries(dict, ())
 _AS_FUNCTIONS = ("all", "any", "clip", "dot", "max", "mean", "min", "std", "sum", "var")
 
 
@@ -66,9 +66,9 @@ def method(flow: Flow, owner: Value, name: str) -> Callee:
 
 def set_item(flow: Flow, container: Value, key: Value, value: Value) -> None:
     def changed(contents: Value, key: Value) -> Value:
-        if isinstance(contents, Table):
+        if isinstance(contents, Entries):
             entries = entries_of(contents) | {key_of(key): value}
-            return Table(dict, tuple(entries.values()), tuple(entries))
+            return Entries(dict, tuple(entries.values()), tuple(entries))
         if key.kind not in WHOLE or contents.kind is not list:
             raise mismatch("indexes with", key)
         items = list(elements(contents) or ())
@@ -84,10 +84,10 @@ def extend(flow: Flow, target: Value, iterable: Value, /) -> None:
 
 def _change(flow: Flow, target: Value, change: Callable[[Any], Value]) -> None:
     if target.kind is type(None):
-        flow.hand_back("changes an item of None")
+        flow.deoptimise("changes an item of None")
     if target.kind is np.ndarray:
         raise Refusal("changes an item of an array")
-    if isinstance(target, Window):
+    if isinstance(target, Slice):
         raise Refusal("changes a collection whose length depends on the game")
     if not isinstance(target, Ref):
         raise Refusal("changes a collection that it did not make itself")
@@ -145,7 +145,7 @@ def _copy(flow: Flow, original: Value, /) -> Value:
     def copy(form: Value) -> Value:
         if form.kind is dict:
             return new_dict(flow, entries_of(form))
-        return new_list(flow, elements(form) or ()) if form.kind is list and not isinstance(form, Window) else form
+        return new_list(flow, elements(form) or ()) if form.kind is list and not isinstance(form, Slice) else form
 
     return flow.spread([original], copy)
 
@@ -159,7 +159,7 @@ def _view(pick: Callable[[Value, Value], Value]) -> Callable[..., Value]:
         def entry(key: Value) -> Value:
             return pick(key, _get(flow, table, key))
 
-        return new_stream(flow, lambda body: each(flow, table, lambda key: body(entry(key))), is_iterator=False)
+        return new_lazy(flow, lambda body: each(flow, table, lambda key: body(entry(key))), is_iterator=False)
 
     return view
 

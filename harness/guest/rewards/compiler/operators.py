@@ -17,23 +17,23 @@ from harness.guest.rewards.compiler.values import (
     KINDS,
     TRUE,
     CellSet,
+    Entries,
     Items,
     Known,
     Mismatch,
     Number,
     Ref,
+    Slice,
     Span,
-    Table,
     Value,
-    Window,
     is_number,
     lift,
     lower,
     mismatch,
     python_type,
 )
+from harness.guest.rewards.dependencies import is_plain
 from harness.guest.rewards.refusal import Refusal, name_of
-from harness.guest.rewards.surroundings import is_plain
 
 _LARGEST_EXPONENT = 5000
 _LONGEST_RANGE = 100_000
@@ -53,7 +53,7 @@ def fold(flow: Flow, function: Callable[..., Any], *operands: Value, **keywords:
         with warnings.catch_warnings(action="error"):
             result = function(*arguments, **named)
     except Warning:
-        flow.hand_back(f"gets a warning from {name_of(function)}")
+        flow.deoptimise(f"gets a warning from {name_of(function)}")
     except Exception as error:
         flow.throw(type(error))
     if type(result) is range and result[_LONGEST_RANGE:]:  # folding a sum of it might stall where no line is to blame
@@ -176,9 +176,9 @@ def truth(flow: Flow, value: Value) -> Value:
                 return TRUE if form.is_positive else Number(bool, as_bit(flow, form))
             case Items(items=items) if form.kind is np.ndarray:
                 return truth(flow, items[0]) if len(items) == 1 else flow.throw(ValueError)
-            case Items(items=items) | Table(items=items):
+            case Items(items=items) | Entries(items=items):
                 return Known(bool(items))
-            case Window(items=(start, stop)):
+            case Slice(items=(start, stop)):
                 return binary(flow, operator.lt, start, stop)
             case CellSet(items=words):
                 bits = functools.reduce(flow.builder.or_, map(flow.code.ir_of, words))

@@ -6,11 +6,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from harness.guest.rewards.compiler.asking import ask_python
+from harness.guest.rewards.compiler.callbacks import call_python
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.operators import fold
+from harness.guest.rewards.compiler.pure_functions import is_pure, may_write
 from harness.guest.rewards.compiler.values import Mismatch, Value
-from harness.guest.rewards.pure_functions import is_pure, may_write
 from harness.guest.rewards.refusal import Refusal, name_of
 
 _Form = TypeVar("_Form", bound=Callable[..., Any])
@@ -39,14 +39,14 @@ def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: di
         if not raw and is_pure(function) and (folded := fold(flow, function, *given, **named)):
             return folded
         if not form:
-            return ask_python(flow, function, given, named)
+            return call_python(flow, function, given, named)
         compiled = functools.partial(call_form, form, name_of(function), flow, *given, **named)
         return flow.unless_mismatch(compiled, lambda error: instead(error, given, named))
 
     def instead(error: Mismatch, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
         if is_pure(function):
             with contextlib.suppress(Refusal):
-                return ask_python(flow, function, given, named)
+                return call_python(flow, function, given, named)
         raise error
 
     values = [*arguments, *keywords.values()]

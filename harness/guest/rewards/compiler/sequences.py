@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from harness.guest.rewards.compiler.cell_sets import coordinates, count_cells, has_cell
-from harness.guest.rewards.compiler.code import LONG
+from harness.guest.rewards.compiler.codegen import LONG
 from harness.guest.rewards.compiler.conversions import as_integer, convert
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.operators import binary, elements, equal, every, fold, negate, new_list, truth
@@ -21,25 +21,25 @@ from harness.guest.rewards.compiler.values import (
     Big,
     Cells,
     CellSet,
+    Entries,
     Items,
     Known,
+    Lazy,
     Mismatch,
     Number,
     Ref,
+    Slice,
     Span,
-    Stream,
-    Table,
     Unbounded,
     Value,
-    Window,
     constant,
     is_number,
     lift,
     lower,
     mismatch,
 )
+from harness.guest.rewards.dependencies import is_plain
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.surroundings import is_plain
 
 Body = Callable[[Value], object]
 
@@ -51,15 +51,15 @@ _ITERABLE_DATA: tuple[type, ...] = (dict, set, frozenset, type({}.keys()), type(
 
 def length(flow: Flow, sequence: Value) -> Value:
     match sequence:
-        case Window(items=(Known(value=0), stop)):
+        case Slice(items=(Known(value=0), stop)):
             return stop
-        case Window(items=(start, stop)):
+        case Slice(items=(start, stop)):
             return binary(flow, operator.sub, stop, start)
         case CellSet():
             return count_cells(flow, sequence)
         case Span(items=(_, _, count)):
             return count
-        case Items(items=items) | Table(items=items):
+        case Items(items=items) | Entries(items=items):
             return Known(len(items))
         case Known(value=list() | dict() as data) if sequence.kind in (list, dict):
             return Known(len(data))
@@ -73,7 +73,7 @@ def length(flow: Flow, sequence: Value) -> Value:
 def item_at(flow: Flow, sequence: Value, place: Value) -> Value:
     """`place` is an int from 0 up to the length."""
     match sequence:
-        case Window(items=(start, _)):
+        case Slice(items=(start, _)):
             return sequence.storage.item(binary(flow, operator.add, start, place))
         case Span(items=(start, step, _)):
             return binary(flow, operator.add, start, binary(flow, operator.mul, step, place))
@@ -140,7 +140,7 @@ def look_up(flow: Flow, table: Value, key: Value, missing: Callable[[], Value]) 
 
 
 def entries_of(table: Value) -> dict[Any, Value]:
-    if isinstance(table, Table):
+    if isinstance(table, Entries):
         return dict(zip(table.keys, table.items, strict=True))
     if isinstance(table, Known) and table.kind is dict and is_plain([*table.value]):
         return {key: lift(value) for key, value in table.value.items()}
@@ -151,7 +151,7 @@ def entries_of(table: Value) -> dict[Any, Value]:
 
 def new_dict(flow: Flow, entries: dict[Any, Value]) -> Value:
     made = Ref(dict)
-    flow.store[made] = Table(dict, tuple(entries.values()), tuple(entries))
+    flow.store[made] = Entries(dict, tuple(entries.values()), tuple(entries))
     return made
 
 
@@ -171,7 +171,7 @@ def cut(flow: Flow, sequence: Value, start: Value, stop: Value, step: Value) -> 
     """`sequence[start:stop:step]`."""
     if isinstance(sequence, Cells) and sequence.kind is deque:
         flow.throw(TypeError)
-    if isinstance(sequence, Window) and sequence.kind is not set and step.kind is type(None):
+    if isinstance(sequence, Slice) and sequence.kind is not set and step.kind is type(None):
         return part_of(flow, sequence, start, stop)
     bounds = Known(slice(*(constant(bound, "a slice") for bound in (start, stop, step))))
     items = elements(sequence)
@@ -187,7 +187,7 @@ def cut(flow: Flow, sequence: Value, start: Value, stop: Value, step: Value) -> 
     return new_list(flow, part) if sequence.kind is list else Items(sequence.kind, part)
 
 
-def part_of(flow: Flow, window: Window, start: Value, stop: Value) -> Window:
+def part_of(flow: Flow, window: Slice, start: Value, stop: Value) -> Slice:
     first, end = window.items
 
     def place(bound: Value, default: Value, lowest: Value) -> Value:
@@ -235,8 +235,8 @@ def contains(flow: Flow, container: Value, wanted: Value) -> Value:
     return flow.labelled(search)
 
 
-def new_stream(flow: Flow, loop: Callable[[Body], object], is_iterator: bool = True) -> Value:
-    made = Stream(loop, is_iterator)
+def new_lazy(flow: Flow, loop: Callable[[Body], object], is_iterator: bool = True) -> Value:
+    made = Lazy(loop, is_iterator)
     flow.store[made] = TRUE  # not yet used
     return made
 
@@ -257,12 +257,12 @@ def each(flow: Flow, iterable: Value, body: Body) -> None:
 
 
 def _each(flow: Flow, iterable: Value, body: Body) -> None:
-    if isinstance(iterable, Stream):
+    if isinstance(iterable, Lazy):
         if flow.store.get(iterable) is not TRUE:
             raise Refusal("uses an iterator twice")
         flow.store[iterable] = FALSE
         iterable.each(body)
-    elif isinstance(iterable, Table):
+    elif isinstance(iterable, Entries):
         _each(flow, lift(iterable.keys), body)
     elif isinstance(iterable, Known) and iterable.kind in _ITERABLE_DATA:
         _each(flow, lift(tuple(iterable.value)), body)

@@ -1,4 +1,4 @@
-"""Statements and calls. Every call of the solution's own functions is inlined."""
+"""Lowers statements and calls. Every call of the solution's own functions is inlined."""
 
 import __future__
 
@@ -19,12 +19,14 @@ from typing import Any
 import numpy as np
 
 from harness.guest.rewards.compiler.attributes import get_attribute, set_attribute
-from harness.guest.rewards.compiler.code import LONG
+from harness.guest.rewards.compiler.codegen import LONG
 from harness.guest.rewards.compiler.expressions import OPERATORS, Expressions
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.methods import extend, set_item
 from harness.guest.rewards.compiler.operators import binary, new_list
+from harness.guest.rewards.compiler.pure_functions import PURE_MODULES
 from harness.guest.rewards.compiler.registry import call_library
+from harness.guest.rewards.compiler.scopes import is_private_array, own_nodes
 from harness.guest.rewards.compiler.sequences import MOST_TURNS, collect, each, new_dict, subscript
 from harness.guest.rewards.compiler.values import (
     NONE,
@@ -41,10 +43,8 @@ from harness.guest.rewards.compiler.values import (
     lift,
     options_of,
 )
-from harness.guest.rewards.pure_functions import PURE_MODULES
+from harness.guest.rewards.dependencies import Definition
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.scopes import is_private_array, own_nodes
-from harness.guest.rewards.surroundings import Definition
 
 _Parameter = inspect.Parameter
 _CACHED = type(functools.cache(len))
@@ -58,13 +58,13 @@ def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str
             return function.call(arguments, keywords)
         case Bound():
             return call(flow, function.function, [function.owner, *arguments], keywords)
-        case Known(value=own) if flow.surroundings.owns(own):
+        case Known(value=own) if flow.dependencies.owns(own):
             defaults = [*map(lift, own.__defaults__ or ())]
             named_defaults = {name: lift(value) for name, value in (own.__kwdefaults__ or {}).items()}
-            frame = _Frame(flow, flow.surroundings.definition(own), own, None)
+            frame = _Activation(flow, flow.dependencies.definition(own), own, None)
             return frame.run(arguments, keywords, defaults, named_defaults)
         case Known(value=cached) if type(cached) is _CACHED and not (arguments or keywords) and _is_filled(cached):
-            return lift(flow.surroundings.watch((cached, "result"), lambda: cached() if _is_filled(cached) else None))
+            return lift(flow.dependencies.watch((cached, "result"), lambda: cached() if _is_filled(cached) else None))
         case Known(value=count) if any(count is each for each in _CORE_COUNTS) and not (arguments or keywords):
             return lift(count())
         case Known(value=library) if callable(library):
@@ -86,7 +86,7 @@ def _is_filled(cached: Any) -> bool:
     return is_config and cached.cache_info().currsize == 1
 
 
-class _Frame(Expressions):
+class _Activation(Expressions):
     def __init__(self, flow: Flow, node: Any, function: FunctionType, outer: Expressions | None) -> None:
         super().__init__(flow, node, function, outer)
         self._node: Definition = node
@@ -123,7 +123,7 @@ class _Frame(Expressions):
         named = {argument.arg: self.evaluate(default) for argument, default in pairs if default}
 
         def run(arguments: list[Value], keywords: dict[str, Value]) -> Value:
-            return _Frame(self.flow, node, self.function, self).run(arguments, keywords, defaults, named)
+            return _Activation(self.flow, node, self.function, self).run(arguments, keywords, defaults, named)
 
         return Callee(run)
 
@@ -168,7 +168,7 @@ class _Frame(Expressions):
 
     def _block(self, statements: Sequence[ast.stmt]) -> Value:
         for statement in statements:
-            if self.flow.surroundings.is_in_rewards_file(self.function):
+            if self.flow.dependencies.is_in_rewards_file(self.function):
                 self.flow.line = statement.lineno
             self._execute(statement)
         return NONE
@@ -308,7 +308,7 @@ class _Frame(Expressions):
         error = self.evaluate(made.func if made else node.exc)
         is_builtin = isinstance(error, Known) and error.kind is type and error.value.__module__ == "builtins"
         if not (is_builtin and self.flow.open_tries) or node.cause or (made and made.keywords):
-            self.flow.hand_back("raises an exception")
+            self.flow.deoptimise("raises an exception")
         self._raise(constant(error, "an exception class"), *(made.args if made else ()))
 
     def _raise(self, error: type[BaseException], *arguments: ast.expr | None) -> None:

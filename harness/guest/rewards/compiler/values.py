@@ -1,4 +1,4 @@
-"""The stand-ins for Python's objects while a reward is compiled."""
+"""The abstract values that stand for Python's objects at compile time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ class Items(Compound):
     """A tuple, a list or a flat array."""
 
 
-class Table(Compound):
+class Entries(Compound):
     """A dict whose keys are known."""
 
 
@@ -74,24 +74,24 @@ class Storage(Protocol):
     def item(self, place: Value) -> Value: ...
 
 
-class Snake(Storage, Protocol):
+class SnakeStorage(Storage, Protocol):
     def place_of(self, x: IR, y: IR) -> Value:
         """How far behind the head a cell is: past the tail if it is not on the snake."""
         ...
 
 
 @dataclass(eq=False, kw_only=True)
-class Window(Compound):
+class Slice(Compound):
     """A sequence whose length depends on the game. Its items are where it starts and stops in its storage."""
 
     storage: Storage
 
 
 @dataclass(eq=False, kw_only=True)
-class Cells(Window):
+class Cells(Slice):
     """Part of the snake, counted from the head."""
 
-    storage: Snake
+    storage: SnakeStorage
 
 
 class CellSet(Compound):
@@ -137,7 +137,7 @@ class Bound(Value):
 
 
 @dataclass(eq=False)
-class Stream(Value):
+class Lazy(Value):
     """An iterator, or a dict's view. `each(body)` compiles a loop over it."""
 
     each: Callable[[Callable[[Value], object]], object]
@@ -179,7 +179,7 @@ def lower(value: Value) -> Any:
             return value.value
         case Items():
             return (np.array if value.kind is np.ndarray else value.kind)([*map(lower, value.items)])
-        case Table():
+        case Entries():
             return dict(zip(value.keys, map(lower, value.items), strict=True))
     raise LookupError
 

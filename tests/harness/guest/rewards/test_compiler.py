@@ -5,8 +5,8 @@ import contextlib
 import pytest
 
 from harness.guest.rewards.compiler.program import Program
+from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.surroundings import Surroundings
 from harness.tasks.classic import CLASSIC
 from tests.reward_support import EPISODES, module_of, plain, trace_of
 
@@ -187,7 +187,7 @@ HANDED_BACK = {
 
 def compiled(body):
     reward = module_of(body, TOP).calculate_reward
-    program = Program(reward, CLASSIC, Surroundings(reward, {reward.__code__.co_filename}))
+    program = Program(reward, CLASSIC, Dependencies(reward, {reward.__code__.co_filename}))
     return reward, *program.fitness(trace_of(), EPISODES)
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from harness.guest.rewards.compiler.program import Program
+from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
-from harness.guest.rewards.surroundings import Surroundings
 from harness.guest.rewards.traces import Excerpts
 from harness.tasks.classic import CLASSIC
 from tests.reward_support import module_of, plain, trace_of
@@ -70,7 +70,7 @@ def check_generated_reward(seed):
     reward = module_of(body, TOP).calculate_reward
     trace = Excerpts(trace_of()).openings(range(3, 12), 25)
     try:
-        program = Program(reward, CLASSIC, Surroundings(reward, {reward.__code__.co_filename}), seed % 2 == 0)
+        program = Program(reward, CLASSIC, Dependencies(reward, {reward.__code__.co_filename}), seed % 2 == 0)
     except Refusal as refusal:
         assert "beyond the compiler" not in refusal.reason, body
         return False

@@ -140,7 +140,7 @@ def test_only_the_genomes_that_need_it_are_handed_back():
     reward = module_of("return 7 ** len(env.snake) % 10").calculate_reward
     rewards = rewards_for(reward)
     assert rewards.fitness(reward, trace_of(), EPISODES).tolist() == plain(reward).tolist()
-    assert 0 < len(rewards._choice[2].fitness(trace_of(), EPISODES)[1]) < 4
+    assert 0 < len(rewards._program.fitness(trace_of(), EPISODES)[1]) < 4
 
 
 def test_a_reward_that_is_mostly_handed_back_is_reported_as_plain():

@@ -1,15 +1,10 @@
-"""Which names, and which arrays, are a function's own."""
+"""Name resolution and escape analysis on the syntax tree."""
 
 import ast
 import functools
 from collections.abc import Iterator
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
-
-def parameters_of(arguments: ast.arguments) -> list[str]:
-    every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
-    return [argument.arg for argument in every if argument]
 
 
 @functools.lru_cache(maxsize=256)
@@ -19,7 +14,7 @@ def local_names(node: ast.AST) -> frozenset[str]:
         targets = (part for generator in node.generators for part in ast.walk(generator.target))
         return frozenset(target.id for target in targets if isinstance(target, ast.Name))
     assert isinstance(node, ast.FunctionDef | ast.Lambda)
-    names, declared = set(parameters_of(node.args)), set()
+    names, declared = {part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)}, set()
     for part in own_nodes(node):
         match part:
             case ast.Name(id=name, ctx=ast.Store() | ast.Del()) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):

@@ -1,4 +1,4 @@
-"""What a reward reads outside itself: source code, globals and attributes. A fast tier is valid while they last."""
+"""Records the source code, globals and attributes that compiled code assumes, and tells when one has changed."""
 
 import ast
 import builtins
@@ -24,7 +24,7 @@ _MAPPINGS = (dict, MappingProxyType)
 _LARGEST_DATA = 100_000
 
 
-class Surroundings:
+class Dependencies:
     def __init__(self, reward: object, files: Collection[str]) -> None:
         """Only functions from `files` are read as source."""
         self._files = files

@@ -21,7 +21,7 @@ def ir_type(kind: type) -> IR:
     return BIT if kind in BOOLS else LONG if kind in INTEGERS else DOUBLE
 
 
-class Code:
+class IRFunction:
     """The function takes arrays, by the names in `arrays`, and then the table of `constants`.
 
     With `tabled`, the reward's numbers are read from that table, so that new values need no new machine code.

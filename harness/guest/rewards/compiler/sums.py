@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from harness.guest.rewards.compiler.code import DOUBLE
+from harness.guest.rewards.compiler.codegen import DOUBLE
 from harness.guest.rewards.compiler.conversions import as_float, convert, is_finite
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.operators import binary

@@ -1,4 +1,4 @@
-"""Where paths meet, the values that they bring become one."""
+"""Builds the phi nodes that merge values, of any type, where control-flow paths meet."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -6,15 +6,15 @@ from typing import Any
 
 from llvmlite import ir
 
-from harness.guest.rewards.compiler.code import WORD, Code, ir_type
+from harness.guest.rewards.compiler.codegen import WORD, IRFunction, ir_type
 from harness.guest.rewards.compiler.values import (
     IR,
     Choice,
     Compound,
     Known,
     Number,
+    Slice,
     Value,
-    Window,
     is_number,
     options_of,
 )
@@ -23,15 +23,15 @@ from harness.guest.rewards.refusal import Refusal
 _MOST_OPTIONS = 24
 
 
-class Blender:
-    def __init__(self, code: Code) -> None:
+class PhiBuilder:
+    def __init__(self, code: IRFunction) -> None:
         self._code = code
         self._tags: dict[Hashable, int] = {}
 
     def tag_of(self, value: Value) -> IR:
         return value.tag if isinstance(value, Choice) else WORD(self._tags.setdefault(_shape(value), len(self._tags)))
 
-    def blend(self, values: Sequence[Value], on_every_path: bool = True) -> Value:
+    def merge(self, values: Sequence[Value], on_every_path: bool = True) -> Value:
         """A value that can hold any of `values`, made of phi nodes in the current block that are yet to be fed."""
         first = values[0]
         if all(_same(first, value) for value in values) and (on_every_path or not _has_ir(first)):
@@ -43,42 +43,42 @@ class Blender:
         if len(alike) > _MOST_OPTIONS:
             raise Refusal("has a variable that takes too many forms")
         if len(alike) > 1:
-            return Choice(self._code.builder.phi(WORD), tuple(self.blend(group, False) for group in alike.values()))
+            return Choice(self._code.builder.phi(WORD), tuple(self.merge(group, False) for group in alike.values()))
         if isinstance(first, Compound):
             columns = zip(*(value.items for value in values if isinstance(value, Compound)), strict=True)
-            return replace(first, items=tuple(self.blend(column, on_every_path) for column in columns))
+            return replace(first, items=tuple(self.merge(column, on_every_path) for column in columns))
         return Number(first.kind, self._code.builder.phi(ir_type(first.kind)))
 
-    def feed(self, blend: Value, value: Value | None, source: IR, meeting: IR) -> None:
-        """Gives `blend` the value that comes from the block `source`, which may bring none."""
-        if isinstance(blend, Number) and _is_phi_of(blend.ir, meeting):
-            blend.ir.add_incoming(blend.ir.type(ir.Undefined) if value is None else self._code.ir_of(value), source)
-        elif isinstance(blend, Compound):
-            for index, item in enumerate(blend.items):
+    def feed(self, phi: Value, value: Value | None, source: IR, meeting: IR) -> None:
+        """Gives `phi` the value that comes from the block `source`, which may bring none."""
+        if isinstance(phi, Number) and _is_phi_of(phi.ir, meeting):
+            phi.ir.add_incoming(phi.ir.type(ir.Undefined) if value is None else self._code.ir_of(value), source)
+        elif isinstance(phi, Compound):
+            for index, item in enumerate(phi.items):
                 self.feed(item, value.items[index] if isinstance(value, Compound) else None, source, meeting)
-        elif isinstance(blend, Choice) and _is_phi_of(blend.tag, meeting):
-            blend.tag.add_incoming(WORD(ir.Undefined) if value is None else self.tag_of(value), source)
+        elif isinstance(phi, Choice) and _is_phi_of(phi.tag, meeting):
+            phi.tag.add_incoming(WORD(ir.Undefined) if value is None else self.tag_of(value), source)
             brought = {} if value is None else {_shape(option): option for option in options_of(value)}
-            for option in blend.options:
+            for option in phi.options:
                 self.feed(option, brought.get(_shape(option)), source, meeting)
 
 
-def fits(blend: Value, value: Value, meeting: IR) -> bool:
-    if isinstance(blend, Choice) and _is_phi_of(blend.tag, meeting):
-        room = {_shape(option): option for option in blend.options}
+def fits(phi: Value, value: Value, meeting: IR) -> bool:
+    if isinstance(phi, Choice) and _is_phi_of(phi.tag, meeting):
+        room = {_shape(option): option for option in phi.options}
         return all(_shape(each) in room and fits(room[_shape(each)], each, meeting) for each in options_of(value))
-    if isinstance(blend, Number) and _is_phi_of(blend.ir, meeting):
-        return _shape(blend) == _shape(value)
-    if isinstance(blend, Compound) and isinstance(value, Compound) and _shape(blend) == _shape(value):
-        return all(fits(room, item, meeting) for room, item in zip(blend.items, value.items, strict=True))
-    return _same(blend, value)
+    if isinstance(phi, Number) and _is_phi_of(phi.ir, meeting):
+        return _shape(phi) == _shape(value)
+    if isinstance(phi, Compound) and isinstance(value, Compound) and _shape(phi) == _shape(value):
+        return all(fits(room, item, meeting) for room, item in zip(phi.items, value.items, strict=True))
+    return _same(phi, value)
 
 
 def _shape(value: Value) -> Any:
     if is_number(value):
         return value.kind
     if isinstance(value, Compound):
-        storage = value.storage if isinstance(value, Window) else None
+        storage = value.storage if isinstance(value, Slice) else None
         return type(value), value.kind, len(value.items), repr(value.keys), storage
     if isinstance(value, Known):
         return value.kind, value.value if value.kind in (str, range) else id(value.value)

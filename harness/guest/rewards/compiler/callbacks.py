@@ -1,4 +1,4 @@
-"""A pure library function that has no compiled form is left to Python, once for each distinct input."""
+"""Calls from compiled code to pure Python functions that have no compiled form, cached by their inputs."""
 
 import ctypes
 import functools
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from harness.guest.rewards.compiler.code import DOUBLE, LONG
+from harness.guest.rewards.compiler.codegen import DOUBLE, LONG
 from harness.guest.rewards.compiler.conversions import as_float, as_integer, convert, is_finite
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.values import (
@@ -27,10 +27,10 @@ from harness.guest.rewards.compiler.values import (
     lower,
     python_type,
 )
+from harness.guest.rewards.dependencies import is_plain
 from harness.guest.rewards.refusal import name_of
-from harness.guest.rewards.surroundings import is_plain
 
-# A row is a question's number, its inputs and its answer. An input's hash picks a pair of rows.
+# A row is a function's number, its inputs and its answer. An input's hash picks a pair of rows.
 _INPUTS, _ROW, _HASH_BITS = 2, 4, 16
 _MIXER = LONG(0x5851F42D4C957F2D)
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, *[ctypes.c_double] * (1 + _INPUTS))
@@ -40,35 +40,35 @@ ARRAYS = {"answers": DOUBLE, "callback": LONG}
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Callback:
     call: Callable[..., Any]  # of the inputs, as floats
     kind: type
 
 
-class Answers:
+class Callbacks:
     """The Python side, for one program."""
 
-    def __init__(self, questions: list[_Question]) -> None:
-        self._questions, self._callback = questions, _CALLBACK(self._answer)
-        self._rows = np.zeros((2 << _HASH_BITS if questions else 0, _ROW))
+    def __init__(self, functions: list[_Callback]) -> None:
+        self._functions, self._callback = functions, _CALLBACK(self._answer)
+        self._rows = np.zeros((2 << _HASH_BITS if functions else 0, _ROW))
         self.arrays = self._rows, np.array([ctypes.cast(self._callback, ctypes.c_void_p).value], np.uint64)
 
     def _answer(self, row: int, number: float, *inputs: float) -> float:
         """NaN hands the genome back."""
-        question = self._questions[int(number) - 1]
+        function = self._functions[int(number) - 1]
         try:
             with warnings.catch_warnings(action="error"):
-                answer = question.call(*inputs)
+                answer = function.call(*inputs)
         except Exception:
             return math.nan
         kind = type(answer)
-        if kind is not question.kind or not (kind in FLOATS or abs(int(answer)) < EXACT):
+        if kind is not function.kind or not (kind in FLOATS or abs(int(answer)) < EXACT):
             return math.nan
         self._rows[row + bool(self._rows[row, 0])] = number, *inputs, answer
         return float(answer)
 
 
-def ask_python(flow: Flow, function: Any, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
+def call_python(flow: Flow, function: Any, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
     inputs: list[Number] = []
     refusal = Mismatch(f"calls {name_of(function)} on values from the game")
 
@@ -95,8 +95,8 @@ def ask_python(flow: Flow, function: Any, arguments: tuple[Value, ...], keywords
         raise refusal from None
     if kind not in KINDS or len(inputs) > _INPUTS:
         raise refusal
-    flow.questions.append(_Question(call, kind))
-    key = [DOUBLE(len(flow.questions)), *(as_float(flow, each) for each in inputs), *[DOUBLE(0)] * _INPUTS]
+    flow.callbacks.append(_Callback(call, kind))
+    key = [DOUBLE(len(flow.callbacks)), *(as_float(flow, each) for each in inputs), *[DOUBLE(0)] * _INPUTS]
     answer = _look_up(flow, key[: 1 + _INPUTS])
     flow.guard(is_finite(flow, answer), f"gets an error, or an unusual result, from {name_of(function)}")
     if kind is int:

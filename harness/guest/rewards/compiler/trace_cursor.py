@@ -1,4 +1,4 @@
-"""The stand-in for `env`: instructions that walk a trace. `replay` is the readable twin."""
+"""Emits the loop state that walks a trace and gives `env` its attributes. `replay` is the readable twin."""
 
 from collections import deque
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from harness.game.rules import DX, DY, STRAIGHT
 from harness.game.task import Task
 from harness.game.trace import Trace
-from harness.guest.rewards.compiler.code import BIT, BYTE, LONG, WORD, Code
+from harness.guest.rewards.compiler.codegen import BIT, BYTE, LONG, WORD, IRFunction
 from harness.guest.rewards.compiler.values import IR, Cells, Items, Known, Number, Value
 from harness.guest.rewards.traces import are_fatal, new_env
 
@@ -38,7 +38,7 @@ def arrays_of(task: Task, trace: Trace) -> list[NDArray[np.generic]]:
 class Variable:
     """An unsigned integer. It is read as 64 bits, and its narrow type tells LLVM that most checks cannot fail."""
 
-    def __init__(self, code: Code, held: IR = LONG, pointer: IR = None) -> None:
+    def __init__(self, code: IRFunction, held: IR = LONG, pointer: IR = None) -> None:
         self._builder, self._pointer = code.builder, pointer or code.entry.alloca(held)
 
     def get(self) -> IR:
@@ -51,14 +51,14 @@ class Variable:
         self.set(self._builder.add(self.get(), self._builder.zext(change, LONG)))
 
 
-def element(code: Code, array: IR, index: IR) -> Variable:
+def element(code: IRFunction, array: IR, index: IR) -> Variable:
     return Variable(code, pointer=code.builder.gep(array, [index]))
 
 
-class Game:
+class TraceCursor:
     """The snake is the last `length` cells that the head has entered, each at a tick of the clock."""
 
-    def __init__(self, code: Code, task: Task) -> None:
+    def __init__(self, code: IRFunction, task: Task) -> None:
         self._code, self._builder, self._task = code, code.builder, task
         self._slots = 1 << (task.width * task.height).bit_length()
         self._path = [code.entry.alloca(BYTE, self._slots) for _ in "xy"]

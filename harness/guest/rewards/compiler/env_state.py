@@ -1,12 +1,12 @@
-"""What a reward leaves on `env` at the end of a step."""
+"""Carries the collections that a reward stores on `env` from one step to the next."""
 
 from typing import Any
 
 from harness.guest.rewards.compiler.flow import Flow, holds
-from harness.guest.rewards.compiler.values import STALE, Env, Ref, Value, Window, options_of
+from harness.guest.rewards.compiler.values import STALE, Env, Ref, Slice, Value, options_of
 
 
-class Keeper:
+class EnvState:
     """Moves each list, dict or set to a Ref that belongs to its attribute, so that every step finds the same one."""
 
     def __init__(self, flow: Flow, env: Env) -> None:
@@ -24,13 +24,13 @@ class Keeper:
                 flow.store[key] = moved
 
     def _can_keep(self, key: Any, kept: dict[Any, Value]) -> bool:
-        """Not a window, whose storage moves on, nor a collection that is nested or has two names."""
+        """Not a slice, whose storage moves on, nor a collection that is nested or has two names."""
         others = [value for other, value in kept.items() if other != key]
         others += [home for (owner, _), home in self._homes.items() if owner != key]
         for form in options_of(kept[key]):
             if isinstance(form, Ref) and any(holds(other, lambda part: part is form) for other in others):  # noqa: B023
                 return False
-            if holds(self._flow.store.get(form, form), lambda part: isinstance(part, Window | Ref)):
+            if holds(self._flow.store.get(form, form), lambda part: isinstance(part, Slice | Ref)):
                 return False
         return True
 

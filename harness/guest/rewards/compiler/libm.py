@@ -2,7 +2,7 @@
 
 import ctypes
 
-from harness.guest.rewards.compiler.code import LONG, link
+from harness.guest.rewards.compiler.codegen import LONG, link
 from harness.guest.rewards.compiler.conversions import as_float, as_integer, new_finite
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.values import INTEGERS, Big, Known, Number, Value
