@@ -20,39 +20,24 @@ const viewer = {
     this.hasReplies = replay.seats.map((_, seat) => replay.rounds.some((round) => round.steps[seat]?.reply));
     Object.assign(this, { replay, boards: boardsOf(replay) });
     byId("caption").textContent = `${name} rules, ${width} × ${height}, from ${game.file}`;
-    byId("slider").max = replay.rounds.length;
-    byId("speed").value = this.hasReplies.includes(true) ? 1 : 8;
-    this.setPlaying(false);
-    this.show(0);
+    playback.load(replay.rounds.length, this.hasReplies.includes(true) ? 1 : 8);
   },
 
-  setPlaying(isPlaying) {
-    clearInterval(this.timer);
-    this.timer = isPlaying && setInterval(() => this.show(this.round + 1), 1000 / byId("speed").value);
-    byId("play").textContent = isPlaying ? "Pause" : "Play";
+  // A snake shows as dead on the board after its fatal round, on top of the others, and is gone from the next.
+  draw(round) {
+    const { replay, boards } = this, board = boards[round], last = replay.rounds.length;
+    const snakes = replay.seats.flatMap(({ death }, seat) => {
+      const snake = { ...board.snakes[seat], colour: this.colours[seat], isDead: Boolean(death && round > death.round) };
+      if (!snake.isDead) return [snake];
+      return round > 0 && round === death.round + 1 ? [{ ...snake, cells: boards[round - 1].snakes[seat].cells }] : [];
+    }).sort((one, other) => one.isDead - other.isDead);
+    drawBoard(byId("board"), { ...replay.rules, ...board, snakes }, { pixels: 960, hasAxes: true });
+    byId("seats").replaceChildren(...replay.seats.map((_, seat) => this.card(seat, round)));
+    return round < last ? `Round ${round + 1} of ${last}` : `Over after ${counted(last, "round")}`;
   },
 
-  toggle() {
-    if (!this.timer && this.round === this.replay.rounds.length) this.show(0);
-    this.setPlaying(!this.timer);
-  },
-
-  stepTo(round) {
-    this.setPlaying(false);
-    this.show(round);
-  },
-
-  show(wanted) {
-    const last = this.replay.rounds.length, round = (this.round = Math.max(0, Math.min(wanted, last)));
-    if (round === last) this.setPlaying(false);
-    drawBoard(byId("board"), this.replay, this.boards, round, this.colours);
-    byId("slider").value = round;
-    byId("round").textContent = round < last ? `Round ${round + 1} of ${last}` : `Over after ${counted(last, "round")}`;
-    byId("seats").replaceChildren(...this.replay.seats.map((_, seat) => this.card(seat)));
-  },
-
-  card(seat) {
-    const { replay, round } = this, { name, result, death } = replay.seats[seat], snake = this.boards[round].snakes[seat];
+  card(seat, round) {
+    const { replay } = this, { name, result, death } = replay.seats[seat], snake = this.boards[round].snakes[seat];
     const isOver = round === replay.rounds.length, isDead = death && round > death.round;
     const step = replay.rounds[Math.min(round, replay.rounds.length - 1, death?.round ?? Infinity)]?.steps[seat];
     const killer = death?.by != null && death.by !== seat ? ` with ${replay.seats[death.by].name}` : "";
@@ -72,6 +57,31 @@ const viewer = {
     return card;
   },
 };
+const playback = new Playback(byId("replay"), (round) => viewer.draw(round));
+
+// The start, and the board after each round. A snake's `cells` leave out the repeats of a stacked tail.
+function boardsOf(replay) {
+  const snakes = replay.seats.map(({ start }) => ({
+    cells: start.every((cell) => `${cell}` === `${start[0]}`) ? [start[0]] : start,
+    length: start.length, health: 100, apples: 0, move: "up",
+  }));
+  const boards = [{ snakes, food: replay.food, hazards: [] }];
+  for (const round of replay.rounds) {
+    const before = boards.at(-1), gone = new Set((round.food_gone ?? []).map(String));
+    boards.push({
+      snakes: before.snakes.map((snake, seat) => follow(snake, round.steps[seat])),
+      food: [...before.food.filter((cell) => !gone.has(`${cell}`)), ...(round.food_added ?? [])],
+      hazards: round.hazards_added ? [...before.hazards, ...round.hazards_added] : before.hazards,
+    });
+  }
+  return boards;
+}
+
+function follow(snake, step) {
+  if (!step) return snake;
+  const cells = step.head ? [step.head, ...snake.cells].slice(0, Math.max(1, step.length - (step.stacked ?? 0))) : snake.cells;
+  return { cells, length: step.length, health: step.health ?? 100, apples: snake.apples + (step.ate ?? 0), move: step.move };
+}
 
 function describeStep(step) {
   return [
@@ -83,15 +93,3 @@ function describeStep(step) {
     step.shout && `“${step.shout}”`,
   ].filter(Boolean).join(" · ");
 }
-
-byId("play").onclick = () => viewer.toggle();
-byId("back").onclick = () => viewer.stepTo(viewer.round - 1);
-byId("step").onclick = () => viewer.stepTo(viewer.round + 1);
-byId("slider").oninput = (event) => viewer.stepTo(Number(event.target.value));
-byId("speed").onchange = () => viewer.setPlaying(Boolean(viewer.timer));
-byId("replay").onkeydown = (event) => {
-  const button = { " ": "play", ArrowLeft: "back", ArrowRight: "step" }[event.key];
-  if (!button || event.target.matches(event.key === " " ? "select, button" : "select")) return;
-  event.preventDefault();
-  byId(button).click();
-};

@@ -23,7 +23,7 @@ def browser(tmp_path_factory, replays):
     page = write_arena_page(folder, leagues(replays), {replay.id: folder / "game.json" for replay in replays})
     with chromium(folder / "profile") as browser:
         browser.get(page.as_uri())
-        wait_until(lambda: text(browser, "#round"))
+        wait_until(lambda: text(browser, ".position"))
         yield browser
         assert not browser.get_log("browser")
 
@@ -44,17 +44,17 @@ def test_names_and_reasoning_stay_text_and_the_controls_work(browser):
     wait_until(
         lambda: (
             browser.find_elements("css selector", "#list tr[aria-current]")
-            and text(browser, "#round") == "Round 1 of 2"
+            and text(browser, ".position") == "Round 1 of 2"
         )
     )
     assert MARKUP in text(browser, "#snakebench tbody tr")
     assert text(browser, ".seat:nth-child(2) pre") == REPLY
-    click(browser, "#step")
-    assert (text(browser, "#round"), "1 apple" in text(browser, ".seat")) == ("Round 2 of 2", True)
-    click(browser, "#back")
-    click(browser, "#play")
-    wait_until(lambda: text(browser, "#round") == "Over after 2 rounds")
-    assert (text(browser, "#play"), "died in round 2: wall" in text(browser, "#seats")) == ("Play", True)
+    click(browser, ".step")
+    assert (text(browser, ".position"), "1 apple" in text(browser, ".seat")) == ("Round 2 of 2", True)
+    click(browser, ".back")
+    click(browser, ".play")
+    wait_until(lambda: text(browser, ".position") == "Over after 2 rounds")
+    assert (text(browser, ".play"), "died in round 2: wall" in text(browser, "#seats")) == ("Play", True)
     assert browser.title == "The arena"
 
 
@@ -73,9 +73,9 @@ def test_the_page_follows_a_game_as_python_does(browser, replays):
             ]
             for board in replay.boards()
         ]
-    click(browser, "#play")
-    click(browser, "#play")
-    assert browser.execute_script("return [Boolean(viewer.timer), viewer.round < viewer.replay.rounds.length]") == [
+    click(browser, ".play")
+    click(browser, ".play")
+    assert browser.execute_script("return [playback.isPlaying, playback.frame < viewer.replay.rounds.length]") == [
         False,
         True,
     ]

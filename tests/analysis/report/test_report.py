@@ -136,6 +136,9 @@ def test_the_page_in_a_browser(out, tmp_path):
         game = json.loads(canvas.get_attribute("data-replay"))
         slider.send_keys("\ue010")  # End: the page's own walk must come to what the engine counted
         assert counter.text == f"step {len(game['headings'])}, food {game['food']}, {game['ending']}"
+        for button, back in (("back", 1), ("back", 2), ("step", 1)):
+            articles[0].find_element(By.CLASS_NAME, button).click()
+            assert counter.text.startswith(f"step {len(game['headings']) - back}, ")
 
         assert browser.title == "snakeoff report"
         assert run("return performance.getEntriesByType('resource').length") == 0

@@ -1,35 +1,8 @@
-// A replay's boards, and drawing one. (0, 0) is the bottom-left cell.
+// Draws a board on a canvas, for every page. (0, 0) is the bottom-left cell, and a snake's `cells` begin with its head.
 const STEPS = { up: [0, 1], right: [1, 0], down: [0, -1], left: [-1, 0] };
-const PIXELS = 960;
 
-// The start, and the board after each round. A snake's `cells` leave out the repeats of a stacked tail.
-function boardsOf(replay) {
-  const snakes = replay.seats.map(({ start }) => ({
-    cells: start.every((cell) => `${cell}` === `${start[0]}`) ? [start[0]] : start,
-    length: start.length, health: 100, apples: 0, move: "up",
-  }));
-  const boards = [{ snakes, food: replay.food, hazards: [] }];
-  for (const round of replay.rounds) {
-    const before = boards.at(-1), gone = new Set((round.food_gone ?? []).map(String));
-    boards.push({
-      snakes: before.snakes.map((snake, seat) => follow(snake, round.steps[seat])),
-      food: [...before.food.filter((cell) => !gone.has(`${cell}`)), ...(round.food_added ?? [])],
-      hazards: round.hazards_added ? [...before.hazards, ...round.hazards_added] : before.hazards,
-    });
-  }
-  return boards;
-}
-
-function follow(snake, step) {
-  if (!step) return snake;
-  const cells = step.head ? [step.head, ...snake.cells].slice(0, Math.max(1, step.length - (step.stacked ?? 0))) : snake.cells;
-  return { cells, length: step.length, health: step.health ?? 100, apples: snake.apples + (step.ate ?? 0), move: step.move };
-}
-
-// A snake shows as dead on the board after its fatal round, and is gone from the next.
-function drawBoard(canvas, replay, boards, round, colours) {
-  const { width, height } = replay.rules, board = boards[round];
-  const cell = Math.floor(PIXELS / Math.max(width, height)), edge = Math.round(0.45 * cell);
+function drawBoard(canvas, { width, height, snakes, food, hazards = [] }, { pixels, hasAxes }) {
+  const cell = Math.floor(pixels / Math.max(width, height)), edge = hasAxes ? Math.round(0.45 * cell) : 0;
   Object.assign(canvas, { width: cell * width + edge, height: cell * height + edge });
   const pen = canvas.getContext("2d");
   pen.setTransform(cell, 0, 0, -cell, edge + cell / 2, cell * (height - 0.5));
@@ -37,8 +10,8 @@ function drawBoard(canvas, replay, boards, round, colours) {
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) square((x + y) % 2 ? "#f6f8fa" : "#ebeff3", [x, y]);
   }
-  for (const hazard of board.hazards) square("rgb(120 60 150 / 0.25)", hazard);
-  for (const [x, y] of board.food) {
+  for (const hazard of hazards) square("rgb(120 60 150 / 0.25)", hazard);
+  for (const [x, y] of food) {
     disc(pen, x, y - 0.03, 0.28, "#d7263d");
     disc(pen, x + 0.1, y + 0.27, 0.09, "#2d9600");
   }
@@ -46,21 +19,16 @@ function drawBoard(canvas, replay, boards, round, colours) {
   pen.beginPath();
   pen.rect(-0.5, -0.5, width, height);
   pen.clip();
-  replay.seats.forEach(({ death }, seat) => {
-    if (!death || round <= death.round) drawSnake(pen, board.snakes[seat], colours[seat], false);
-  });
-  replay.seats.forEach(({ death }, seat) => {
-    const dying = () => ({ ...boards[round - 1].snakes[seat], move: board.snakes[seat].move });
-    if (death && round > 0 && round === death.round + 1) drawSnake(pen, dying(), colours[seat], true);
-  });
+  for (const snake of snakes) drawSnake(pen, snake);
   pen.restore();
+  if (!hasAxes) return;
   pen.resetTransform();
   Object.assign(pen, { fillStyle: "#57606a", font: `${0.26 * cell}px system-ui`, textAlign: "center", textBaseline: "middle" });
   for (let x = 0; x < width; x++) pen.fillText(x, edge + (x + 0.5) * cell, height * cell + edge / 2);
   for (let y = 0; y < height; y++) pen.fillText(y, edge / 2, (height - y - 0.5) * cell);
 }
 
-function drawSnake(pen, { cells, move }, colour, isDead) {
+function drawSnake(pen, { cells, move, colour, isDead }) {
   Object.assign(pen, { strokeStyle: colour, lineWidth: 0.64, lineCap: "round", lineJoin: "round", globalAlpha: isDead ? 0.45 : 1 });
   pen.beginPath();
   cells.forEach(([x, y], index) => {
