@@ -25,6 +25,8 @@ _POLL_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class MatchBatch:
+    """A job for one worker: matches that share their opened players."""
+
     matches: tuple[Match, ...]
     cores: int = 1
 

@@ -45,6 +45,8 @@ class Round:
 
 @dataclass(frozen=True)
 class ReplaySeat:
+    """Who played one snake, where it started, and how it ended."""
+
     name: str
     identity: str
     start: Annotated[tuple[Cell, ...], Field(min_length=1)]

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from arena.players.llm import short_name
 from arena.players.player import Answer
 from arena.replay import FORMAT, Replay, ReplaySeat, round_between
 from arena.rules.board import Board, Death, Move, Snake
 from arena.rules.game import Result
 from arena.rules.rulesets import SNAKEBENCH, ArenaRules
 from harness.game.rules import Cell
+from harness.llm.model import short_name
 
 
 class _Death(BaseModel):

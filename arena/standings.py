@@ -11,6 +11,8 @@ from arena.rules.rulesets import RULESETS
 
 @dataclass
 class LeagueStanding:
+    """One player's totals and ratings in a league."""
+
     name: str
     rating: Rating | None = None  # None for one that has only played alone
     elo: float | None = None
@@ -44,6 +46,8 @@ class LeagueStanding:
 
 @dataclass(frozen=True)
 class League:
+    """The games under one ruleset, and their leaderboard."""
+
     rules: str
     replays: Sequence[Replay]  # in the order in which they ended
     standings: Sequence[LeagueStanding]  # best first

@@ -11,7 +11,7 @@ KEY = "sk-made-up-for-tests-0123456789"
 
 
 @dataclass
-class Answer:
+class HttpAnswer:
     body: object
     status: int = 200
     headers: dict = field(default_factory=dict)
@@ -28,11 +28,11 @@ class Request:
 
 def says(content, finish_reason="stop", usage=None, **more):
     choice = {"message": {"role": "assistant", "content": content, **more}, "finish_reason": finish_reason}
-    return Answer({"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 200} | (usage or {})})
+    return HttpAnswer({"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 200} | (usage or {})})
 
 
 def error(status, message, headers=None, **more):
-    return Answer({"error": {"message": message, **more}}, status, headers or {})
+    return HttpAnswer({"error": {"message": message, **more}}, status, headers or {})
 
 
 def fenced(code):
@@ -41,7 +41,7 @@ def fenced(code):
 
 @contextlib.contextmanager
 def serving(*answers):
-    """Each answer is an `Answer`, or a function from the request's body to one. The last is repeated."""
+    """Each answer is an `HttpAnswer`, or a function from the request's body to one. The last is repeated."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -58,7 +58,7 @@ def remote_table(league: League) -> Table:
         columns["tokens out"] = lambda each: _figure(each.output_tokens)
         columns["cost"] = lambda each: _figure(each.cost, 4)
     notes = ["A fallback is a move made for a model or a server that gave no usable one."]
-    return _table("Models and servers", columns, standings, notes * any(each.fallbacks for each in standings))
+    return _table("Models and servers", columns, standings, notes if any(each.fallbacks for each in standings) else ())
 
 
 def league_as_data(league: League) -> dict[str, Any]:

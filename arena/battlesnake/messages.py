@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from arena.players.player import DEFAULT_TIMEOUT_MS, GameInfo, View
-from arena.rules.battlesnake_start import START_LENGTH
+from arena.rules.battlesnake import START_LENGTH
 from arena.rules.board import Board, Snake, is_on_board
 from arena.rules.rulesets import FULL_HEALTH, RULESETS, ArenaRules
 from harness.game.rules import LARGEST_SIDE, Cell

@@ -11,11 +11,12 @@ from random import Random
 import numpy as np
 
 from arena.battlesnake.app import WINDING_UP_MS, WRITING_MS
-from arena.players.llm import Adviser, ModelSpec, read_reply
+from arena.players.llm import Adviser, read_reply
 from arena.players.player import DEFAULT_TIMEOUT_MS, ERROR, GameInfo, View, ms_since
 from arena.players.prompt import write_prompt
 from arena.rules.game import start
 from arena.rules.rulesets import make_rules
+from harness.llm.model import ModelSpec
 
 USUAL_MARGIN_MS, WIDEST_MARGIN_MS = 50, 150
 _PATIENCE_SECONDS = 30

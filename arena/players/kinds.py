@@ -1,20 +1,25 @@
 """The arena's kinds of player. A new kind is one row of `KINDS`."""
 
-import functools
-import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arena.players.player import ArenaPlayer, Contestant
-from harness.llm.model import OPTIONS, BadModel, make_model
+from arena.players.champion import ChampionPlayer
+from arena.players.llm import LlmPlayer
+from arena.players.mcts import MctsPlayer
+from arena.players.player import Contestant
+from arena.players.race import RacePlayer
+from arena.players.scripted import ArenaGreedyPlayer, ArenaRandomPlayer, FloodPlayer
+from arena.players.url import UrlPlayer, public_url
+from harness.llm.model import DEFAULT_SECONDS, OPTIONS, BadModel, ModelSpec, make_model
 from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.store.errors import Unreadable
+from harness.tasks.registry import get_task
 
 if TYPE_CHECKING:
-    from arena.players.llm import ModelSpec
     from harness.solo.champions import Champions
 
 
@@ -28,10 +33,9 @@ class Sources:
     solutions_dirs: tuple[Path, ...] = ()
     base_url: str | None = None
 
-    @functools.cached_property
+    @cached_property
     def champions(self) -> "Champions":
-        from harness.solo.champions import Champions
-        from harness.tasks.registry import get_task
+        from harness.solo.champions import Champions  # slow to import
 
         return Champions(self.checkpoints, get_task(self.task), self.protocol, self.solutions_dirs)
 
@@ -43,34 +47,26 @@ def _number(least: float, is_whole: bool = False) -> Callable[[str], float]:
         except ValueError:
             value = math.nan
         if not least <= value <= 10**9:
-            raise ValueError(f"it is a {'whole ' * is_whole}number from {least:g} to a billion")
+            raise ValueError(f"it is a {'whole number' if is_whole else 'number'} from {least:g} to a billion")
         return value
 
     return read
 
 
-def _open(module: str, name: str, *arguments: Any, **options: Any) -> ArenaPlayer:
-    """A worker imports only the kinds that it plays: some take a second."""
-    return getattr(importlib.import_module(f"arena.players.{module}"), name)(*arguments, **options)
-
-
-def _opener(module: str, name: str, *arguments: Any, **options: Any) -> Callable[[], ArenaPlayer]:
-    return functools.partial(_open, module, name, *arguments, **options)
-
-
 def _scripted(spec: Spec, _: Sources) -> Contestant:
-    return Contestant(spec.kind, spec.kind, _opener("scripted", f"{spec.kind.title()}ArenaPlayer"))
+    players = {"random": ArenaRandomPlayer, "greedy": ArenaGreedyPlayer, "flood": FloodPlayer}
+    return Contestant(spec.kind, spec.kind, players[spec.kind])
 
 
 def _mcts(spec: Spec, _: Sources) -> Contestant:
     name = "mcts" + "".join(f",{option}={value}" for option, value in sorted(spec.options.items()))
-    return Contestant(name, name, _opener("mcts", "MctsPlayer", **spec.options))
+    return Contestant(name, name, partial(MctsPlayer, **spec.options))
 
 
 def _solution(spec: Spec, sources: Sources) -> Contestant:
     try:
         entrant = sources.champions.one(spec.argument)
-        opener = _opener("champion", "ChampionPlayer", entrant.open(), sources.task)
+        opener = partial(ChampionPlayer, entrant.open(), sources.task)
     except Unreadable as error:
         raise BadSpec(f"{spec.argument} cannot play: {error}") from None
     except BadSpec as error:
@@ -82,9 +78,7 @@ def _solution(spec: Spec, sources: Sources) -> Contestant:
     return Contestant(spec.argument, identity, opener)
 
 
-def _model(name: str, options: Mapping[str, Any], sources: Sources) -> "ModelSpec":
-    from arena.players.llm import DEFAULT_SECONDS, ModelSpec
-
+def _model(name: str, options: Mapping[str, Any], sources: Sources) -> ModelSpec:
     try:
         model = make_model(name, {option: options[option] for option in OPTIONS if option in options}, sources.base_url)
     except BadModel as error:
@@ -95,7 +89,7 @@ def _model(name: str, options: Mapping[str, Any], sources: Sources) -> "ModelSpe
 
 def _llm(spec: Spec, sources: Sources) -> Contestant:
     model = _model(spec.argument, spec.options, sources)
-    return Contestant(model.name, f"llm:{model.identity}", _opener("llm", "LlmPlayer", model), models=(model,))
+    return Contestant(model.name, f"llm:{model.identity}", partial(LlmPlayer, model), models=(model,))
 
 
 def _race(spec: Spec, sources: Sources) -> Contestant:
@@ -108,19 +102,19 @@ def _race(spec: Spec, sources: Sources) -> Contestant:
     shared = {} if first.options else {option: value for option, value in last.options.items() if option != "label"}
     models = tuple(_model(part.argument, shared | dict(part.options), sources) for part in parts)
     stagger = last.options.get("stagger", first.options.get("stagger"))
-    identity = f"race:{'+'.join(model.identity for model in models)}" + f",stagger={stagger}" * (stagger is not None)
+    identity = f"race:{'+'.join(model.identity for model in models)}"
+    if stagger is not None:
+        identity += f",stagger={stagger}"
     name = f"race:{'+'.join(model.name for model in models)}"
-    return Contestant(name, identity, _opener("race", "RacePlayer", models, stagger), models, is_race=True)
+    return Contestant(name, identity, partial(RacePlayer, models, stagger), models, is_race=True)
 
 
 def _url(spec: Spec, _: Sources) -> Contestant:
-    from arena.players.url import public_url
-
     try:
         name = public_url(spec.text)
     except ValueError as error:
         raise BadSpec(f"{spec.text!r} is no address of a server: {error}.") from None
-    return Contestant(name, name, _opener("url", "UrlPlayer", spec.text), url=spec.text)
+    return Contestant(name, name, partial(UrlPlayer, spec.text), url=spec.text)
 
 
 _COUNT = _number(1, is_whole=True)

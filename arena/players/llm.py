@@ -1,44 +1,14 @@
-"""`llm:MODEL`."""
+"""The player `llm:MODEL`, which asks a chat model for each move."""
 
-import importlib
 import time
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, replace
 from typing import Any
 
 from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, View, ms_since
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import random_move, safe_moves
-from harness.llm.model import Model, make_model
+from harness.llm.model import ModelSpec
 from harness.llm.response import Reply
-
-DEFAULT_SECONDS = 300  # for a reply
-
-
-@dataclass(frozen=True)
-class ModelSpec:
-    """A model without its key. That never travels: each process reads it from its own environment."""
-
-    model: Model
-    has_key: bool
-    temperature: float | None = None
-    max_tokens: int | None = None
-    seconds: float = DEFAULT_SECONDS
-
-    @property
-    def name(self) -> str:
-        """Without a provider's prefix, as in SnakeBench's replays, unless it was given a label."""
-        return self.model.label if self.model.label != self.model.name else short_name(self.model.name)
-
-    @property
-    def identity(self) -> str:
-        settings = {"temperature": self.temperature, "max_tokens": self.max_tokens, **self.model.extra_body}
-        given = (f",{name}={value}" for name, value in sorted(settings.items()) if value is not None)
-        return self.model.name + "".join(given)
-
-
-def short_name(model: str) -> str:
-    return model.rpartition("/")[2] or model
 
 
 class Adviser:
@@ -47,14 +17,9 @@ class Adviser:
     def __init__(self, spec: ModelSpec) -> None:
         from harness.llm.chat import Chat  # slow to import
 
-        importlib.import_module("openai.resources")  # or the first move would wait for it
-        model = spec.model
-        if spec.has_key and model.key_variable:
-            with_key = make_model(model.name, {"base-url": model.base_url, "key-env": model.key_variable})
-            model = replace(model, key=with_key.key)
         self.name, self.seconds = spec.name, spec.seconds
         # A filter may reject one move's prompt, and let the next one pass.
-        self._chat = Chat(model, spec.temperature, spec.max_tokens, stays_rejected=False)
+        self._chat = Chat(spec.with_key(), spec.temperature, spec.max_tokens, stays_rejected=False)
         self._last: Future[Reply] | None = None
 
     def ask(self, prompt: str, retry_seconds: float) -> "Future[Reply]":
@@ -84,7 +49,8 @@ def read_reply(future: "Future[Reply]") -> dict[str, Any]:
     paid["reply"] = (reply.content or reply.refusal or "").encode(errors="replace").decode()
     if move := move_in(reply.content):
         return paid | {"move": move}
-    return paid | {"fallback": UNCLEAR, "problem": f"the reply {'was cut off, and ' * reply.cut_off}names no direction"}
+    problem = "the reply was cut off, and names no direction" if reply.cut_off else "the reply names no direction"
+    return paid | {"fallback": UNCLEAR, "problem": problem}
 
 
 class LlmPlayer(ArenaPlayer):

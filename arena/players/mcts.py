@@ -1,4 +1,4 @@
-"""`mcts`."""
+"""The player `mcts`, which picks each move by Monte Carlo tree search."""
 
 import math
 import time

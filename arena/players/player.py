@@ -6,13 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from arena.rules.board import Board, Move, Snake
 from arena.rules.rulesets import ArenaRules
-
-if TYPE_CHECKING:
-    from arena.players.llm import ModelSpec
+from harness.llm.model import ModelSpec
 
 DEFAULT_TIMEOUT_MS = 500
 
@@ -22,6 +20,8 @@ UNCLEAR, UNSAFE, ERROR, TIMEOUT = "unclear", "unsafe", "error", "timeout"
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """A player's move, and how it came about."""
+
     move: Move
     strategy: str | None = None  # who chose the move, where that can vary
     rollouts: int | None = None
@@ -47,6 +47,8 @@ class GameInfo(NamedTuple):
 
 
 class View(NamedTuple):
+    """A position, as the snake in `seat` is shown it."""
+
     game: GameInfo
     board: Board
     seat: int
@@ -67,7 +69,7 @@ class View(NamedTuple):
 
 
 class ArenaPlayer(ABC):
-    """It keeps nothing about a game, so one player can be in many games at once, on many threads."""
+    """Picks a snake's moves. It keeps nothing about a game, so it can be in many at once, on many threads."""
 
     waits = False  # for the network, so that it is worth a thread of its own
 
@@ -91,7 +93,7 @@ class Contestant:
     name: str
     identity: str  # all that decides how it plays; a saved game counts only for the same identity
     open: Callable[[], ArenaPlayer] = field(compare=False, repr=False)  # compiles and loads all that a move needs
-    models: "tuple[ModelSpec, ...]" = ()  # that it asks
+    models: tuple[ModelSpec, ...] = ()  # that it asks
     url: str | None = field(default=None, repr=False)  # of its server
     is_race: bool = False
 

@@ -93,7 +93,8 @@ def _grid(view: View) -> str:
     rows = [[str(y), *(marks.get((x, y), ".") for x in columns)] for y in reversed(range(view.rules.height))]
     rows.append(["", *map(str, columns)])
     width = max(len(mark) for row in rows for mark in row)
-    legend = f". is empty, A an apple, {'# a hazard, ' * bool(board.hazards)}a number that snake's head, and T a body:"
+    hazard = "# a hazard, " if board.hazards else ""
+    legend = f". is empty, A an apple, {hazard}a number that snake's head, and T a body:"
     return "\n".join([f"The board, where {legend}", *(" ".join(mark.rjust(width) for mark in row) for row in rows)])
 
 
@@ -101,4 +102,4 @@ def _memory(view: View) -> str:
     if not (last := view.answers.get(view.seat)):
         return ""
     reasoning = without_thinking(last.reply or "").strip()[-_LONGEST_MEMORY:]
-    return f"Your last move was {last.move.upper()}." + f" In that round you wrote:\n{reasoning}" * bool(reasoning)
+    return f"Your last move was {last.move.upper()}." + (f" In that round you wrote:\n{reasoning}" if reasoning else "")

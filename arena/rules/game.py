@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import Literal
 
-from arena.rules import battlesnake, battlesnake_start, snakebench
+from arena.rules import battlesnake, snakebench
 from arena.rules.board import Board
 from arena.rules.rulesets import MOST_SNAKES, ArenaRules
 
@@ -15,7 +15,7 @@ def start(rules: ArenaRules, snakes: int, random: Random) -> Board:
     """Raises `ValueError` if they do not fit."""
     if snakes > MOST_SNAKES:
         raise ValueError(f"one board takes at most {MOST_SNAKES} snakes, not {snakes}")
-    return (snakebench if rules.is_snakebench else battlesnake_start).start(rules, snakes, random)
+    return (snakebench if rules.is_snakebench else battlesnake).start(rules, snakes, random)
 
 
 def play_round(rules: ArenaRules, board: Board, moves: Mapping[int, str], random: Random) -> Board:

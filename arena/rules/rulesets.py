@@ -12,6 +12,8 @@ FULL_HEALTH = 100
 
 @dataclass(frozen=True)
 class ArenaRules:
+    """A ruleset by name, with its settings."""
+
     name: str
     width: int
     height: int

@@ -1,4 +1,4 @@
-"""Makes a file of a model's reply, and words the request for a repair."""
+"""Extracts the solution file from a model's reply, and writes the message that asks for a repair."""
 
 import re
 

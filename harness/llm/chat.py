@@ -66,6 +66,8 @@ class Chat:
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
             max_retries=0,
         )
+        # The library imports this part at first use, which the first request would wait for.
+        self._create = self._client.chat.completions.with_raw_response.create
 
     def ask(self, messages: Sequence[Message], seconds: float, retry_seconds: float = math.inf) -> "Future[Reply]":
         """Returns at once. The future ends within `seconds`, retries included, and cancelling it hangs up.
@@ -113,9 +115,8 @@ class Chat:
         raise self._rejection
 
     async def _post(self, messages: Any, sampling: dict[str, Any]) -> Reply | Problem:
-        create = self._client.chat.completions.with_raw_response.create
         try:
-            response = (await create(model=self.model.name, messages=messages, extra_body=sampling)).http_response
+            response = (await self._create(model=self.model.name, messages=messages, extra_body=sampling)).http_response
         except openai.APIStatusError as error:
             response = error.response
         return read_response(self.model, sampling, response.status_code, response.headers, response.text)

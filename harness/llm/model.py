@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +18,7 @@ from harness.text.decoding import decode
 
 OPTIONS = ("base-url", "key-env", "extra-body", "price", "label")
 KEY_VARIABLE, URL_VARIABLE = "OPENAI_API_KEY", "OPENAI_BASE_URL"
+DEFAULT_SECONDS = 300  # for a reply in the arena
 _OPENAI = "https://api.openai.com/v1"
 _NOT_IN_EXTRA_BODY = ("model", "messages", "stream")
 # A shorter key is a placeholder for a local server, and may well be a word of the reply.
@@ -54,6 +55,40 @@ class Model:
             return self.label
         words = re.sub(r"[^a-z0-9.]+", "-", self.label.lower())[-60:].strip("-.") or "model"
         return f"{words}_{hashlib.sha256(self.label.encode()).hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model and its settings, to send to a worker. The key stays behind: each process reads its own environment."""
+
+    model: Model
+    has_key: bool
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seconds: float = DEFAULT_SECONDS
+
+    @property
+    def name(self) -> str:
+        """Without a provider's prefix, as in SnakeBench's replays, unless it was given a label."""
+        return self.model.label if self.model.label != self.model.name else short_name(self.model.name)
+
+    @property
+    def identity(self) -> str:
+        settings = {"temperature": self.temperature, "max_tokens": self.max_tokens, **self.model.extra_body}
+        given = (f",{name}={value}" for name, value in sorted(settings.items()) if value is not None)
+        return self.model.name + "".join(given)
+
+    def with_key(self) -> Model:
+        """Raises `BadModel` if this process lacks the key."""
+        model = self.model
+        if not (self.has_key and model.key_variable):
+            return model
+        found = make_model(model.name, {"base-url": model.base_url, "key-env": model.key_variable})
+        return replace(model, key=found.key)
+
+
+def short_name(model: str) -> str:
+    return model.rpartition("/")[2] or model
 
 
 def parse_model(spec: str, base_url: str | None = None) -> Model:

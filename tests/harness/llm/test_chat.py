@@ -8,7 +8,7 @@ import pytest
 
 from harness.llm.chat import Chat, EndpointError, Rejected, TooLong
 from harness.llm.model import parse_model
-from tests.chat_support import KEY, Answer, error, says, serving
+from tests.chat_support import KEY, HttpAnswer, error, says, serving
 
 HELLO = [{"role": "user", "content": "Hello"}]
 
@@ -38,7 +38,7 @@ def test_a_plain_request(monkeypatch):
     "answer, expected",
     [
         (says("Hi", usage={"cost": 0.25}), {"cost": 0.25}),
-        (Answer({"choices": [{"message": {"content": "Hi"}}]}), {"input_tokens": None, "cost": None}),
+        (HttpAnswer({"choices": [{"message": {"content": "Hi"}}]}), {"input_tokens": None, "cost": None}),
         (says([{"type": "thinking", "text": "Hm"}, {"type": "text", "text": "Hi"}]), {"content": "Hi"}),
         (says(None, "length"), {"content": "", "cut_off": True}),
         (says(None, refusal="No."), {"refusal": "No."}),
@@ -53,12 +53,12 @@ def test_kinds_of_reply(answer, expected):
 PASSING = [
     error(429, "Slow down"),
     error(503, "Loading model"),
-    Answer("<html>Bad gateway</html>", 502),
-    Answer({"choices": None, "error": {"code": 429, "message": "Slow down"}}),
-    Answer({"choices": None, "error": {"code": "502", "message": "Upstream"}}),
-    Answer({"choices": None}),
-    Answer({"choices": [{"message": {"content": "Ha"}, "finish_reason": "error"}]}),
-    Answer('{"choices": [{"mess'),
+    HttpAnswer("<html>Bad gateway</html>", 502),
+    HttpAnswer({"choices": None, "error": {"code": 429, "message": "Slow down"}}),
+    HttpAnswer({"choices": None, "error": {"code": "502", "message": "Upstream"}}),
+    HttpAnswer({"choices": None}),
+    HttpAnswer({"choices": [{"message": {"content": "Ha"}, "finish_reason": "error"}]}),
+    HttpAnswer('{"choices": [{"mess'),
 ]
 
 
@@ -91,11 +91,11 @@ def test_a_long_wait_is_not_sat_out(wait):
     "answer, cause",
     [
         (error(401, f"Incorrect key {KEY}"), r"Incorrect key \[key\].*came from OPENAI_API_KEY"),
-        (Answer({"error": "model 'toy' not found"}, 404), "model 'toy' not found"),
-        (Answer([{"error": {"message": "toy is not a valid model"}}], 400), "not a valid model"),
-        (Answer({"choices": None, "error": {"code": 401, "message": "No such user"}}), "No such user"),
+        (HttpAnswer({"error": "model 'toy' not found"}, 404), "model 'toy' not found"),
+        (HttpAnswer([{"error": {"message": "toy is not a valid model"}}], 400), "not a valid model"),
+        (HttpAnswer({"choices": None, "error": {"code": 401, "message": "No such user"}}), "No such user"),
         (error(429, "Out of credit", code="insufficient_quota"), "Out of credit"),
-        (Answer("<!doctype html>"), "ends in /v1"),
+        (HttpAnswer("<!doctype html>"), "ends in /v1"),
     ],
 )
 def test_a_wrong_key_or_model_stops_at_once(monkeypatch, answer, cause):
@@ -153,7 +153,10 @@ def test_a_limit_of_the_account_is_not_taken_for_a_full_context():
 
 
 def test_the_deadline_holds_while_blanks_keep_the_line_open():
-    with serving(Answer(says("Hi").body, blanks=600)) as server, pytest.raises(EndpointError, match=r"within 0\.5 s"):
+    with (
+        serving(HttpAnswer(says("Hi").body, blanks=600)) as server,
+        pytest.raises(EndpointError, match=r"within 0\.5 s"),
+    ):
         ask(server.url, seconds=0.5)
 
 
