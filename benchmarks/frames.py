@@ -30,7 +30,7 @@ from harness.tasks.classic import CLASSIC
 from harness.text.tables import text_table
 from harness.tracks import Track
 from viewer.screens.live import play_live
-from viewer.screens.window import Window, has_display
+from viewer.screens.window import WindowScreen, has_display
 from viewer.shows.show import Key
 from viewer.shows.tournament import Phase, TournamentShow
 from viewer.shows.tournament_scene import TournamentScene
@@ -42,9 +42,9 @@ SHAPE = Shape(17, 64, 32)
 UNTIL_THE_FIRST_FRAME = """
 import os, sys
 from snakeoff.cli import main
-from viewer.screens.window import Window
-draw = Window.draw
-Window.draw = lambda *arguments: (draw(*arguments), os._exit(0))
+from viewer.screens.window import WindowScreen
+draw = WindowScreen.draw
+WindowScreen.draw = lambda *arguments: (draw(*arguments), os._exit(0))
 main(sys.argv[1:])
 """
 
@@ -86,7 +86,7 @@ def write_champions(checkpoints):
 class Meter:
     """A window that times the frames in which snakes move, and skips the waits between rounds."""
 
-    frame_rate = Window.frame_rate
+    frame_rate = WindowScreen.frame_rate
 
     def __init__(self, window, show):
         self.window, self.show = window, show
@@ -113,7 +113,7 @@ def measure(checkpoints, speed):
     tournament = Tournament(Champions(checkpoints, CLASSIC).all, CLASSIC, rounds=10_000, timeout=200, seed=0)
     tournament.step()  # loads the compiled code
     show = TournamentShow(tournament, TournamentScene(tournament, checkpoints), sys.exit, speed, False, 0)
-    with Window("benchmark", SIZE) as window:
+    with WindowScreen("benchmark", SIZE) as window:
         play_live(show, meter := Meter(window, show))
     seconds, frames = sum(meter.frames), len(meter.frames)
     return [

@@ -10,8 +10,8 @@ from typing import Any
 from analysis.ranking.stats import interval
 from harness.game.rules import NO_LIMIT, Ending
 from harness.game.state import GOAL, RANKED_STAGES
+from harness.solo.episode import EpisodeResult
 from harness.solo.series import Series
-from harness.solo.sitting import Played
 from harness.text.tables import number, text_table
 from harness.text.words import shorten
 
@@ -19,11 +19,11 @@ SUMMARY_FORMAT = 1
 RANKS_SHOWN = 10
 
 
-def has_passed(game: Played) -> bool:
+def has_passed(game: EpisodeResult) -> bool:
     return game.ending in (GOAL, Ending.FULL_BOARD.label)
 
 
-def rank_games(games: Sequence[Played]) -> list[Played]:
+def rank_games(games: Sequence[EpisodeResult]) -> list[EpisodeResult]:
     """Passes by fewer ticks and then more apples; after them, failures by more apples and then fewer ticks."""
     return sorted(games, key=lambda g: (0, g.steps, -g.food) if has_passed(g) else (1, -g.food, g.steps))
 
@@ -36,7 +36,7 @@ def describe_series(series: Series) -> str:
     return ", ".join(parts if series.seed is None else [*parts, f"--seed {series.seed}"])
 
 
-def describe_trouble(game: Played) -> str | None:
+def describe_trouble(game: EpisodeResult) -> str | None:
     """Of an agent's game: what it forfeited by, or that it went in circles."""
     if not game.error and game.ending != Ending.STARVED.label:
         return None
@@ -45,7 +45,7 @@ def describe_trouble(game: Played) -> str | None:
     return f"{cause}. {f'Its stderr ends:{said}' if said else 'Its stderr is empty.'}"
 
 
-def conduct_warnings(games: Sequence[Played]) -> list[str]:
+def conduct_warnings(games: Sequence[EpisodeResult]) -> list[str]:
     warnings = []
     if unclear := [game for game in games if game.conduct.unclear_answers]:
         count = sum(game.conduct.unclear_answers for game in unclear)
@@ -65,7 +65,7 @@ def conduct_warnings(games: Sequence[Played]) -> list[str]:
 class Summary:
     player: str
     series: Series
-    games: Sequence[Played]  # in order; fewer than the series has, if it was broken off
+    games: Sequence[EpisodeResult]  # in order; fewer than the series has, if it was broken off
 
     def as_json(self) -> str:
         series, rules = self.series, self.series.rules
@@ -149,7 +149,7 @@ def _spread(values: Sequence[int]) -> dict[str, float | None]:
     return {name: measure(values) if values else None for name, measure in measures.items()}
 
 
-def _result(game: Played) -> dict[str, Any]:
+def _result(game: EpisodeResult) -> dict[str, Any]:
     result = {"game": game.number, "score": game.food, "steps": game.steps, "ending": game.ending}
     return result | ({"error": game.error, "stderr": game.conduct.stderr_end} if game.error else {})
 

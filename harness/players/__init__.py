@@ -1,1 +1,1 @@
-"""Anything that picks moves, and how it is scored."""
+"""Players, which pick moves: policies, baselines, planners, humans and external agents."""

@@ -1,4 +1,4 @@
-"""The scripted players: `random` and `greedy`, which every ranking shows, and the stage game's `naive`."""
+"""The scripted players: `random` and `greedy`, which every ranking shows, and the C game's `naive`."""
 
 import random
 

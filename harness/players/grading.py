@@ -1,4 +1,4 @@
-"""Playing given games to their end."""
+"""Plays a player or a policy on given seeds, and returns the outcomes."""
 
 from harness.game.batch import Batch
 from harness.game.rules import Rules

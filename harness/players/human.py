@@ -1,4 +1,4 @@
-"""A person at the arrow keys."""
+"""The player that a person steers with the arrow keys."""
 
 from collections import deque
 

@@ -1,4 +1,4 @@
-"""What a player is: the protocols for champions, baselines, planners and outside programs."""
+"""The interfaces that players implement, and `Entrant`, a named player that is not yet loaded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Observations to try a model on, from games that grade nothing."""
+"""Sample observations for checking a model, from games that grade nothing."""
 
 import functools
 

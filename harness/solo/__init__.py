@@ -1,1 +1,1 @@
-"""One snake on a board: `play`, the stages, and the tournament's model."""
+"""Single-snake games outside training: `play`, the stages and the tournament."""

@@ -1,4 +1,4 @@
-"""Which checkpoint plays for a solution."""
+"""Picks the stored checkpoint that plays for each solution."""
 
 import re
 from collections.abc import Sequence

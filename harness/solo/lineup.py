@@ -1,4 +1,4 @@
-"""Who plays in a tournament."""
+"""Resolves solution names and player SPECs into a tournament's entrants."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

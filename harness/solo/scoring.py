@@ -1,4 +1,4 @@
-"""A player's whole series, as fast as it goes."""
+"""Plays a whole series for one player, in batches or threads, with no display."""
 
 import math
 import threading
@@ -12,8 +12,8 @@ from harness.game.batch import Batch
 from harness.game.rules import Ending
 from harness.game.state import NO_STAGE
 from harness.players.player import Batching, Closable, ExternalPlayer, Player
+from harness.solo.episode import Episode, EpisodeResult
 from harness.solo.series import Series
-from harness.solo.sitting import Played, Sitting
 
 _SLOW_MOVE_SECONDS = 50e-6  # a faster player's threads would mostly wait for each other
 _BATCH_SECONDS = 0.5
@@ -28,12 +28,12 @@ class Scoring:
         self._workers = min(workers, _MOST_WORKERS)
         self._players: list[Player] = []
         self._threads: list[threading.Thread] = []
-        self._results: SimpleQueue[Played | Exception] = SimpleQueue()
+        self._results: SimpleQueue[EpisodeResult | Exception] = SimpleQueue()
         self._taking, self._taken = threading.Lock(), 0
         self._is_closed = False
 
-    def __iter__(self) -> Iterator[Played]:
-        early: dict[int, Played] = {}
+    def __iter__(self) -> Iterator[EpisodeResult]:
+        early: dict[int, EpisodeResult] = {}
         self._add_worker()
         for number in range(1, self._series.games + 1):
             while number not in early:
@@ -55,7 +55,7 @@ class Scoring:
         for thread in self._threads:
             thread.join(1)  # not for a compiler
 
-    def _gains_by_threads(self, played: Played) -> bool:
+    def _gains_by_threads(self, played: EpisodeResult) -> bool:
         is_slow = played.thinking_seconds > _SLOW_MOVE_SECONDS * played.timed_moves
         return is_slow or isinstance(self._players[0], ExternalPlayer)
 
@@ -90,11 +90,11 @@ class Scoring:
             return range(0) if self._is_closed else range(first, self._taken)
 
     def _play_alone(self, player: Player, game: int) -> None:
-        sitting = Sitting(player, self._series, game, self._keeps_log)
-        while not sitting.result and not self._is_closed:
-            sitting.step()
-        if sitting.result:
-            self._results.put(sitting.result)
+        episode = Episode.of_series(player, self._series, game, self._keeps_log)
+        while not episode.result and not self._is_closed:
+            episode.step()
+        if episode.result:
+            self._results.put(episode.result)
 
     def _play_in_lockstep(self, player: Player, games: range) -> None:
         """Each game is handed on as it ends, since a batch of long ones can take minutes."""
@@ -108,4 +108,5 @@ class Scoring:
                 lanes = np.setdiff1d(running, batch.running, assume_unique=True)
                 ended = (each[lanes].tolist() for each in batch.outcomes())
                 for lane, food, steps, ending in zip(lanes.tolist(), *ended, strict=True):
-                    self._results.put(Played(games[lane] + 1, food, steps, Ending(ending).label, seconds_each, steps))
+                    result = EpisodeResult(games[lane] + 1, food, steps, Ending(ending).label, seconds_each, steps)
+                    self._results.put(result)

@@ -1,5 +1,6 @@
-"""The games that one player is given, of a task or of a stage, behind one interface."""
+"""A series is the list of games that one player is given. Each is a task's or a stage's, behind one interface."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,11 +14,14 @@ from harness.game.task import Task
 from harness.solo.stages import Apples, StageGame
 
 
-class Solo(Protocol):
+class SoloGame(Protocol):
     """One game. Agents are told its state, and the built-in players are given it as a batch of one."""
 
     @property
     def state(self) -> State: ...
+
+    @property
+    def is_over(self) -> bool: ...
 
     def as_batch(self) -> Batch: ...
 
@@ -43,30 +47,49 @@ class Series:
             return held_out_seeds(games.stop)[games.start :]
         return derive_seeds(Stream.FREE_PLAY, self.seed + np.array(games, np.int64))
 
-    def start(self, game: int) -> Solo:
+    def start(self, game: int) -> SoloGame:
         seed = self.seeds(range(game, game + 1))
-        return _OfTask(Batch(self.task, seed, self.rules)) if self.stage == NO_STAGE else _OfStage(self, seed)
+        return TaskGame(Batch(self.task, seed, self.rules)) if self.stage == NO_STAGE else _BatchedStageGame(self, seed)
 
 
-class _OfTask:
-    def __init__(self, batch: Batch) -> None:
-        self._batch, self.state = batch, state_of(batch)
+class TaskGame:
+    """One lane of a batch, in the same memory. Whoever steps the whole batch calls `moved`."""
+
+    def __init__(self, batch: Batch, lane: int = 0) -> None:
+        self.lane, self.is_over = lane, False
+        self._batch, games, only = copy.copy(batch), batch.games, slice(lane, lane + 1)
+        self._batch.games = games._replace(state=games.state[only], grid=games.grid[only], body=games.body[only])
+        self._batch.seeds, self._batch.running = batch.seeds[only], np.zeros(1, np.int64)
+        self._state: State | None = None
+
+    @property
+    def state(self) -> State:
+        if self._state is None:  # reading it takes longer than a move
+            self._state = state_of(self._batch)
+        return self._state
 
     def as_batch(self) -> Batch:
         return self._batch
 
     def step(self, action: int) -> None:
         self._batch.step([action])
-        self.state = state_of(self._batch)
+        self.moved(has_ended=not len(self._batch.running))
+
+    def moved(self, has_ended: bool) -> None:
+        self._state, self.is_over = None, has_ended
 
 
-class _OfStage(StageGame):
+class _BatchedStageGame(StageGame):
     def __init__(self, series: Series, seed: Seeds) -> None:
         rules = series.rules
         super().__init__(series.stage, rules.width, rules.height, rules.max_hunger, series.apples, int(seed[0]))
         self._task, self._seed = series.task, seed
         self._batch: Batch | None = None
         self._targets: dict[int, Cell] = {}
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.state.ending)
 
     def as_batch(self) -> Batch:
         """A task has one food: here, the apple that was nearest after the last meal, so that no player dithers."""

@@ -1,8 +1,9 @@
-"""The stage game's settings.json. It is only ever read."""
+"""Reads the C game's settings.json, which is never written."""
 
 import difflib
 import json
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -49,7 +50,7 @@ _RANGES = {
 }
 _CHOICES = {"play_tick_mode": ("timed", "step"), "agent_output_mode": tuple(STATE_FORMATS)}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_WITHOUT_EFFECT = "agent_tick_mode"
+_WITHOUT_EFFECT = re.compile(r"agent_tick_mode|stage(8|9|1[0-2])_.*")  # the game's own; stages 8 to 12 are not here
 
 
 def read_settings(path: Path, warn: Callable[[str], None]) -> Settings | None:
@@ -65,7 +66,7 @@ def read_settings(path: Path, warn: Callable[[str], None]) -> Settings | None:
     for key, given in content.items():
         if key in _DEFAULTS:
             values[key] = _value(key, given, lambda text: warn(f"{path}: {text}"))
-        elif key != _WITHOUT_EFFECT and (near := difflib.get_close_matches(key, _DEFAULTS, 1, 0.8)):
+        elif not _WITHOUT_EFFECT.fullmatch(key) and (near := difflib.get_close_matches(key, _DEFAULTS, 1, 0.8)):
             warn(f"{path}: {shorten(key, 40)} is no setting. Did you mean {near[0]}?")
     if not values:
         warn(f"{path} has none of the stage game's settings, so it is not used.")

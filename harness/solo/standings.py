@@ -1,4 +1,4 @@
-"""Who won a round of the tournament, and who leads."""
+"""A tournament's round results, and the standings that they give."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-Key = tuple[str, str]  # name and track
+PlayerKey = tuple[str, str]  # name and track
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,21 @@ class GameResult:
 @dataclass(frozen=True)
 class RoundResult:
     number: int
-    games: dict[Key, GameResult]
+    games: dict[PlayerKey, GameResult]
 
     @cached_property
     def most_food(self) -> int:
         return max(game.food for game in self.games.values())
 
     @cached_property
-    def winners(self) -> list[Key]:
+    def winners(self) -> list[PlayerKey]:
         """All with the most food, and nobody at 0."""
         return [key for key, game in self.games.items() if game.food == self.most_food > 0]
 
 
 @dataclass(frozen=True)
 class TournamentStanding:
-    key: Key
+    key: PlayerKey
     wins: int
     mean_food: float | None  # over the rounds that it played
     rank: int = 1
@@ -45,9 +45,9 @@ class TournamentStanding:
         return self.wins, -1 if self.mean_food is None else self.mean_food
 
 
-def rank(seated: Sequence[Key], results: Sequence[RoundResult]) -> list[TournamentStanding]:
+def rank(seated: Sequence[PlayerKey], results: Sequence[RoundResult]) -> list[TournamentStanding]:
     """By wins, then by mean food. Equals share a rank."""
-    foods: dict[Key, list[int]] = {key: [] for key in seated}
+    foods: dict[PlayerKey, list[int]] = {key: [] for key in seated}
     for result in results:
         for key, game in result.games.items():
             foods.setdefault(key, []).append(game.food)

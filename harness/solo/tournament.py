@@ -1,19 +1,104 @@
-"""Players side by side on the same games, round after round. It knows nothing of pace, keys or screens."""
+"""The tournament: players side by side on the same games, round after round. It has no clock and no screen."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.game.batch import Batch
-from harness.game.rules import Rules
+from harness.game.rules import STRAIGHT, Ending, Rules
 from harness.game.seeds import Stream, derive_seeds
 from harness.game.task import Task
-from harness.players.player import Entrant
-from harness.solo.seats import Game, Seat
-from harness.solo.standings import RoundResult, TournamentStanding, rank
+from harness.players.player import Closable, Entrant, Player, PolicyPlayer
+from harness.solo.episode import Episode
+from harness.solo.series import TaskGame
+from harness.solo.standings import GameResult, PlayerKey, RoundResult, TournamentStanding, rank
+from harness.text.words import shorten
+
+
+class Seat:
+    """An entrant's place. Its player is opened at first use, and stays open from round to round."""
+
+    game: TaskGame
+    episode: Episode
+
+    def __init__(self, entrant: Entrant) -> None:
+        self.entrant = entrant
+        self.is_late = False  # an external player that had no move at the last step
+        self._player: Player | None = None
+        self._has_left = False
+
+    @property
+    def key(self) -> PlayerKey:
+        return self.entrant.name, self.entrant.track
+
+    @property
+    def error(self) -> str | None:
+        if not (result := self.episode.result) or result.error is None:
+            return None
+        said = " / ".join(result.conduct.stderr_end)[-300:]
+        return shorten(f"{result.error}. Its stderr ends: {said}" if said else result.error, 500)
+
+    @property
+    def result(self) -> GameResult:
+        now, error = self.episode.state, self.error
+        return GameResult(now.eaten, now.steps, "failed" if error else now.ending, error, self.entrant.generation)
+
+    def player(self) -> Player:
+        if self._player is None and not self._has_left:
+            self._player = self.entrant.open()
+        if self._player is None or self._has_left:  # it may have been told to, by another thread, while it opened
+            raise RuntimeError("it has left the tournament")
+        return self._player
+
+    def start(self, game: TaskGame, number: int) -> None:
+        """Whatever the player raises ends this game and no other."""
+        self.game, self.episode, self.is_late = game, Episode(self.player, game, number, forfeits=Exception), False
+
+    def end(self) -> None:
+        self.episode.abandon()
+        if self.error:
+            self._close()  # so the next round starts it afresh
+
+    def leave(self) -> None:
+        self._has_left = True
+        self._close()
+
+    def prepare(self) -> None:
+        """Opens the player and loads compiled code, for which the first step would otherwise have to wait."""
+        self._new_batch().step([STRAIGHT])
+        self.decision()
+        self.episode.is_ready(0)
+
+    def decision(self) -> tuple[NDArray[np.float32], NDArray[np.float32] | None]:
+        """The inputs for the next move, or for the fatal one, and the outputs if the player is a policy."""
+        batch = self.game.as_batch()
+        if (now := batch.position(0)).ending in (Ending.WALL, Ending.BODY):
+            direction = (now.direction - self.episode.last_action + STRAIGHT) % 4
+            batch = self._new_batch()
+            batch.set_position(0, replace(now, direction=direction, steps=now.steps - 1, hunger=now.hunger - 1))
+        inputs = batch.observe([0])
+        try:
+            if not self.error and isinstance(player := self.player(), PolicyPlayer):
+                return inputs[0], player.policy.outputs(inputs)[0]
+        except Exception as error:
+            self.episode.forfeit(error)
+        return inputs[0], None
+
+    def _new_batch(self) -> Batch:
+        batch = self.game.as_batch()
+        return Batch(batch.task, batch.seeds, batch.games.rules)
+
+    def _close(self) -> None:
+        player, self._player = self._player, None
+        if isinstance(player, Closable):
+            with contextlib.suppress(Exception):  # the other seats must still be closed
+                player.close()
 
 
 class Tournament:
@@ -30,7 +115,7 @@ class Tournament:
         self.results: dict[int, RoundResult] = {}  # of the rounds that were played to their end, by number
         self.round = 0
         self.seats: list[Seat] = []
-        self.games: list[Game] = []
+        self._running: list[Seat] = []
         self._entrants = entrants
         self.next_round()
 
@@ -52,32 +137,26 @@ class Tournament:
     def next_round(self) -> None:
         """A round that is not over does not count."""
         former = {seat.entrant: seat for seat in self.seats}
-        self.seats = [former.pop(each) if each in former else Seat(each) for each in self._entrants()]
+        seats = [former.pop(each) if each in former else Seat(each) for each in self._entrants()]
         for seat in former.values():
             seat.leave()
         self.round += 1
+        self._start(seats)
         self._standings: list[TournamentStanding] | None = None
-        self.replay_round()
 
     def replay_round(self) -> None:
         """The same game with the same players. At its end, its result replaces the earlier one."""
-        for game in self.games:
-            game.release()
-        seed = derive_seeds(Stream.FREE_PLAY, self.seed, self.round)
-        self._batch = Batch(self.task, np.repeat(seed, len(self.seats)), self.rules)
-        self.games = [Game(seat, self._batch, lane) for lane, seat in enumerate(self.seats)]
-        self.steps = 0
-        self._running = self.games
+        self._start(self.seats)
 
     def step(self, patience: float = math.inf) -> None:
-        """One move in each running game, but for outside programs that need over `patience` more seconds."""
+        """One move in each running game, but for external players that need over `patience` more seconds."""
         if self.is_round_over:
             return
         if moves := self._choose(patience):
             self._play(moves)
-        self._running = [game for game in self._running if game.is_running]
+        self._running = [seat for seat in self._running if not seat.episode.result]
         if self.is_round_over:
-            result = RoundResult(self.round, {game.seat.key: game.result for game in self.games})
+            result = RoundResult(self.round, {seat.key: seat.result for seat in self.seats})
             self.results = self.results | {self.round: result}  # a new dict, since another thread may be reading
             self._standings = None
 
@@ -90,22 +169,33 @@ class Tournament:
             standings = self._standings = rank([seat.key for seat in self.seats], list(self.results.values()))
         return standings
 
-    def _choose(self, patience: float) -> dict[Game, int]:
+    def _start(self, seats: list[Seat]) -> None:
+        for seat in self.seats:
+            seat.end()
+        seed = derive_seeds(Stream.FREE_PLAY, self.seed, self.round)
+        self._batch = Batch(self.task, np.repeat(seed, len(seats)), self.rules)
+        for lane, seat in enumerate(seats):
+            seat.start(TaskGame(self._batch, lane), self.round)
+        self.seats = self._running = seats
+        self.steps = 0
+
+    def _choose(self, patience: float) -> dict[Seat, int]:
         until = perf_counter() + patience
-        waits_for_the_late = patience == math.inf or all(game.is_late for game in self._running)
-        self._batch.running = np.array([game.lane for game in self._running], np.int64)
+        waits_for_the_late = patience == math.inf or all(seat.is_late for seat in self._running)
+        self._batch.running = np.array([seat.game.lane for seat in self._running], np.int64)
         moves = {}
-        for game, observation in zip(self._running, self._batch.observe()[:, None], strict=True):
-            action = game.choose(observation, until if waits_for_the_late or not game.is_late else 0)
-            if action is not None:
-                moves[game] = action
+        for seat, observation in zip(self._running, self._batch.observe()[:, None], strict=True):
+            seat.is_late = not seat.episode.is_ready(until if waits_for_the_late or not seat.is_late else 0)
+            if not seat.is_late and (action := seat.episode.choose(observation)) is not None:
+                moves[seat] = action
         return moves
 
-    def _play(self, moves: dict[Game, int]) -> None:
+    def _play(self, moves: dict[Seat, int]) -> None:
         """All in one call, since a call costs far more than a move."""
-        self._batch.running = np.array([game.lane for game in moves], np.int64)
+        self._batch.running = np.array([seat.game.lane for seat in moves], np.int64)
         self._batch.step(list(moves.values()))
         going_on = set(self._batch.running.tolist())
-        for game in moves:
-            game.moved(has_ended=game.lane not in going_on)
+        for seat in moves:
+            seat.game.moved(has_ended=seat.game.lane not in going_on)
+            seat.episode.moved(asks_ahead=True)
         self.steps += 1

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from analysis.colours import Colours
 from harness.players.human import HUMAN
 from harness.players.player import Closable, Entrant
-from harness.solo.sitting import Played
+from harness.solo.episode import EpisodeResult
 from snakeoff.cli.command import WrongUsage
 from snakeoff.cli.play_plan import Plan, PlayFlags
 from snakeoff.cli.screens import has_display, no_keys_for_a_human, show_as_text, show_in_window
@@ -35,7 +35,9 @@ def choose_screen(flags: PlayFlags, entrant: Entrant) -> Screen:
     return Screen.TERMINAL
 
 
-def watch(entrant: Entrant, plan: Plan, flags: PlayFlags, screen: Screen, record: Callable[[Played], None]) -> None:
+def watch(
+    entrant: Entrant, plan: Plan, flags: PlayFlags, screen: Screen, record: Callable[[EpisodeResult], None]
+) -> None:
     colour = _GREEN
     if entrant.solution:
         colour = Colours.in_folder(flags.checkpoints).solution(entrant.track, entrant.solution)

@@ -13,17 +13,16 @@ from tqdm import tqdm
 
 from analysis.report.play_summary import Summary, conduct_warnings, describe_trouble
 from harness.players.agents.finding import find_agents
-from harness.players.agents.pipe import PipedAgent
-from harness.players.agents.player import AGENT, on_terms
+from harness.players.agents.player import AGENT, PipedAgent, on_terms
 from harness.players.human import HUMAN
 from harness.players.planners.situation import CannotPlay
 from harness.players.player import Entrant, Forfeit
 from harness.players.spec import BadSpec
 from harness.scheduling.local import usable_cores
 from harness.solo.champions import Champions
+from harness.solo.episode import Episode, EpisodeResult
 from harness.solo.kinds import find_entrant
 from harness.solo.scoring import Scoring
-from harness.solo.sitting import Played, Sitting
 from harness.store.errors import Unreadable
 from harness.text.tables import text_table
 from harness.text.words import shorten
@@ -39,11 +38,11 @@ class Scorer:
 
     def __init__(self, entrant: Entrant, log: TextIO | None, tell: Callable[[str], None]) -> None:
         self._entrant, self._log, self._tell = entrant, log, tell
-        self.games: list[Played] = []
+        self.games: list[EpisodeResult] = []
         self._told: set[str] = set()
         self.untold = 0
 
-    def record(self, game: Played) -> None:
+    def record(self, game: EpisodeResult) -> None:
         if self._log:
             self._log.write(game.log)
             self._log.flush()
@@ -88,7 +87,7 @@ def list_agents(as_json: bool) -> None:
         say("\nAny other program plays as 'cmd:COMMAND LINE'. `snakeoff play --help` has the built-in players.")
 
 
-def _play(entrant: Entrant, plan: Plan, flags: PlayFlags) -> list[Played]:
+def _play(entrant: Entrant, plan: Plan, flags: PlayFlags) -> list[EpisodeResult]:
     held: list[str] = []  # a terminal that shows a game has no room for them
     with contextlib.ExitStack() as stack:
         if plan.is_watched:
@@ -137,9 +136,9 @@ def _play_piped(plan: Plan) -> None:
         log = _open_log(plan, stack)
         states = stack.enter_context(os.fdopen(sys.stdout.fileno(), "wb", buffering=0, closefd=False))
         agent = PipedAgent(sys.stdin.buffer, states, plan.terms.state_format)
-        sitting = Sitting(agent, plan.series, 0, log is not None)
-        while not (game := sitting.result):
-            sitting.step()
+        episode = Episode.of_series(agent, plan.series, 0, log is not None)
+        while not (game := episode.result):
+            episode.step()
         if log:
             log.write(game.log)
     for warning in conduct_warnings([game]):

@@ -25,9 +25,9 @@ def no_keys_for_a_human(terminal_flag: str) -> WrongUsage:
 
 
 def show_in_window(show: Show, size: tuple[int, int] | None = None) -> None:
-    from viewer.screens.window import Window
+    from viewer.screens.window import WindowScreen
 
-    with Window("snakeoff", size) as window:
+    with WindowScreen("snakeoff", size) as window:
         play_live(show, window)
 
 

@@ -114,7 +114,7 @@ def view_tournament(flags: ViewFlags) -> int:
             click.echo(results_as_json(played) if flags.as_json else describe_results(played))
             raise
         click.echo(results_as_json(played) if flags.as_json else describe_results(played))
-        return SOME_RUN_FAILED if all(game.error for game in played.games) else 0
+        return SOME_RUN_FAILED if all(seat.error for seat in played.seats) else 0
 
 
 def check_output(flags: ViewFlags) -> None:

@@ -1,1 +1,1 @@
-"""Scenes as pixels, on any pygame surface. Nothing here needs a display."""
+"""Draws scenes on a pygame surface, or as text. Nothing here needs a display."""

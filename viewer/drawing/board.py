@@ -1,4 +1,4 @@
-"""One board of any size, with any number of snakes."""
+"""Draws one board of any size, with any number of snakes."""
 
 import functools
 from dataclasses import replace

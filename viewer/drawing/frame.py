@@ -1,11 +1,10 @@
-"""A whole scene, at any size."""
+"""Lays out and draws a whole scene, at any size."""
 
 from pygame import Rect, Surface
 
-from viewer.drawing.final import draw_final
 from viewer.drawing.insight import draw_insight
 from viewer.drawing.match import draw_match
-from viewer.drawing.panel import draw_panel, panel_width
+from viewer.drawing.standings import draw_final, draw_panel, panel_width
 from viewer.drawing.style import BACKGROUND, FAINT, GOLD, MUTED, TEXT, rounded, write
 from viewer.drawing.tile import draw_tile, lay_out
 from viewer.scene import Scene

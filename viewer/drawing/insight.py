@@ -1,4 +1,4 @@
-"""Beside an enlarged board: the player's inputs and its three outputs."""
+"""Draws a player's inputs and its three outputs beside an enlarged board."""
 
 import math
 

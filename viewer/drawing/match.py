@@ -1,4 +1,4 @@
-"""A match of the arena: one large board, and a card for each snake."""
+"""Draws an arena match: one large board, and a card for each snake."""
 
 import math
 import textwrap

@@ -1,4 +1,4 @@
-"""Scenes as lines of text."""
+"""Renders a scene as lines of text."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""A board with its heading, and a grid of them."""
+"""Draws a tile, which is a board with its heading, and lays tiles out in a grid."""
 
 import functools
 import math

@@ -1,1 +1,1 @@
-"""Where a show goes: a window, a terminal or a file."""
+"""Outputs for a show: a window, a terminal or a file."""

@@ -11,7 +11,7 @@ _MOST_PLAYING, _LEAST_PLAYING = 0.95, 0.25  # of a frame; drawing comes out of t
 _LONGEST_LEAP = 0.1  # seconds of the show in one frame, so that a stall skips nothing
 
 
-class Screen(Protocol):
+class LiveScreen(Protocol):
     frame_rate: int
 
     def events(self) -> list[Event]: ...
@@ -19,7 +19,7 @@ class Screen(Protocol):
     def draw(self, scene: Scene) -> None: ...
 
 
-def play_live(show: Show, screen: Screen) -> None:
+def play_live(show: Show, screen: LiveScreen) -> None:
     """The show runs in a thread, so that a slow player, or a checkpoint being read, never freezes the screen."""
     frame = 1 / screen.frame_rate
 

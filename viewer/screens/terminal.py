@@ -1,4 +1,4 @@
-"""A terminal, as a screen."""
+"""Draws scenes in a terminal with ANSI codes, and reads its keys."""
 
 import contextlib
 import os
@@ -41,7 +41,7 @@ def read_keys(typed: str) -> list[Event]:
     return [key for key in keys if key]
 
 
-class Terminal:
+class TerminalScreen:
     frame_rate = 30
 
     def __init__(self, stream: TextIO) -> None:
@@ -72,14 +72,14 @@ class Terminal:
         lines = frame.render(scene)
         is_new = not self._drawn or self._drawn[1] != frame or len(lines) != len(self._lines)
         changed = (n for n, line in enumerate(lines) if is_new or line != self._lines[n])
-        text = "\x1b[2J" * is_new + "".join(f"\x1b[{n + 1};1H\x1b[2K{lines[n]}" for n in changed)
+        text = ("\x1b[2J" if is_new else "") + "".join(f"\x1b[{n + 1};1H\x1b[2K{lines[n]}" for n in changed)
         self._stream.write(text.encode(self._stream.encoding, "replace").decode(self._stream.encoding))
         self._stream.flush()
         self._lines, self._drawn = lines, (scene, frame)
 
 
 @contextlib.contextmanager
-def open_terminal(stream: TextIO) -> Iterator[Terminal]:
+def open_terminal(stream: TextIO) -> Iterator[TerminalScreen]:
     """Leaves the terminal as it found it, also after a `kill`."""
     with contextlib.ExitStack() as undo:
         undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
@@ -91,4 +91,4 @@ def open_terminal(stream: TextIO) -> Iterator[Terminal]:
             tty.setcbreak(sys.stdin)
         undo.callback(print, _LEAVE, end="", file=stream, flush=True)
         stream.write(_ENTER)
-        yield Terminal(stream)
+        yield TerminalScreen(stream)

@@ -1,4 +1,4 @@
-"""The pygame window, as a screen."""
+"""Draws scenes in a pygame window, and reads its keys and clicks."""
 
 import os
 import sys
@@ -34,7 +34,7 @@ def has_display() -> bool:
     return pygame.display.get_driver() not in _INVISIBLE_DRIVERS
 
 
-class Window:
+class WindowScreen:
     frame_rate = 60
 
     def __init__(self, title: str, size: tuple[int, int] | None = None) -> None:

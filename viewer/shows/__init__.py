@@ -1,1 +1,1 @@
-"""What can be shown: a tournament, one player's games, or a replay."""
+"""Shows, the controllers that turn keys and time into scenes: a tournament, one player's games, or a replay."""

@@ -1,4 +1,4 @@
-"""What to call a task's inputs on an enlarged board."""
+"""Labels for each task's inputs, shown beside an enlarged board."""
 
 from collections.abc import Sequence
 

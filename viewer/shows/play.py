@@ -1,4 +1,4 @@
-"""One player's series as a show: watching a player, or being one."""
+"""The controller for `play`: one player's games, watched or steered by a human."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,8 +11,8 @@ from harness.game.rules import Cell
 from harness.game.state import State
 from harness.players.human import HumanPlayer
 from harness.players.player import Entrant, Player
+from harness.solo.episode import Episode, EpisodeResult
 from harness.solo.series import Series
-from harness.solo.sitting import Played, Sitting
 from harness.text.words import shorten
 from viewer.scene import BoardView, Colour, PanelRow, Scene, SnakeView, Tile
 from viewer.shows.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
@@ -31,7 +31,7 @@ class PlayShow:
         player: Player,
         colour: Colour,
         series: Series,
-        record: Callable[[Played], None],
+        record: Callable[[EpisodeResult], None],
         speed: float,
         keeps_log: bool = False,
         by_key: bool = False,
@@ -40,13 +40,13 @@ class PlayShow:
         self._record, self._pace, self._keeps_log = record, Pace(speed), keeps_log
         self._human = player if isinstance(player, HumanPlayer) else None
         self._by_key = by_key and self._human is not None
-        self._games: list[Played] = []
+        self._games: list[EpisodeResult] = []
         self._steps_owed: float = 0
         self.is_over = False
         self._begin(0)
 
     def press(self, event: Event) -> None:
-        sitting = self.sitting
+        episode = self.episode
         if event is Key.QUIT:
             self.is_over = True
         elif event in HEADINGS and self._human:
@@ -58,13 +58,13 @@ class PlayShow:
             self._pace.settle()
         elif event in (Key.STEP, Key.RIGHT) and self._pace.is_paused:
             self._steps_owed += 1
-        elif event is Key.NEXT and sitting.result:
+        elif event is Key.NEXT and episode.result:
             self._go_on()
         elif event is Key.NEXT:
             self._steps_owed, self._has_begun = math.inf, True  # played out, so that keys never change a result
 
     def advance(self, seconds: float, deadline: float = math.inf) -> None:
-        if self.sitting.result:
+        if self.episode.result:
             self._waited += 0 if self._pace.is_paused else seconds
             if not self._human and self._waited >= RESULT_SECONDS:
                 self._go_on()
@@ -80,16 +80,16 @@ class PlayShow:
                     break
 
     def scene(self) -> Scene:
-        sitting, games = self.sitting, self._games
-        now, name, track = sitting.state, shorten(self._entrant.name, 80), self._entrant.track
+        episode, games = self.episode, self._games
+        now, name, track = episode.state, shorten(self._entrant.name, 80), self._entrant.track
         speed = "paused" if self._pace.is_paused else f"{round(self._pace.speed, 1):,g} steps/s"
         mean = fmean(game.food for game in games) if games else None
         listed = games[-_GAMES_LISTED:]
         return Scene(
             tiles=(self._tile(now, name),),
             headline=self._headline(now),
-            is_result=sitting.result is not None,
-            title=f"Game {sitting.number:,} of {self._series.games:,}",
+            is_result=episode.result is not None,
+            title=f"Game {episode.number:,} of {self._series.games:,}",
             facts=(("Step", f"{now.steps:,}"), ("Speed", "by key" if self._by_key else speed)),
             rows=(PanelRow(1, name, track, self._colour, sum(map(has_passed, games)), mean, now.eaten),),
             history=tuple((f"Game {game.number}", describe_ending(game.ending), str(game.food)) for game in listed),
@@ -109,7 +109,7 @@ class PlayShow:
             self._go_on()
 
     def _begin(self, game: int) -> None:
-        self.sitting = Sitting(self._player, self._series, game, self._keeps_log)
+        self.episode = Episode.of_series(self._player, self._series, game, self._keeps_log)
         self._before: tuple[Cell, ...] = ()
         self._has_begun, self._waited = not self._human, 0.0
         self._steps_owed = 0
@@ -118,10 +118,10 @@ class PlayShow:
             self._human.forget_keys()
 
     def _go_on(self) -> None:
-        if self.sitting.number == self._series.games:
+        if self.episode.number == self._series.games:
             self.is_over = True
         else:
-            self._begin(self.sitting.number)
+            self._begin(self.episode.number)
 
     def _steer(self, human: HumanPlayer, heading: int) -> None:
         human.steer(heading)
@@ -131,20 +131,20 @@ class PlayShow:
 
     def _step(self, deadline: float) -> bool:
         """Whether a move was made and the game goes on."""
-        sitting = self.sitting
-        if sitting.result:
+        episode = self.episode
+        if episode.result:
             return False
         self._before = ()
-        if is_ready := sitting.is_ready(deadline):
-            self._before = sitting.state.snake
-            sitting.step()
-        if sitting.result and not self.is_over:
-            self._games.append(sitting.result)
-            self._record(sitting.result)
-        return is_ready and not sitting.result
+        if is_ready := episode.is_ready(deadline):
+            self._before = episode.state.snake
+            episode.step()
+        if episode.result and not self.is_over:
+            self._games.append(episode.result)
+            self._record(episode.result)
+        return is_ready and not episode.result
 
     def _tile(self, now: State, name: str) -> Tile:
-        result = self.sitting.result
+        result = self.episode.result
         snake = SnakeView(now.snake, now.direction, self._colour, () if result else self._before, now.has_died)
         rules = self._series.rules
         return Tile(
@@ -173,7 +173,7 @@ class PlayShow:
 
     def _hints(self) -> tuple[tuple[str, str], ...]:
         leave = ("ESC", "quit")
-        if self.sitting.result:
-            return ("N", "finish" if self.sitting.number == self._series.games else "next game"), leave
+        if self.episode.result:
+            return ("N", "finish" if self.episode.number == self._series.games else "next game"), leave
         pause = (("SPACE", "play"), ("S", "step")) if self._pace.is_paused else (("SPACE", "pause"),)
         return *pause, ("+ -" if self._human else "↑ ↓", "speed"), ("N", "play out"), leave

@@ -1,4 +1,4 @@
-"""A match of the arena, from its replay, as a show."""
+"""The controller that plays back an arena match from its replay."""
 
 import math
 from collections.abc import Iterator

@@ -1,10 +1,10 @@
-"""A tournament's results, in words, as a table and as JSON."""
+"""Formats a tournament's results as sentences, a table and JSON."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from harness.solo.standings import GameResult, Key, RoundResult
+from harness.solo.standings import GameResult, PlayerKey, RoundResult
 from harness.solo.tournament import Tournament
 from harness.text.tables import number, text_table
 from harness.text.words import shorten
@@ -59,8 +59,9 @@ def describe_results(tournament: Tournament) -> str:
         for standing in tournament.standings()
     ]
     headings = ["rank", "player", "track", "wins", "mean food", *(f"round {each.number}" for each in columns)]
+    rounds = "1 round" if tournament.rounds == 1 else f"{tournament.rounds} rounds"
     title = (
-        f"After {played} of {tournament.rounds} round{'s' * (tournament.rounds > 1)} of {tournament.task.name} "
+        f"After {played} of {rounds} of {tournament.task.name} "
         f"(--seed {tournament.seed} --timeout {tournament.rules.max_hunger})"
     )
     return f"{title}\n{text_table(headings, rows, '><<>>' + '>' * len(columns))}"
@@ -89,7 +90,7 @@ def _food(game: GameResult | None) -> str:
     return "-" if game is None else f"{game.food} (failed)" if game.error else str(game.food)
 
 
-def _names(keys: Sequence[Key], everyone: Sequence[Key]) -> str:
+def _names(keys: Sequence[PlayerKey], everyone: Sequence[PlayerKey]) -> str:
     if len(keys) > 3:
         return f"{len(keys)} players"
     taken = [name for name, _ in everyone]

@@ -1,4 +1,4 @@
-"""The tournament as a show: when it steps, what keys do, and how long a result stays."""
+"""The controller for a tournament: when it steps, what keys do, and how long a result stays."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -6,10 +6,9 @@ from dataclasses import replace
 from enum import Enum, auto
 from time import perf_counter
 
-from harness.game.batch import Position
+from harness.game.rules import Cell
 from harness.players.human import HUMAN, HumanPlayer
-from harness.solo.seats import Game
-from harness.solo.tournament import Tournament
+from harness.solo.tournament import Seat, Tournament
 from viewer.scene import Scene
 from viewer.shows.results import announce_round, announce_winner, describe_rules, round_columns, summarise_round
 from viewer.shows.show import HEADINGS, SPEED_KEYS, Click, Event, Key, Pace
@@ -49,7 +48,7 @@ class TournamentShow:
         self._pace, self._auto, self._final_seconds, self._has_keys = Pace(speed), auto, final_seconds, has_keys
         self.is_over = False
         self._enlarged: int | None = None
-        self._before: dict[Game, Position] = {}
+        self._before: dict[Seat, tuple[Cell, ...]] = {}
         self._begin_round()
 
     def press(self, event: Event) -> None:
@@ -109,13 +108,13 @@ class TournamentShow:
         )
 
     def note_failures(self) -> None:
-        for game in self.tournament.games:
-            if game.error and not self.is_over:
-                self._note(f"{game.seat.entrant.track}/{game.seat.entrant.name} lost its board: {game.error}")
-            if game.conduct.unclear_answers:
+        for seat in self.tournament.seats:
+            if seat.error and not self.is_over:
+                self._note(f"{seat.entrant.track}/{seat.entrant.name} lost its board: {seat.error}")
+            if (result := seat.episode.result) and result.conduct.unclear_answers:
                 self._note(
-                    f"{game.seat.entrant.name} gave answers that were no action, and meant straight: "
-                    f"{game.conduct.unclear_answers:,} in round {self.tournament.round}"
+                    f"{seat.entrant.name} gave answers that were no action, and meant straight: "
+                    f"{result.conduct.unclear_answers:,} in round {self.tournament.round}"
                 )
 
     @property
@@ -146,7 +145,7 @@ class TournamentShow:
             self.is_over = True
 
     def _step(self, patience: float) -> None:
-        self._before = {game: game.position for game in self.tournament.games} if self._pace.glides else {}
+        self._before = {seat: seat.game.state.snake for seat in self.tournament.seats} if self._pace.glides else {}
         self.tournament.step(patience)
         if self.tournament.is_round_over:
             self._enter(Phase.RESULT)
@@ -170,7 +169,7 @@ class TournamentShow:
         self._begin_round()
 
     def _begin_round(self) -> None:
-        self._unprepared = list(self.tournament.games)
+        self._unprepared = list(self.tournament.seats)
         players = (seat.player() for seat in self.tournament.seats if seat.entrant.track == HUMAN)
         self._human = next((player for player in players if isinstance(player, HumanPlayer)), None)
         if self._human:
@@ -192,7 +191,7 @@ class TournamentShow:
         if self.phase is Phase.RESULT:
             return announce_round(tournament.results[tournament.round])
         if self.phase is Phase.RUSHING:
-            return "Playing the round out." + " N again leaves it uncounted." * self._is_stuck
+            return "Playing the round out. N again leaves it uncounted." if self._is_stuck else "Playing the round out."
         if self._awaits_human:
             return "Press an arrow key to start"
         if self._unprepared:

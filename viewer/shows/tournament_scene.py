@@ -1,18 +1,16 @@
-"""From a tournament to the parts of a scene."""
+"""Builds a scene's tiles, standings and input display from a tournament."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from analysis.colours import Colours, baseline_colour
-from harness.game.batch import Position
-from harness.game.rules import DEATHS, Cell, Ending
+from harness.game.rules import Cell
 from harness.game.state import GOAL
 from harness.players.human import HUMAN
 from harness.players.player import Entrant
-from harness.solo.seats import Game
-from harness.solo.standings import Key
-from harness.solo.tournament import Tournament
+from harness.solo.standings import PlayerKey
+from harness.solo.tournament import Seat, Tournament
 from harness.text.words import shorten
 from viewer.scene import BoardView, Colour, Insight, PanelRow, SnakeView, Tile
 from viewer.shows.inputs import name_inputs
@@ -25,20 +23,20 @@ _ENDINGS = {"wall": "Hit the wall", "body": "Bit itself", "full board": "Full bo
 class TournamentScene:
     def __init__(self, tournament: Tournament, checkpoints: Path, shows_generations: bool = False) -> None:
         self._tournament, self._checkpoints, self._shows_generations = tournament, checkpoints, shows_generations
-        self._colours: dict[Key, Colour] = {}
+        self._colours: dict[PlayerKey, Colour] = {}
 
-    def tiles(self, before: Mapping[Game, Position], awaits_human: bool) -> tuple[Tile, ...]:
+    def tiles(self, before: Mapping[Seat, tuple[Cell, ...]], awaits_human: bool) -> tuple[Tile, ...]:
         tournament = self._tournament
         self._colour_newcomers()
         winners = tournament.results[tournament.round].winners if tournament.is_round_over else []
-        tiles = (self._tile(game, before.get(game), game.seat.key in winners) for game in tournament.games)
+        tiles = (self._tile(seat, before.get(seat, ()), seat.key in winners) for seat in tournament.seats)
         return tuple(replace(tile, prompt="This is you") if awaits_human and tile.is_human else tile for tile in tiles)
 
     def rows(self, with_rounds: bool) -> tuple[PanelRow, ...]:
         """Among equals, the round in play decides: so the first round has a live order too."""
         tournament = self._tournament
         self._colour_newcomers()
-        food = {game.seat.key: len(game.position.snake) - 1 for game in tournament.games if not with_rounds}
+        food = {seat.key: seat.game.state.eaten for seat in tournament.seats if not with_rounds}
         columns = round_columns(tournament) if with_rounds else []
         standings = sorted(tournament.standings(), key=lambda each: (each.rank, -food.get(each.key, 0)))
         order = [(each.rank, None if tournament.results else food.get(each.key)) for each in standings]
@@ -59,15 +57,14 @@ class TournamentScene:
         )
 
     def insight(self, tile: int) -> Insight:
-        inputs, outputs = self._tournament.games[tile].decision()
+        inputs, outputs = self._tournament.seats[tile].decision()
         named = name_inputs(self._tournament.task.name, inputs.tolist())
         return Insight(tile, named, None if outputs is None else tuple(outputs.tolist()))
 
-    def _tile(self, game: Game, before: Position | None, has_won: bool) -> Tile:
-        rules, entrant, now = self._tournament.rules, game.seat.entrant, game.position
-        colour, cells_before = self._colours[game.seat.key], before.snake if before and game.is_running else ()
-        snake = SnakeView(now.snake, now.direction, colour, cells_before, now.ending in DEATHS)
-        food: tuple[Cell, ...] = () if now.ending is Ending.FULL_BOARD else (now.food,)
+    def _tile(self, seat: Seat, before: tuple[Cell, ...], has_won: bool) -> Tile:
+        rules, entrant, now = self._tournament.rules, seat.entrant, seat.game.state
+        colour, cells_before = self._colours[seat.key], () if seat.episode.result else before
+        snake, food = SnakeView(now.snake, now.direction, colour, cells_before, now.has_died), now.apples
         if cells_before and len(now.snake) > len(cells_before):
             food = (now.snake[0],)  # eaten, but the gliding head is not there yet
         track = entrant.track
@@ -78,10 +75,10 @@ class TournamentScene:
             shorten(entrant.name, 80),
             track,
             colour,
-            len(now.snake) - 1,
+            now.eaten,
             now.hunger / rules.max_hunger,
-            _ending(game),
-            (game.error or "").replace(f"{entrant.folder}/", ""),
+            _ending(seat),
+            (seat.error or "").replace(f"{entrant.folder}/", ""),
             has_won,
             is_human=entrant.track == HUMAN,
         )
@@ -98,10 +95,10 @@ def _colour(entrant: Entrant, colours: Colours) -> Colour:
     return _HUMAN_COLOUR if entrant.track == HUMAN else baseline_colour(entrant.name)
 
 
-def _ending(game: Game) -> str:
-    if game.error:
-        return "Failed" if game.position.steps else "Cannot play"
-    return "" if game.is_running else describe_ending(game.position.ending.label)
+def _ending(seat: Seat) -> str:
+    if seat.error:
+        return "Failed" if seat.game.state.steps else "Cannot play"
+    return describe_ending(seat.game.state.ending)
 
 
 def describe_ending(label: str) -> str:

@@ -1,4 +1,4 @@
-"""The protocol's bytes: states, answers and the action log."""
+"""Encodes the agent protocol's states and action log, and parses its answers."""
 
 import json
 from collections.abc import Callable, Iterable

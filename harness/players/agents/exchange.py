@@ -1,4 +1,4 @@
-"""One game's talk with an agent's process. Nothing that the agent does can block it."""
+"""Non-blocking I/O with an agent's process for one game, with time-outs and limits on its output."""
 
 import contextlib
 import os

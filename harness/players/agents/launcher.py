@@ -18,7 +18,7 @@ import psutil
 from harness.process.orphans import adopt_orphans
 from harness.process.supervisor import kill_descendants
 
-assert sys.platform != "win32"  # where `Keeper` refuses to start this
+assert sys.platform != "win32"  # where `AgentRunner` refuses to start this
 
 _SECONDS_AFTER_SIGTERM = 0.5
 

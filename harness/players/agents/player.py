@@ -1,8 +1,10 @@
-"""An agent as a player."""
+"""Agents as players: a program that we start, or the one at the other end of our own streams (pipe mode)."""
 
+import contextlib
 import math
 import threading
 from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from harness.players.player import Actions, Conduct, Entrant, Forfeit, Player
 AGENT = "agent"  # the track
 
 _LEAVING_SECONDS, _HURRIED_LEAVING_SECONDS = 1.0, 0.02
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -97,3 +100,40 @@ def on_terms(entrant: Entrant, terms: Terms) -> Entrant:
         return player
 
     return replace(entrant, open=open_player)
+
+
+class PipedAgent:
+    """Whatever is at the other end of our own streams."""
+
+    def __init__(self, answers: BinaryIO, states: BinaryIO, state_format: str) -> None:
+        self._input, self._output, self._encode = answers, states, STATE_FORMATS[state_format]
+        self._answers = AnswerReader()
+
+    def is_ready(self, state: State, until: float) -> bool:
+        return True
+
+    def answer(self, state: State) -> int:
+        self._send(state)
+        if not (line := self._read_line()):
+            self._send(state)  # the protocol repeats it
+            raise Forfeit("the input ended before the game did")
+        return self._answers.read(line)
+
+    def end_game(self, state: State | None) -> Conduct:
+        if state:
+            self._send(state)
+        return Conduct(self._answers.unclear, self._answers.first_unclear)
+
+    def _read_line(self) -> bytes:
+        """All of it is read, but only its start is kept."""
+        line = part = self._input.readline(_CHUNK)
+        while part and not part.endswith(b"\n"):
+            part = self._input.readline(_CHUNK)
+            line = line if line.strip() else part or line
+        return line
+
+    def _send(self, state: State) -> None:
+        unsent = self._encode(state)
+        with contextlib.suppress(BrokenPipeError):  # answers may still come, as from a file
+            while unsent:
+                unsent = unsent[self._output.write(unsent) :]

@@ -1,4 +1,4 @@
-"""A JSON object as people type and save it."""
+"""Reads a hand-written JSON object, with comments and trailing commas."""
 
 import json
 import re

@@ -10,7 +10,7 @@ from harness.game.batch import Batch
 from harness.game.engine import FREE, STEP_X, STEP_Y, cell_at, neighbour, segment
 from harness.game.rules import NO_LIMIT, NUM_ACTIONS, STRAIGHT, Cell, Rules
 from harness.jit.decorators import inline, jit
-from harness.players.planners.situation import CannotPlay, Situation, TaskView, view_of_batch, view_of_situation
+from harness.players.planners.situation import CannotPlay, PlannerView, Situation, view_of_batch, view_of_situation
 from harness.players.player import Actions
 
 Int32s = NDArray[np.int32]
@@ -33,7 +33,7 @@ class CyclePlayer:
     def move(self, situation: Situation) -> int:
         return int(self._choose(view_of_situation(situation))[0])
 
-    def _choose(self, view: TaskView) -> Actions:
+    def _choose(self, view: PlannerView) -> Actions:
         cells, places = _tables(view.games.rules.width, view.games.rules.height)
         actions = np.empty(len(view.lanes), np.int64)
         _follow(view, cells, places, self.shortcuts, np.empty(cells.shape[1], np.int32), actions)
@@ -76,7 +76,7 @@ def _along(places: Int32s, size: int, start: int, end: int) -> int:
 
 
 @inline
-def _runs_backward(view: TaskView, lane: int, places: Int32s, size: int) -> bool:
+def _runs_backward(view: PlannerView, lane: int, places: Int32s, size: int) -> bool:
     """A snake starts with any heading and cannot reverse, so it goes round whichever way its body lies."""
     games, state = view.games, view.games.state[lane]
     head, tail = segment(games, lane, 0), segment(games, lane, state.length - 1)
@@ -100,7 +100,7 @@ def _count_steps(rules: Rules, cells: Int32s, places: Int32s, head: int, goal: i
 
 
 @inline
-def _best_action(view: TaskView, row: int, cells: Int32s, places: Int32s, shortcuts: bool, steps: Int32s) -> int:
+def _best_action(view: PlannerView, row: int, cells: Int32s, places: Int32s, shortcuts: bool, steps: Int32s) -> int:
     games, lane, size = view.games, view.lanes[row], len(cells)
     rules, state, head = games.rules, games.state[lane], segment(games, lane, 0)
     goal = size - 1
@@ -128,7 +128,7 @@ def _best_action(view: TaskView, row: int, cells: Int32s, places: Int32s, shortc
 
 
 @jit
-def _follow(view: TaskView, cells: Int32s, places: Int32s, shortcuts: bool, steps: Int32s, actions: Actions) -> None:
+def _follow(view: PlannerView, cells: Int32s, places: Int32s, shortcuts: bool, steps: Int32s, actions: Actions) -> None:
     for row in range(len(view.lanes)):
         way = np.int64(_runs_backward(view, view.lanes[row], places[0], cells.shape[1]))
         actions[row] = _best_action(view, row, cells[way], places[way], shortcuts, steps)

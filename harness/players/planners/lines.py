@@ -14,7 +14,7 @@ from harness.game.rules import NUM_ACTIONS, STRAIGHT, Rules
 from harness.jit.decorators import inline
 from harness.jit.tiles import SIDE, load, store
 from harness.players.planners.settings import SearchSettings
-from harness.players.planners.situation import TaskView
+from harness.players.planners.situation import PlannerView
 
 Node = Any  # a record of NODE: the end of a line
 NODE = np.dtype(
@@ -67,7 +67,7 @@ def new_lines(rules: Rules, settings: SearchSettings, slots: int) -> SearchLines
 
 
 @inline
-def start_line(view: TaskView, row: int, root: Node, free: Bitboard) -> None:
+def start_line(view: PlannerView, row: int, root: Node, free: Bitboard) -> None:
     rules, lane = view.games.rules, view.lanes[row]
     state = view.games.state[lane]
     root.burden = root.cost = root.eaten = root.meal = 0
@@ -80,7 +80,7 @@ def start_line(view: TaskView, row: int, root: Node, free: Bitboard) -> None:
 
 
 @inline
-def segment_of_line(view: TaskView, row: int, nodes: NDArray[np.void], level: int, place: int, index: int) -> Any:
+def segment_of_line(view: PlannerView, row: int, nodes: NDArray[np.void], level: int, place: int, index: int) -> Any:
     """The (x, y) of a segment of a node's snake: 0 is the head."""
     if index >= level:
         return position_of(view.games.rules, np.int64(segment(view.games, view.lanes[row], index - level)))
@@ -97,13 +97,13 @@ def is_in(board: Bitboard, rules: Rules, x: int, y: int) -> bool:
 
 
 @inline
-def may_enter_tail(view: TaskView, node: Node) -> bool:
+def may_enter_tail(view: PlannerView, node: Node) -> bool:
     return view.tail_is_safe and node.growing == 0 and node.length > 2
 
 
 @inline
 def extend_line(
-    view: TaskView, row: int, lines: SearchLines, slot: int, level: int, parent: int, action: int, place: int
+    view: PlannerView, row: int, lines: SearchLines, slot: int, level: int, parent: int, action: int, place: int
 ) -> bool:
     """Writes the node that an action leads to, unless the action is deadly."""
     rules, nodes = view.games.rules, lines.nodes[slot]

@@ -1,4 +1,4 @@
-"""What a planner is shown: a task's games, or one position under other rules."""
+"""A planner's input: a batch of a task's games, or one position under other rules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,8 +38,8 @@ class Planner(Protocol):
         ...
 
 
-class TaskView(NamedTuple):
-    """Either of the two, for jitted code. Planners read neither the games' food nor their random streams."""
+class PlannerView(NamedTuple):
+    """A batch or a `Situation`, for jitted code. Planners read neither the games' food nor their random streams."""
 
     games: Games
     lanes: Lanes
@@ -48,14 +48,14 @@ class TaskView(NamedTuple):
     growing: int
 
 
-def view_of_batch(batch: Batch, lanes: Lanes) -> TaskView:
+def view_of_batch(batch: Batch, lanes: Lanes) -> PlannerView:
     state = batch.games.state[lanes]
     apples = np.empty((len(lanes), 1, 2), np.int64)
     apples[:, 0, 0], apples[:, 0, 1] = state["food_x"], state["food_y"]
-    return TaskView(batch.games, lanes, apples, False, 0)
+    return PlannerView(batch.games, lanes, apples, False, 0)
 
 
-def view_of_situation(situation: Situation) -> TaskView:
+def view_of_situation(situation: Situation) -> PlannerView:
     snake = tuple((x, y) for x, y in situation.snake)
     if not all(0 <= x < situation.width and 0 <= y < situation.height for x, y in situation.apples):
         raise ValueError(f"the apples do not fit a {situation.width} x {situation.height} board")
@@ -63,4 +63,4 @@ def view_of_situation(situation: Situation) -> TaskView:
     batch.set_position(0, Position(snake, situation.direction, snake[0], hunger=situation.hunger))
     nearest = sorted(situation.apples, key=lambda apple: abs(apple[0] - snake[0][0]) + abs(apple[1] - snake[0][1]))
     apples = np.array(nearest[:MOST_APPLES], np.int64).reshape(1, -1, 2)
-    return TaskView(batch.games, batch.running, apples, bool(situation.tail_is_safe), int(situation.growing))
+    return PlannerView(batch.games, batch.running, apples, bool(situation.tail_is_safe), int(situation.growing))

@@ -3,15 +3,15 @@ import json
 import pytest
 
 from analysis.report.play_summary import Summary
-from harness.solo.sitting import Played
+from harness.solo.episode import EpisodeResult
 from tests.agent_support import stage
 
 GAMES = [
-    Played(1, 2, 10, "wall", 0.02, 10),
-    Played(2, 20, 300, "goal"),
-    Played(3, 15, 900, "body", 0.04, 20),
-    Played(4, 20, 250, "goal"),
-    Played(5, 20, 250, "goal"),
+    EpisodeResult(1, 2, 10, "wall", 0.02, 10),
+    EpisodeResult(2, 20, 300, "goal"),
+    EpisodeResult(3, 15, 900, "body", 0.04, 20),
+    EpisodeResult(4, 20, 250, "goal"),
+    EpisodeResult(5, 20, 250, "goal"),
 ]
 
 

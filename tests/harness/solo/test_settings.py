@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from harness.solo.settings import Settings, read_settings
@@ -32,6 +34,12 @@ def test_a_missing_file_is_not_created(tmp_path):
 )
 def test_a_file_is_read_however_it_was_typed(read, content):
     assert read(content) == (Settings(width=7, agent_watch=False, apples=Apples(stage5_goal_apples=3)), "")
+
+
+def test_the_settings_of_stages_8_to_12_are_no_misspellings(read):
+    later = {f"stage{stage}_{name}": 3 for stage in range(8, 13) for name in ("goal_apples", "obstacles")}
+    assert read(json.dumps({"width": 7} | later)) == (Settings(width=7), "")
+    assert "Did you mean stage5_goal_apples?" in read('{"width": 7, "stage5_goal_aples": 3}')[1]
 
 
 def test_numbers_are_clamped_and_unreadable_values_take_their_default(read):

@@ -28,17 +28,17 @@ def test_every_board_has_one_start_and_skips_only_the_cells_under_its_own_snake(
     tournament = tournament_of(a=GREEDY, b=PolicyPlayer(network()), rounds=5)
     skipped, starts = 0, set()
     for number in range(1, 6):
-        (start,) = {game.position for game in tournament.games}
+        (start,) = {seat.episode.state for seat in tournament.seats}
         starts.add(start)
-        sequences = {game: cells_of(derive_seeds(Stream.FREE_PLAY, 1, number)) for game in tournament.games}
-        lengths = dict.fromkeys(tournament.games, 0)
+        sequences = {seat: cells_of(derive_seeds(Stream.FREE_PLAY, 1, number)) for seat in tournament.seats}
+        lengths = dict.fromkeys(tournament.seats, 0)
         while not tournament.is_round_over:
-            for game, cells in sequences.items():
-                if len(game.position.snake) > lengths[game]:
-                    lengths[game] += 1
-                    while (cell := next(cells)) in game.position.snake:
+            for seat, cells in sequences.items():
+                if len(seat.episode.state.snake) > lengths[seat]:
+                    lengths[seat] += 1
+                    while (cell := next(cells)) in seat.episode.state.snake:
                         skipped += 1
-                    assert game.position.food == cell
+                    assert seat.episode.state.apples[0] == cell
             tournament.step()
         tournament.next_round()
     assert skipped > 10
@@ -58,7 +58,7 @@ def test_a_full_board_ends_a_game():
     results = []
     for _ in range(12):
         tournament.finish_round()
-        results.append(tournament.games[0].result)
+        results.append(tournament.seats[0].result)
         tournament.next_round()
     assert {(result.ending, result.food) for result in results} == {("wall", 0), ("full board", 3)}
 
@@ -68,7 +68,7 @@ def test_a_seed_repeats_a_tournament_and_a_replay_counts_once():
     for tournament in first, same, other:
         tournament.finish_round()
     same.replay_round()
-    assert same.games[0].position.steps == 0
+    assert same.seats[0].episode.state.steps == 0
     same.finish_round()
     assert first.results == same.results != other.results
     assert same.standings()[0].wins == 1
@@ -91,7 +91,7 @@ def test_equals_share_a_win_and_nobody_wins_at_zero():
     ]
 
 
-class Outside:
+class Flaky:
     """Like a program that is started, may fail, and must be closed."""
 
     def __init__(self, log, fails_at=None):
@@ -109,12 +109,12 @@ class Outside:
 
 def test_a_player_that_fails_loses_its_own_board_only():
     log, alone = [], tournament_of(greedy=GREEDY)
-    failing = [Entrant("raises", "ga", lambda: Outside(log, fails_at=3)), Entrant("shut", "ga", lambda: 1 / 0)]
+    failing = [Entrant("raises", "ga", lambda: Flaky(log, fails_at=3)), Entrant("shut", "ga", lambda: 1 / 0)]
     tournament = tournament_of(*failing, greedy=GREEDY, wild=Always(7))
     for each in alone, tournament:
         each.finish_round()
     greedy, wild, raises, shut = tournament.results[1].games.values()
-    assert greedy == alone.games[0].result
+    assert greedy == alone.seats[0].result
     assert {wild.ending, raises.ending, shut.ending} == {"failed"}
     assert (raises.steps, raises.error) == (3, "RuntimeError: gone [2J")
     tournament.next_round()
@@ -124,7 +124,7 @@ def test_a_player_that_fails_loses_its_own_board_only():
 
 def test_a_player_stays_open_until_it_is_replaced_or_the_tournament_ends():
     log, generations = [], iter((10, 10, 20))
-    with Tournament(lambda: [Entrant("a", "ga", lambda: Outside(log), "a", next(generations))], CLASSIC, 3, 9, 0) as it:
+    with Tournament(lambda: [Entrant("a", "ga", lambda: Flaky(log), "a", next(generations))], CLASSIC, 3, 9, 0) as it:
         for expected in ["open"], ["open", "close", "open"]:
             it.step()
             it.next_round()
@@ -135,12 +135,12 @@ def test_a_player_stays_open_until_it_is_replaced_or_the_tournament_ends():
 
 def test_a_dead_snake_shows_the_decision_that_killed_it():
     tournament = tournament_of(a=PolicyPlayer(network()), timeout=200)
-    (game,) = tournament.games
+    (seat,) = tournament.seats
     while not tournament.is_round_over:
-        last = game.decision()
+        last = seat.decision()
         tournament.step()
-    assert game.result.ending in ("wall", "body")
-    assert all(map(np.array_equal, game.decision(), last))
+    assert seat.result.ending in ("wall", "body")
+    assert all(map(np.array_equal, seat.decision(), last))
 
 
 @pytest.mark.parametrize(
@@ -161,6 +161,6 @@ def test_boards_side_by_side_play_the_games_that_each_would_play_alone():
     players = {"crasher": CRASHER, "net": PolicyPlayer(network()), "random": RandomPlayer(), "greedy": GREEDY}
     tournament = tournament_of(**players)
     tournament.finish_round()
-    for game, player in zip(tournament.games, players.values(), strict=True):
+    for seat, player in zip(tournament.seats, players.values(), strict=True):
         alone = play(player, CLASSIC, derive_seeds(Stream.FREE_PLAY, 1, 1), tournament.rules)
-        assert (game.result.food, game.result.steps) == (alone.food[0], alone.steps[0])
+        assert (seat.result.food, seat.result.steps) == (alone.food[0], alone.steps[0])

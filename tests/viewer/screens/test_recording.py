@@ -8,8 +8,7 @@ from PIL import Image, ImageSequence
 
 from tests.tournament_support import CIRCLER, CRASHER, GREEDY
 from viewer.drawing.frame import draw_frame
-from viewer.screens.gif import GifWriter
-from viewer.screens.recording import record
+from viewer.screens.recording import GifWriter, record
 
 SIZE = (640, 360)
 

@@ -94,17 +94,17 @@ def test_a_human_starts_the_round_and_takes_the_arrows(show_of):
     show = show_of(Entrant(HUMAN, HUMAN, HumanPlayer), auto=True)
     show.advance(60)
     assert show.scene().headline == "Press an arrow key to start"
-    (game,) = show.tournament.games
-    key, head = (Key.UP, (5, 4)) if game.position.direction % 2 else (Key.LEFT, (4, 5))
+    (seat,) = show.tournament.seats
+    key, head = (Key.UP, (5, 4)) if seat.episode.state.direction % 2 else (Key.LEFT, (4, 5))
     for each in key, Key.DOWN, Key.SLOWER:
         show.press(each)
     show.advance(0)
-    assert (game.position.snake[0], dict(show.scene().facts)["Speed"]) == (head, "7 steps/s")
+    assert (seat.episode.state.snake[0], dict(show.scene().facts)["Speed"]) == (head, "7 steps/s")
 
 
 def test_a_human_is_shown_their_board_and_a_key_before_that_turns_nothing(show_of):
     show = show_of(Entrant(HUMAN, HUMAN, HumanPlayer), a=GREEDY)
-    heading, arrows = show.tournament.games[1].position.direction, list(HEADINGS)
+    heading, arrows = show.tournament.seats[1].episode.state.direction, list(HEADINGS)
     show.press(arrows[(heading + 1) % 4])
     show.advance(0)
     assert [tile.prompt for tile in show.scene().tiles] == ["", "This is you"]
@@ -117,11 +117,11 @@ def test_a_human_is_shown_their_board_and_a_key_before_that_turns_nothing(show_o
 def test_a_click_shows_what_the_player_sees_and_will_do(show_of):
     show = started(show_of(a=GREEDY, b=PolicyPlayer(network())))
     show.press(Click(1))
-    game = show.tournament.games[1]
+    seat = show.tournament.seats[1]
     for _ in range(20):
-        insight, before = show.scene().insight, game.position.direction
+        insight, before = show.scene().insight, seat.episode.state.direction
         show.advance(0.1001)
-        assert (game.position.direction - before + 1) % 4 == np.argmax(insight.outputs)
+        assert (seat.episode.state.direction - before + 1) % 4 == np.argmax(insight.outputs)
     assert sum(len(values) for _, values in insight.inputs) == 17
     show.press(Click(1))
     assert show.scene().insight is None
@@ -157,7 +157,7 @@ def test_the_screenshot_is_from_the_middle_of_the_round(show_of, length):
 def test_the_screenshot_does_not_wait_for_one_long_game_while_the_others_end(show_of):
     show = show_of(a=GREEDY, b=GREEDY, crasher=CRASHER, circler=CIRCLER, timeout=2000)
     a, b, crasher, circler = middle_scene(show).tiles
-    assert show.tournament.games[0].result.steps < 1000
+    assert show.tournament.seats[0].result.steps < 1000
     assert (a.ending, b.ending, crasher.ending, circler.ending) == ("", "", "Hit the wall", "")
     assert a.food > 10
 
