@@ -1,9 +1,15 @@
+import os
 import signal
+import sys
 
 from hypothesis import HealthCheck, settings
 
 # A background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Container images often set this, and then each of the hundreds of processes that tests start compiles our source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 # No deadline: the first example may have to wait for the compiler.
 settings.register_profile(

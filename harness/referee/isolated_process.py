@@ -1,7 +1,10 @@
 """The referee's handle on one isolated process. Nothing that comes back from it is trusted."""
 
+import compileall
 import contextlib
+import functools
 import io
+import os
 import re
 import shutil
 import signal
@@ -18,7 +21,7 @@ import psutil
 from numpy.typing import NDArray
 
 from harness.jit.cache import copy_cache
-from harness.process.children import clean_environment, python_command
+from harness.process.children import PACKAGES_FOLDER, clean_environment, python_command
 from harness.process.supervisor import FROM_OUTSIDE, Supervised, killer
 from harness.referee.watchdog import TICK_SECONDS, Watchdog
 from harness.text.words import shorten
@@ -31,6 +34,13 @@ from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP, Request
 # Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
 _TEMPORARY = "/tmp" if sys.platform == "darwin" else None
 _NOT_ITS_TO_CLAIM = (Kind.HARNESS, Kind.BUDGET, Kind.TIME_LIMIT, Kind.STALL_LIMIT)
+
+
+@functools.cache
+def _write_bytecode() -> None:
+    """Only confined processes import the guest, and they cannot write its bytecode. Each would compile it again."""
+    if os.access(folder := PACKAGES_FOLDER / "harness", os.W_OK):
+        compileall.compile_dir(folder, quiet=2)
 
 
 class IsolatedProcess:
@@ -69,6 +79,7 @@ class IsolatedProcess:
 
     def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
         """`host` is the module whose `serve(channel)` answers the calls."""
+        _write_bytecode()
         private_cache = self.scratch / ".numba"
         copy_cache(private_cache)
         self._supervised = Supervised(
