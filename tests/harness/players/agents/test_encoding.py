@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 
@@ -6,6 +7,8 @@ import pytest
 from harness.game.rules import LEFT, RIGHT, STRAIGHT
 from harness.game.state import State
 from harness.players.agents.encoding import AnswerReader, as_json, as_raw_board, log_line
+from harness.players.agents.player import PipedAgent
+from harness.solo.episode import Episode
 from harness.solo.series import Series
 from harness.tasks.classic import CLASSIC
 from tests.agent_support import score, shell_entrant, stage
@@ -23,6 +26,45 @@ def test_an_agent_gets_the_recorded_games_byte_for_byte(tmp_path, name, states, 
     line = f"cat {shlex.quote(str(folder / f'{name}.actions.txt'))}; cat >heard"
     score(shell_entrant(line, tmp_path, form).open, stage())
     assert (tmp_path / "heard").read_bytes() == (folder / f"{name}.states.{states}").read_bytes()
+
+
+# Stage 1 on 6 x 6, worked out from the protocol's rules. A state is (tick, outcome, dir, snake).
+OPENING = [(0, "running", "right", [(2, 0)]), (1, "running", "right", [(3, 0), (2, 0)])]
+WORKED_GAMES = {
+    "s\nRIGHT\nup\n\n": [
+        *OPENING,
+        (2, "running", "down", [(3, 1), (3, 0), (2, 0)]),
+        (3, "running", "down", [(3, 2), (3, 1), (3, 0)]),
+        (4, "pass", "down", [(3, 3), (3, 2), (3, 1), (3, 0)]),
+    ],
+    "straight\n left\n": [*OPENING, (1, "fail", "up", [(3, 0), (2, 0)])],
+}
+
+
+def written_out(form, tick, outcome, heading, snake):
+    eaten, apples = (1, []) if outcome == "pass" else (0, [(3, 3)])
+    facts = {"tick": tick, "alive": outcome == "running", "score": eaten, "apples_eaten": eaten, "goal_apples": 0}
+    facts |= {"difficulty": 1, "outcome": outcome, "score_mode": "pass_fail", "width": 6, "height": 6, "dir": heading}
+    if form == "json":
+        facts |= {"vision_radius": 0, "apple_decay_ticks": 0, "tick_penalty_interval": 0, "score_multiplier": 1.0}
+        facts |= {"snake": snake, "apples": apples, "poison": [], "obstacles": []}
+        return json.dumps(facts, separators=(",", ":")).replace("1.0", "1.00") + "\n"
+    marks = dict.fromkeys(apples, "*") | dict.fromkeys(snake, "o") | {snake[0]: "@"}
+    head = "".join(f"{key}:{str(value).lower()}\n" for key, value in facts.items())
+    rows = "".join(f"|{''.join(marks.get((x, y), '.') for x in range(6))}|\n" for y in range(6))
+    return f"STATE_BEGIN\n{head}board:\n+------+\n{rows}+------+\nSTATE_END\n"
+
+
+@pytest.mark.parametrize("form", ["json", "raw_board"])
+@pytest.mark.parametrize("answers", WORKED_GAMES, ids=["pass", "fail"])
+def test_a_started_and_a_piped_agent_get_the_worked_games_byte_for_byte(tmp_path, answers, form):
+    (tmp_path / "answers").write_text(answers)
+    score(shell_entrant("cat answers; cat >heard", tmp_path, form).open, stage(side=6))
+    episode = Episode.of_series(PipedAgent(io.BytesIO(answers.encode()), piped := io.BytesIO(), form), stage(side=6), 0)
+    while not episode.result:
+        episode.step()
+    expected = "".join(written_out(form, *state) for state in WORKED_GAMES[answers])
+    assert (tmp_path / "heard").read_bytes().decode() == piped.getvalue().decode() == expected
 
 
 def test_the_two_forms_of_a_state():
