@@ -12,6 +12,7 @@ SHIPPED = sorted(shipped_folder(Track.GA).glob("[!_]*.py"))
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_it_is_self_contained_says_who_wrote_it_and_learns(tmp_path, path):
     assert "language model" in ast.get_docstring(ast.parse(path.read_text()))
     run = train(tmp_path, path, generations=20)

@@ -8,6 +8,7 @@ TRAINERS = sorted(shipped_folder(Track.XGBOOST).glob("[!_]*.py"))
 
 
 @pytest.mark.parametrize("path", TRAINERS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_it_learns_from_play_within_a_few_iterations(tmp_path, path):
     record = train(tmp_path, path, generations=6).record
     assert (record.error, record.warnings, record.replayable) == (None, (), True)

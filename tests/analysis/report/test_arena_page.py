@@ -36,6 +36,7 @@ def click(browser, selector):
     browser.find_element("css selector", selector).click()
 
 
+@pytest.mark.slow
 def test_names_and_reasoning_stay_text_and_the_controls_work(browser):
     click(browser, "#snakebench .matrix a[data-rival=bee]")
     assert text(browser, "#count") == "1 game"
@@ -58,6 +59,7 @@ def test_names_and_reasoning_stay_text_and_the_controls_work(browser):
     assert browser.title == "The arena"
 
 
+@pytest.mark.slow
 def test_the_page_follows_a_game_as_python_does(browser, replays):
     for replay in replays[1:]:
         browser.execute_script("location.hash = arguments[0]", f"#game={replay.id}")

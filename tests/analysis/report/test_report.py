@@ -97,6 +97,7 @@ def test_the_replay_is_a_median_game_of_the_median_run_whatever_the_policy(tmp_p
     assert typical_replay(entry, board.task)[1] == replay
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser(out, tmp_path):
     alone = tmp_path / "alone.html"
     alone.write_bytes((out / "report.html").read_bytes())

@@ -2,6 +2,8 @@ import signal
 import subprocess
 import threading
 
+import pytest
+
 from tests.chat_support import KEY, error, fenced, says, serving
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
@@ -34,6 +36,7 @@ def test_a_wrong_key_stops_with_the_endpoints_message(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_an_interruption_waits_for_no_reply_and_loses_none(tmp_path):
     over = threading.Event()
     with serving(says("No."), lambda body: over.wait(200) and says("Late.")) as server:

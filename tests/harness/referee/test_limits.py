@@ -19,6 +19,7 @@ def line_of(text, code):
     ("part", "code", "where"),
     [("tell", "while True: pass", "tell()"), ("reward", "return sum(range(10**14))", "calculate_reward")],
 )
+@pytest.mark.slow
 def test_a_stall_names_the_call_its_line_and_the_flag(tmp_path, part, code, where):
     text = ga_solution(**{part: code})
     error = train(tmp_path, text, limits=Limits(stall_limit=2)).record.error
@@ -27,6 +28,7 @@ def test_a_stall_names_the_call_its_line_and_the_flag(tmp_path, part, code, wher
     assert "--stall-limit" in error.message
 
 
+@pytest.mark.slow
 def test_a_run_out_of_time_has_no_score(tmp_path):
     text = ga_solution(top="import time", tell="time.sleep(0.05)")
     record = train(tmp_path, text, generations=10_000, limits=Limits(time_limit=1.5)).record
@@ -39,12 +41,14 @@ def test_a_run_out_of_time_has_no_score(tmp_path):
     ["self.hoard = np.ones(60_000_000); time.sleep(100)", HOARDING_CHILD],
     ids=["itself", "its child"],
 )
+@pytest.mark.slow
 def test_the_memory_limit_covers_the_process_tree(tmp_path, tell):
     error = train(tmp_path, ga_solution(top="import os, time", tell=tell), limits=Limits(memory_limit=300)).record.error
     assert error.kind is Kind.MEMORY_LIMIT
     assert "300 MB in tell(); --memory-limit" in error.message
 
 
+@pytest.mark.slow
 def test_the_memory_limit_holds_where_only_root_sees_shared_pages(tmp_path, monkeypatch):
     def refuse(process):
         raise psutil.AccessDenied
@@ -54,6 +58,7 @@ def test_the_memory_limit_holds_where_only_root_sees_shared_pages(tmp_path, monk
     assert train(tmp_path, text, limits=Limits(memory_limit=300, stall_limit=20)).record.error.kind is Kind.MEMORY_LIMIT
 
 
+@pytest.mark.slow
 def test_slowly_filling_too_much_memory_is_no_stall(tmp_path):
     tell = """
     for row in np.empty((1000, 1_000_000)):
@@ -70,12 +75,14 @@ def test_saving_its_state_does_not_count_against_its_memory(tmp_path):
     assert train(tmp_path, text, generations=11, limits=Limits(memory_limit=280)).record.error is None
 
 
+@pytest.mark.slow
 def test_many_short_calls_of_a_reward_are_no_stall(tmp_path):
     config = TINY_CONFIG | {"POP_SIZE": 20, "EPISODES_PER_EVAL": 1}
     text = ga_solution(top="import time", config=config, reward="time.sleep(0.2 * (env.steps == 1)); return 0")
     assert train(tmp_path, text, generations=1, limits=Limits(stall_limit=2)).record.error is None
 
 
+@pytest.mark.slow
 def test_disk_use_is_capped(tmp_path, monkeypatch):
     monkeypatch.setattr(caps, "DISK_BYTES", 100 * caps.MB)
     tell = """

@@ -19,6 +19,7 @@ def test_a_ga_solution_trains_unchanged_and_sees_no_step_limit(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["elite_imitation", "fitted_q", "good_moves"])
+@pytest.mark.slow
 def test_a_shipped_trainer_trains_unchanged(tmp_path, name):
     run = train(tmp_path, PROJECT / "xgboost_solutions" / f"{name}.py", task="rays", generations=1)
     assert (run.record.status, run.folder.read_checkpoint().policy.num_inputs) == (Status.FINISHED, 39)
@@ -33,7 +34,7 @@ def test_a_shipped_trainer_trains_unchanged(tmp_path, name):
     ids=["its model", "its arrays"],
 )
 def test_a_trainer_that_is_fixed_to_17_inputs_fails_saying_so(tmp_path, iterate):
-    record = train(tmp_path, xgboost_solution(iterate=iterate), task="rays").record
+    record = train(tmp_path, xgboost_solution(sklearn="model" in iterate, iterate=iterate), task="rays").record
     assert record.status is Status.FAILED
     assert all(words in record.error.message for words in ("17 inputs", "has 39"))
 

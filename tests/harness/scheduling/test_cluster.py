@@ -16,6 +16,8 @@ from tests.arena_support import contestants
 from tests.study_support import PACED, results, solution_processes
 from tests.support import command, run_command, wait_until, write_solution
 
+pytestmark = pytest.mark.slow
+
 TRAIN = ("train", "--solution", "paced.py", "--generations", 60)
 
 FICKLE_VERSION = """
