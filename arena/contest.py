@@ -2,25 +2,32 @@
 
 import contextlib
 import gc
+import itertools
 import math
 import tempfile
+import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from arena.archive import read_replay
 from arena.match import Match
-from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, Contestant
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import RETRY_DELAYS
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.files import write_atomically
+from harness.store.folder import LOCK
+from harness.text.progress import ProgressBar, say
 from harness.text.words import shorten
 
 _BATCHES = 32  # enough to keep many workers busy to the end, and few enough that their start-up does not count
 _POLL_SECONDS = 0.25
+_SERVER_PATIENCE = 30  # seconds: one that was started just now may still be compiling
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,65 @@ def _play(match: Match, players: dict[str, ArenaPlayer], observer: EventSender) 
 
 def replay_path(folder: Path, match_id: str) -> Path:
     return folder / f"{match_id}.json"
+
+
+@contextlib.contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    """Or two commands could both pay for one game."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Another command is playing in {folder}; waiting for that.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def play_missing(
+    matches: Sequence[Match], folder: Path, open_pool: Callable[[], Pool], retry_failed: bool
+) -> list[Match]:
+    """Plays those that the folder lacks, and returns those that could not be played. Raises `NewerFormat`."""
+    due = unplayed(matches, folder, say, retry_failed)
+    done = len(matches) - len(due)
+    say(f"Games to play: {len(due)}{f'; already in {folder}: {done}' if done else ''}.")
+    if not due:
+        return []
+    for contestant in dict.fromkeys(each for match in due for each in match.contestants if each.url):
+        _wait_for_server(contestant)
+
+    def count() -> None:
+        nonlocal done
+        done += 1
+        bar.update(done, f"[{done}/{len(matches)}] games played")
+
+    pool = open_pool()
+    with contextlib.closing(ProgressBar(len(matches), "games", done)) as bar:
+        try:
+            return play_matches(due, folder, pool, count, say)
+        except KeyboardInterrupt:
+            say("Stopping. The same command plays the games that are left.")
+            raise
+
+
+def _wait_for_server(contestant: Contestant) -> None:
+    from arena.players.url import NoAnswer, UrlPlayer
+
+    deadline = time.monotonic() + _SERVER_PATIENCE
+    with contextlib.closing(UrlPlayer(contestant.url or "")) as player:
+        for attempt in itertools.count():
+            try:
+                player.greet()
+                break
+            except NoAnswer as error:
+                if not error.is_refused or time.monotonic() > deadline:
+                    raise ConnectionError(f"No Battlesnake server answers at {contestant.name}: {error}.") from None
+            if attempt == 0:
+                say(f"Waiting up to {_SERVER_PATIENCE} s for {contestant.name} to start.")
+            time.sleep(0.25)
 
 
 def unplayed(matches: Sequence[Match], folder: Path, say: Callable[[str], None], retry_failed: bool) -> list[Match]:

@@ -1,8 +1,32 @@
 """Grades training algorithms that LLMs write. What this module exports is the public Python API."""
 
-from snakeoff.api import leaderboard, load_history, load_runs
+import importlib
+from typing import TYPE_CHECKING
+
 from snakeoff.siblings import claim_siblings
 
 claim_siblings()
 
-__all__ = ["leaderboard", "load_history", "load_runs"]
+__all__ = ["analyze", "check", "leaderboard", "load_history", "load_runs", "play", "train"]
+
+if TYPE_CHECKING:
+    from snakeoff.api.frames import leaderboard, load_history, load_runs
+    from snakeoff.api.playing import play
+    from snakeoff.api.reporting import analyze
+    from snakeoff.api.training import check, train
+else:
+    # Each is imported at first use, so that `import snakeoff` and `--help` are quick.
+    _MODULES = {
+        **dict.fromkeys(("leaderboard", "load_history", "load_runs"), "frames"),
+        **dict.fromkeys(("check", "train"), "training"),
+        "analyze": "reporting",
+        "play": "playing",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'snakeoff' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"snakeoff.api.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

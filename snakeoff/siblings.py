@@ -1,6 +1,7 @@
 """Finds our other packages beside this one, so that a user's own `analysis.py` or `harness.py` cannot hide them."""
 
 import sys
+import warnings
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
@@ -15,9 +16,26 @@ class _SiblingFinder:
 
 
 def claim_siblings() -> None:
+    """Warns of the user's own modules that `import` can no longer reach."""
+    hidden = [file for name in _SIBLINGS if (file := _users_file(name))]
     sys.meta_path.insert(0, _SiblingFinder())
     for name in _SIBLINGS:
         # A user's module that is already imported lives on under the names that they bound it to.
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if not file or Path(file).resolve().parent != _FOLDER / name:
+        if not _is_ours(name, getattr(sys.modules.get(name), "__file__", None)):
             sys.modules.pop(name, None)
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    hidden = [file for file in hidden if not script or file != Path(script).resolve()]
+    # Under `python -m snakeoff` none of the user's code runs. Until the module is found, argv[0] is "-m".
+    is_command = sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)] == "snakeoff"
+    if hidden and not is_command:
+        files = " and ".join(repr(str(file)) for file in hidden)
+        warnings.warn(f"snakeoff has a package of the same name as {files}, and hides yours. Rename it.", stacklevel=3)
+
+
+def _users_file(name: str) -> Path | None:
+    file = getattr(sys.modules.get(name), "__file__", None) or getattr(PathFinder.find_spec(name), "origin", None)
+    return Path(file).resolve() if file and not _is_ours(name, file) else None
+
+
+def _is_ours(name: str, file: str | None) -> bool:
+    return file is not None and Path(file).resolve().parent == _FOLDER / name

@@ -1,13 +1,16 @@
 """`snakeoff analyze`, and snake-ai's `analyze.py`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.tracks import Track
 from snakeoff.cli import options
 from snakeoff.cli.command import Command
+
+if TYPE_CHECKING:
+    from snakeoff.api.reporting import Report
 
 _flags = options.together(
     options.checkpoints,
@@ -28,24 +31,35 @@ _flags = options.together(
 
 @click.command(cls=Command, epilog="Example: snakeoff analyze --solutions snes tournament --show")
 @_flags
-def analyze(xg: bool, **flags: Any) -> None:
+def analyze(**flags: Any) -> None:
     """Rank the runs in a checkpoint folder, and write the leaderboard, the plots and report.html.
 
     It reads snake-ai's checkpoints too, and works while a study is running.
     """
-    from snakeoff.cli.reports import analyse_folder
-
-    analyse_folder(track="xgboost" if xg else None, **flags)
+    _analyse(**flags)
 
 
 @click.command(cls=Command, epilog="Example: analyze.py --xg")
 @_flags
-def snake_ai_analyze(xg: bool, **flags: Any) -> None:
+def snake_ai_analyze(**flags: Any) -> None:
     """Analyse the GA track, or with --xg the XGBoost track.
 
     Besides the report, it writes llm_comparison_plot.png or xgboost_comparison_plot.png in this folder.
     """
-    from snakeoff.cli.reports import analyse_folder
+    track = Track.XGBOOST if flags["xg"] else Track.GA
+    _analyse(track=track, comparison=Path(track.spec.comparison_plot), **flags)
+    click.echo(f"Comparison plot: {track.spec.comparison_plot}")
 
-    track = Track.XGBOOST if xg else Track.GA
-    analyse_folder(track=track, comparison=Path(track.spec.comparison_plot), **flags)
+
+def _analyse(solutions: tuple[str, ...], more_solutions: tuple[str, ...], **flags: Any) -> None:
+    from snakeoff.api.reporting import ReportOptions, analyse_folder
+
+    print_report(analyse_folder(ReportOptions(solutions=solutions + more_solutions, **flags)))
+
+
+def print_report(report: "Report") -> None:
+    from analysis.report.terminal import describe_leaderboards
+
+    click.echo(describe_leaderboards(report.boards))
+    if report.page:
+        click.echo(f"\nReport: {report.page}, with the plots and tables beside it")

@@ -1,14 +1,20 @@
 """`snakeoff arena`."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.rules.rulesets import RULESETS, SNAKEBENCH
+from arena.rules.rulesets import RULESETS, SNAKEBENCH, make_rules
 from harness.game.rules import LARGEST_SIDE
+from harness.text.progress import say
+from snakeoff.api.arguments import BadArgument, OperationFailed, as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
+
+if TYPE_CHECKING:
+    from arena.match import Match
 
 PLAYERS = """\b
 A SPEC is one of:
@@ -20,11 +26,7 @@ A SPEC is one of:
   http://HOST:PORT             any Battlesnake server"""
 
 sources = options.together(
-    click.option(
-        "--base-url",
-        metavar="URL",
-        help="The default endpoint for models.  [default: OPENAI_BASE_URL, or else OpenAI's]",
-    ),
+    options.base_url,
     options.checkpoints,
     options.task(),
     click.option("--protocol", metavar="NAME", help="Champions of this protocol.  [default: the one with most games]"),
@@ -75,12 +77,96 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @options.as_json
 @sources
 @click.argument("more_models", nargs=-1, metavar="")
-def arena(**flags: Any) -> None:
+def arena(
+    players: tuple[str, ...],
+    models: tuple[str, ...],
+    more_models: tuple[str, ...],
+    rules: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    out: Path | None,
+    retry_failed: bool,
+    rate: Path | None,
+    as_json: bool,
+    **game: Any,
+) -> None:
     """Let snakes fight on one board, and rate them.
 
     Each game is saved as it ends, and the same command again plays only those that are missing. The ratings cover
     all the games in the folder that have the same rules.
     """
-    from snakeoff.cli.contests import ArenaFlags, run_arena
+    from arena.contest import folder_lock, play_missing
+    from harness.store.errors import NewerFormat
+    from snakeoff.api.training import StudyOptions
 
-    raise SystemExit(run_arena(ArenaFlags(**flags)))
+    if more_models and not models:
+        raise BadArgument(f"{more_models[0]!r} follows no --models. Give --player once for each player.")
+    if rate:
+        if players or models:
+            raise BadArgument("--rate plays nothing, so it takes no players.")
+        _report(rate, out or rate, rules, as_json)
+        return
+    specs = [*players, *(f"llm:{model.removeprefix('llm:')}" for model in (*models, *more_models))]
+    matches, folder = _plan(specs, rules or SNAKEBENCH, **game), out or Path("matches")
+    with folder_lock(folder):
+        try:
+            failed = play_missing(
+                matches, folder, StudyOptions(workers=workers, scheduler=scheduler).open_pool, retry_failed
+            )
+        except NewerFormat as error:
+            raise OperationFailed(str(error)) from None
+        if len(failed) < len(matches):
+            _report(folder, folder, matches[0].rules.name, as_json)
+    if failed:
+        say(f"{len(failed)} of {len(matches)} games could not be played. The same command tries them again.")
+        raise SystemExit(SOME_RUN_FAILED)
+
+
+def _plan(
+    specs: list[str],
+    rules: str,
+    games: int | None,
+    all_in: bool,
+    width: int | None,
+    height: int | None,
+    max_rounds: int | None,
+    num_apples: int | None,
+    move_timeout: float,
+    seed: int,
+    **places: Any,
+) -> list["Match"]:
+    from arena.match import plan_matches
+    from arena.players.kinds import Sources, find_contestants
+    from harness.players.spec import BadSpec
+
+    if len(specs) < (1 if rules == "solo" else 2):
+        raise BadArgument("A game takes two players, or one under --rules solo: --player flood --player random.")
+    with as_bad_argument(BadSpec):
+        contestants = find_contestants(specs, Sources(**places))
+    games = games or (len(specs) if all_in else 2)
+    try:
+        ruleset = make_rules(rules, apples=num_apples, width=width, height=height, max_rounds=max_rounds)
+        return plan_matches(ruleset, contestants, games, seed, all_in, round(1000 * move_timeout))
+    except ValueError as error:
+        raise BadArgument(f"There can be no such game: {error}.") from None
+
+
+def _report(folder: Path, out: Path, rules: str | None, as_json: bool) -> None:
+    """The page has every league, and the terminal that of `rules`, if they are given."""
+    from analysis.report.arena_page import write_arena_page
+    from analysis.report.arena_tables import describe_league, league_as_data
+    from arena.archive import read_folder
+    from arena.standings import leagues
+
+    replays, notes = read_folder(folder)
+    for note in notes:
+        say(note)
+    found = leagues(replays.values())
+    if not (shown := [league for league in found if rules in (None, league.rules)]):
+        raise BadArgument(f"There are no replays{f' of {rules} games' if rules else ''} in {folder}.")
+    files = {replay.id: path for path, replay in replays.items()}
+    page = write_arena_page(out, [*shown, *(league for league in found if rules not in (None, league.rules))], files)
+    if as_json:
+        click.echo(json.dumps({"format": 1, "leagues": list(map(league_as_data, shown)), "page": str(page)}, indent=2))
+    else:
+        click.echo("\n\n".join([*map(describe_league, shown), f"Replays and head-to-head results: {page}"]))

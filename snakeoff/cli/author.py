@@ -1,16 +1,26 @@
 """`snakeoff author`."""
 
-from typing import Any
+import contextlib
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.wire.limits import Limits
+from harness.text.progress import ProgressBar, say
+from harness.text.tables import duration, number, text_table
+from harness.text.words import counted, shorten
+from harness.tracks import Track
+from snakeoff.api.arguments import as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command
+
+if TYPE_CHECKING:
+    from harness.llm.samples import Sample
 
 
-def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str, **more: Any) -> options.Decorator:
-    return click.option(flag, type=kind, default=default, show_default=True, metavar=metavar, help=text, **more)
+def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> options.Decorator:
+    return options.setting(flag, type=kind, default=default, metavar=metavar, text=text)
 
 
 @click.command(cls=Command, epilog="Example: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1")
@@ -19,16 +29,14 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str, **more
 @_setting("--repairs", click.IntRange(min=0), 1, "N", "Times that a failure goes back to the model.")
 @click.option("--xg", is_flag=True, help="For the XGBoost track.")
 @options.task()
-@click.option(
-    "--base-url", metavar="URL", help="The default endpoint for models.  [default: OPENAI_BASE_URL, or else OpenAI's]"
-)
+@options.base_url
 @_setting("--temperature", click.FloatRange(0, 10), None, "T", "For sampling; by default the endpoint's own.")
 @_setting("--max-tokens", options.COUNT, 32768, "N", "For one reply, with its reasoning.")
-@_setting("--timeout", float, 1800, "SECONDS", "For one reply, with its retries.", callback=options.positive_seconds)
+@options.seconds("--timeout", 1800, "For one reply, with its retries.")
 @_setting("--concurrency", options.COUNT, 8, "N", "Requests at a time.")
 @options.workers
-@_setting("--stall-limit", float, 300, "SECONDS", "For one call into a solution.", callback=options.positive_seconds)
-@_setting("--memory-limit", options.COUNT, Limits.memory_limit, "MB", "For a solution and its children.")
+@options.seconds("--stall-limit", 300, "For one call into a solution.")
+@options.memory_limit
 def author(
     specs: tuple[str, ...],
     base_url: str | None,
@@ -51,11 +59,63 @@ def author(
       price=IN/OUT      for a million tokens in, and out
       label=NAME        the name to rank it under
     """
-    from harness.llm.authoring import Order
-    from harness.tracks import Track
-    from snakeoff.cli.authors import ask_models
-    from snakeoff.cli.studies import StudyFlags
+    from harness.llm import authoring
+    from harness.llm.chat import Rejected
+    from harness.llm.model import BadModel, parse_model
+    from snakeoff.api.training import StudyOptions
 
-    checks = StudyFlags(workers=workers, stall_limit=stall_limit, memory_limit=memory_limit)
-    wanted = Order(track=Track.XGBOOST if xg else Track.GA, limits=checks.limits, **order)
-    raise SystemExit(ask_models(specs, base_url, wanted, checks))
+    checks = StudyOptions(workers=workers, stall_limit=stall_limit, memory_limit=memory_limit)
+    wanted = authoring.Order(track=Track.XGBOOST if xg else Track.GA, limits=checks.limits, **order)
+    try:
+        with as_bad_argument(BadModel):
+            models = [parse_model(spec, base_url) for spec in specs]
+            with contextlib.closing(ProgressBar(len(models) * wanted.samples, "samples")) as bar:
+                samples = authoring.author(models, wanted, checks.open_pool, _AuthorWatcher(bar))
+    except KeyboardInterrupt:
+        say("Stopping. The replies so far are kept, and the same command goes on from them.")
+        raise
+    is_rejected = any(isinstance(sample.trouble, Rejected) for sample in samples)
+    if not is_rejected or any(sample.is_written for sample in samples):
+        click.echo(_describe(samples))
+    all_work = all(sample.is_written and sample.provenance.works for sample in samples)
+    raise SystemExit(WRONG_USAGE if is_rejected else 0 if all_work else SOME_RUN_FAILED)
+
+
+class _AuthorWatcher:
+    def __init__(self, bar: ProgressBar) -> None:
+        self._bar, self._began = bar, time.monotonic()
+
+    def note(self, text: str) -> None:
+        say(shorten(text, 800))
+
+    def waiting(self, ended: int, total: int, requests: int) -> None:
+        detail = f"waiting for {requests} {'replies' if requests > 1 else 'reply'}"
+        line = f"{ended}/{total} samples after {duration(time.monotonic() - self._began)}; {detail}"
+        self._bar.update(ended, line, detail, total)
+
+
+def _describe(samples: Sequence["Sample"]) -> str:
+    headings = ("model", "file", "result", "tokens in", "tokens out", "cost")
+    parts = [text_table(headings, list(map(_row, samples)), "<<<>>>")]
+    broken = [sample for sample in samples if sample.is_written and not sample.provenance.works]
+    parts += [f"{sample.path.name}: {shorten(sample.provenance.attempts[-1].error or '', 800)}" for sample in broken]
+    if missing := sum(not sample.is_written for sample in samples):
+        parts.append(f"{missing} not written, which does not count against a model. The same command asks again.")
+    elif all(sample.was_there for sample in samples):
+        parts.append("Every sample was already there. A larger --samples asks for more.")
+    else:
+        parts.append("To train them and rank the models: snakeoff run")
+    return "\n\n".join(parts)
+
+
+def _row(sample: "Sample") -> list[str]:
+    if not sample.is_written:
+        return [sample.model.label, "-", "not written", "-", "-", "-"]
+    provenance, totals = sample.provenance, sample.provenance.totals()
+    result = "works" if provenance.works else "failed"
+    if provenance.repairs:
+        result += f" after {counted(provenance.repairs, 'repair')}"
+    if provenance.attempts[-1].cut_off:
+        result += ", cut off"
+    tokens = (number(totals[name], 0) for name in ("input_tokens", "output_tokens"))
+    return [sample.model.label, str(sample.path), result, *tokens, number(totals["cost"], 4)]

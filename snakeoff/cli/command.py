@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-SOME_RUN_FAILED, INTERRUPTED = 1, 130  # click itself gives 2 for wrong usage
+from snakeoff.api.arguments import BadArgument, OperationFailed
+
+SOME_RUN_FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 SETTINGS = {
     "help_option_names": ["-h", "--help"],
@@ -34,11 +36,13 @@ class Command(click.Command):
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             raise  # click ends quietly
-        except OSError as error:
+        except BadArgument as error:
+            raise _WrongUsage(str(error)) from None
+        except (OSError, OperationFailed) as error:
             raise click.ClickException(str(error)) from None
 
 
-class WrongUsage(click.ClickException):
+class _WrongUsage(click.ClickException):
     """One message and exit status 2, without the usage text."""
 
-    exit_code = 2
+    exit_code = WRONG_USAGE

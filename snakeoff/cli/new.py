@@ -2,7 +2,8 @@
 
 import click
 
-from snakeoff.cli.command import Command, WrongUsage
+from snakeoff.api.arguments import as_bad_argument
+from snakeoff.cli.command import Command
 
 
 @click.command(cls=Command, epilog="Example: snakeoff new mine && snakeoff check mine")
@@ -13,8 +14,6 @@ def new(name: str, xg: bool) -> None:
     from harness.solutions.starter import write_starter
     from harness.tracks import Track
 
-    try:
+    with as_bad_argument(ValueError):
         path = write_starter(name, Track.XGBOOST if xg else Track.GA)
-    except ValueError as error:
-        raise WrongUsage(str(error)) from None
     click.echo(f"Wrote {path}. Edit it, then: snakeoff check {path.stem}")

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from harness.wire.limits import Limits
+from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS
 
 Decorator = Callable[[Any], Any]
 
-LARGEST_SEED = 2**32 - 1
 COUNT = click.IntRange(min=1)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -23,6 +23,20 @@ def together(*decorators: Decorator) -> Decorator:
         return function
 
     return apply
+
+
+def number(flag: str, text: str, default: int | None = None, metavar: str = "N") -> Decorator:
+    """A whole number, in the range that the API allows for the argument of that name."""
+    kind = click.IntRange(*RANGES[flag.removeprefix("--").replace("-", "_")])
+    return setting(flag, default=default, metavar=metavar, text=text, type=kind)
+
+
+def setting(*flags: str, default: Any, metavar: str, text: str, **more: Any) -> Decorator:
+    return click.option(*flags, default=default, show_default=True, metavar=metavar, help=text, **more)
+
+
+def seconds(flag: str, default: float, text: str) -> Decorator:
+    return setting(flag, default=default, metavar="SECONDS", text=text, type=float, callback=positive_seconds)
 
 
 def _known_task(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -51,12 +65,8 @@ checkpoints = click.option(
 out = click.option(
     "--out", type=FOLDER, default="report", show_default=True, metavar="DIR", help="Where the report goes."
 )
-seed = click.option(
-    "--seed", type=click.IntRange(0, LARGEST_SEED), default=0, show_default=True, metavar="S", help="The first seed."
-)
-workers = click.option(
-    "--workers", type=COUNT, metavar="N", help="Cores to use.  [default: all that this process may use]"
-)
+seed = number("--seed", "The first seed.", 0, "S")
+workers = number("--workers", "Cores to use.  [default: all that this process may use]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster in place of local processes.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 solutions_dir = click.option(
@@ -67,48 +77,46 @@ solutions_dir = click.option(
     metavar="DIR",
     help="Look for solutions here, and not in the default folders. Repeatable.",
 )
+base_url = click.option(
+    "--base-url", metavar="URL", help="The default endpoint for models.  [default: OPENAI_BASE_URL, or else OpenAI's]"
+)
+memory_limit = number("--memory-limit", "For a solution and its children.", Limits.memory_limit, "MB")
+
+agent_terms = together(
+    click.option(
+        "--state",
+        type=click.Choice(STATE_FORMATS),
+        metavar="|".join(STATE_FORMATS),
+        help="The form in which an agent gets each state.  [default: json]",
+    ),
+    seconds("--move-timeout", MOVE_TIMEOUT, "For one answer of an agent."),
+)
 
 
 def limits_with(stall_limit: float) -> Decorator:
-    def limit(flag: str, default: float, text: str, **kind: Any) -> Decorator:
-        return click.option(flag, default=default, show_default=True, help=text, **kind)
-
-    seconds = {"type": float, "callback": positive_seconds, "metavar": "SECONDS"}
     return together(
-        limit("--time-limit", Limits.time_limit, "For one run, summed over resumes.", **seconds),
-        limit("--stall-limit", stall_limit, "For one call into a solution.", **seconds),
-        limit("--memory-limit", Limits.memory_limit, "For a solution and its children.", type=COUNT, metavar="MB"),
+        seconds("--time-limit", Limits.time_limit, "For one run, summed over resumes."),
+        seconds("--stall-limit", stall_limit, "For one call into a solution."),
+        memory_limit,
         click.option("--no-sandbox", is_flag=True, help="Do not confine solutions. Only for those that you trust."),
     )
 
 
+# One flag for each field of the API's `ProtocolOptions`.
+protocol = together(
+    task(),
+    number("--generations", "Generations a run; caps a trainer's ITERATIONS.  [default: the task's, 500 on classic]"),
+    number("--max-games", "An equal budget of games a run, in place of the default generations."),
+    number("--trainer-threads", "Cores for each XGBoost trainer; part of the protocol.", 1),
+)
+
 study = together(
     solutions_dir,
-    task(),
-    click.option(
-        "--generations",
-        type=COUNT,
-        metavar="N",
-        help="Generations a run; caps a trainer's ITERATIONS.  [default: the task's, 500 on classic]",
-    ),
-    click.option(
-        "--max-games",
-        type=COUNT,
-        metavar="N",
-        help="An equal budget of games a run, in place of the default generations.",
-    ),
-    click.option(
-        "--trainer-threads",
-        type=COUNT,
-        default=1,
-        show_default=True,
-        metavar="N",
-        help="Cores for each XGBoost trainer; part of the protocol.",
-    ),
+    protocol,
     click.option(
         "--exact-rewards", is_flag=True, help="Call the reward, and XGBoost's predictions, with no shortcut. Slower."
     ),
-    click.option("--runs", type=COUNT, metavar="N", help="Runs a solution, with the seeds S to S+N-1."),
+    number("--runs", "Runs a solution, with the seeds S to S+N-1."),
     seed,
     workers,
     scheduler,

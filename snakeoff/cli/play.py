@@ -1,12 +1,17 @@
 """`snakeoff play`."""
 
+import json
+import os
+import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from snakeoff.cli import agent_options, options
-from snakeoff.cli.command import Command
+from snakeoff.api.arguments import BadArgument
+from snakeoff.cli import options
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
 
 _EPILOG = """\b
 A SPEC is random, naive, greedy, search[,depth=20,guide=NAME,...], cycle, human,
@@ -18,26 +23,20 @@ While watching:  SPACE pause   S one step   + - speed   N play out, next game   
 Example: snakeoff play --player agent:python --stage 5 --games 20"""
 
 
-def _number(flag: str, least: int, most: int, text: str, metavar: str = "N") -> options.Decorator:
-    return click.option(flag, type=click.IntRange(least, most), metavar=metavar, help=text)
-
-
 @click.command(cls=Command, epilog=_EPILOG)
 @click.option("--player", metavar="SPEC", help="Who plays.")
 @options.task(default=None)
-@_number("--stage", 1, 7, "Play this stage of the agent protocol's game, under its own rules.")
-@_number("--games", 1, 1_000_000, "Games to play.  [default: 1,000; on a stage, 100]")
-@_number("--width", 1, 100, "Of the board.  [default: the task's; on a stage, 20]")
-@_number("--height", 1, 100, "Of the board.")
-@_number(
-    "--starve", 1, 1_000_000_000, "Steps without food that end a game.  [default: the task's; on a stage, 20 a cell]"
-)
-@_number("--seed", 0, options.LARGEST_SEED, "Play the games S, S+1, ... in place of the held-out ones.", "S")
+@options.number("--stage", "Play this stage of the agent protocol's game, under its own rules.")
+@options.number("--games", "Games to play.  [default: 1,000; on a stage, 100]")
+@options.number("--width", "Of the board.  [default: the task's; on a stage, 20]")
+@options.number("--height", "Of the board.")
+@options.number("--starve", "Steps without food that end a game.  [default: the task's; on a stage, 20 a cell]")
+@options.number("--seed", "Play the games S, S+1, ... in place of the held-out ones.", metavar="S")
 @options.as_json
 @click.option("--watch/--no-watch", "--terminal", "watch", default=None, help="Show the games in the terminal.")
 @click.option("--window", is_flag=True, help="Show the games in a window.")
-@_number("--speed", 1, 1000, "Steps a second, while watching.  [default: 10]")
-@agent_options.terms
+@options.number("--speed", "Steps a second, while watching.  [default: 10]")
+@options.agent_terms
 @click.option(
     "--log-actions",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -55,10 +54,53 @@ def play(lists_agents: bool, **flags: Any) -> None:
 
     A settings.json of the stage game in this folder is read, and flags win over it.
     """
-    from snakeoff.cli.play_plan import PlayFlags
-    from snakeoff.cli.playing import list_agents, play_series
-
     if lists_agents:
-        list_agents(flags["as_json"])
+        _list_agents(flags["as_json"])
+    elif flags["pipe"]:
+        _play_piped(flags)
     else:
-        raise SystemExit(play_series(PlayFlags(**flags)))
+        _play(flags)
+
+
+def _play(flags: dict[str, Any]) -> None:
+    from snakeoff.api.playing import PlayOptions, PlaySession
+
+    def print_summary() -> None:
+        click.echo(session.summary().as_json() if flags["as_json"] else session.summary().as_text())
+
+    session = PlaySession(PlayOptions(**flags))
+    try:
+        session.run()
+    except KeyboardInterrupt:
+        if session.has_begun:
+            print_summary()
+        raise
+    print_summary()
+    raise SystemExit(SOME_RUN_FAILED if session.games and all(game.error for game in session.games) else 0)
+
+
+def _play_piped(flags: dict[str, Any]) -> None:
+    from snakeoff.api.playing import PlayOptions, PlaySession
+
+    others = {f"--{name.removeprefix('as_')}": flags[name] for name in ("player", "as_json", "watch", "window")}
+    others["--games"] = flags["games"] not in (None, 1)
+    if given := [flag for flag, value in others.items() if value]:
+        raise BadArgument(f"--pipe plays one game on stdout and stdin, so it cannot be used with {given[0]}.")
+    with os.fdopen(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as states:
+        PlaySession(PlayOptions(**flags)).run_piped(sys.stdin.buffer, states)
+
+
+def _list_agents(as_json: bool) -> None:
+    from harness.players.agents.finding import find_agents
+    from harness.text.progress import say
+    from harness.text.tables import text_table
+
+    agents, skipped = find_agents()
+    for reason in skipped.values():
+        say(f"Skipped: {reason}")
+    if as_json:
+        click.echo(json.dumps([asdict(agent) for agent in agents], indent=2, default=str))
+    else:
+        rows = [(f"agent:{agent.name}", agent.description, str(agent.folder)) for agent in agents]
+        click.echo(text_table(("player", "description", "folder"), rows, "<<<"))
+        say("\nAny other program plays as 'cmd:COMMAND LINE'. `snakeoff play --help` has the built-in players.")

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from snakeoff.cli import options
-from snakeoff.cli.command import Command
+from snakeoff.cli.analyze import print_report
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
 
 RUNS = 3
 QUICK_GENERATIONS = 20
@@ -20,15 +21,17 @@ def run(quick: bool, out: Path, **flags: Any) -> None:
     """Train every solution (3 runs each), grade them, and write the report."""
     from analysis.colours import Colours
     from analysis.ranking.loading import load_study
-    from snakeoff.cli.progress import say
-    from snakeoff.cli.reports import check_writable, report
-    from snakeoff.cli.studies import StudyFlags, exit_status, run_study
+    from snakeoff.api.reporting import check_writable, make_report
+    from snakeoff.api.training import StudyOptions, run_study
 
     flags["runs"] = flags["runs"] or (1 if quick else RUNS)
     flags["generations"] = flags["generations"] or (QUICK_GENERATIONS if quick else None)
-    study = StudyFlags(**flags)
+    study = StudyOptions(solutions=["all"], **flags)
     check_writable(out)
-    runs = run_study(study.find(["all"]), study)
-    click.echo()
-    report(load_study(runs, say, Colours.in_folder(study.checkpoints)), out)
-    raise SystemExit(exit_status(runs))
+    result = run_study(study)
+    try:
+        report = make_report(load_study(result.runs, study.say, Colours.in_folder(study.checkpoints)), out)
+    finally:  # the files come first, since the terminal may be gone
+        click.echo(f"{result.summary}\n")
+    print_report(report)
+    raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)

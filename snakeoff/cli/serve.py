@@ -1,13 +1,19 @@
 """`snakeoff serve`."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness.text.progress import say
+from harness.text.tables import number, text_table
+from snakeoff.api.arguments import BadArgument, as_bad_argument
 from snakeoff.cli import options
 from snakeoff.cli.arena import PLAYERS, sources
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
+
+if TYPE_CHECKING:
+    from arena.players.player import Contestant
 
 
 def _colour(_: click.Context, __: click.Parameter, text: str) -> str:
@@ -16,23 +22,21 @@ def _colour(_: click.Context, __: click.Parameter, text: str) -> str:
     return f"#{text.removeprefix('#')}"
 
 
-def _setting(*flags: str, default: Any, metavar: str, text: str, **more: Any) -> options.Decorator:
-    return click.option(*flags, default=default, show_default=True, metavar=metavar, help=text, **more)
-
-
 @click.command(cls=Command, epilog=f"{PLAYERS}\n\nExample: snakeoff serve --player mcts --port 8123")
 @click.option("--player", required=True, metavar="SPEC", help="Who moves.")
-@_setting("--port", default=8000, type=click.IntRange(0, 65535), metavar="N", text="0 takes any that is free.")
-@_setting("--host", default="127.0.0.1", metavar="ADDRESS", text="0.0.0.0 lets other machines in.")
-@_setting(
+@options.setting("--port", default=8000, type=click.IntRange(0, 65535), metavar="N", text="0 takes any that is free.")
+@options.setting("--host", default="127.0.0.1", metavar="ADDRESS", text="0.0.0.0 lets other machines in.")
+@options.setting(
     "--margin", default=50, type=click.IntRange(0, 600_000), metavar="MS", text="Of a move's time, for the network."
 )
-@_setting("--name", default="snakeoff", metavar="TEXT", text="The snake's name and author.")
-@_setting("--colour", "--color", default="#009e73", callback=_colour, metavar="HEX", text="The snake's colour.")
-@_setting("--head", default="default", metavar="NAME", text="One of Battlesnake's heads.")
-@_setting("--tail", default="default", metavar="NAME", text="One of Battlesnake's tails.")
+@options.setting("--name", default="snakeoff", metavar="TEXT", text="The snake's name and author.")
+@options.setting("--colour", "--color", default="#009e73", callback=_colour, metavar="HEX", text="The snake's colour.")
+@options.setting("--head", default="default", metavar="NAME", text="One of Battlesnake's heads.")
+@options.setting("--tail", default="default", metavar="NAME", text="One of Battlesnake's tails.")
 @click.option("--probe", is_flag=True, help="Serve nothing: time the player's models, and suggest a margin.")
-@_setting("--requests", default=20, type=options.COUNT, metavar="N", text="How many --probe sends to each model.")
+@options.setting(
+    "--requests", default=20, type=options.COUNT, metavar="N", text="How many --probe sends to each model."
+)
 @sources
 def serve(
     player: str,
@@ -53,12 +57,34 @@ def serve(
     """
     from arena.battlesnake import server
     from arena.battlesnake.app import Looks
-    from arena.players.kinds import Sources
-    from snakeoff.cli.contests import contestants_for
-    from snakeoff.cli.probing import probe_models
-    from snakeoff.cli.progress import say
+    from arena.players.kinds import Sources, find_contestants
+    from harness.players.spec import BadSpec
 
-    (contestant,) = contestants_for([player], Sources(**places))
+    with as_bad_argument(BadSpec):
+        (contestant,) = find_contestants([player], Sources(**places))
     if probe:
-        raise SystemExit(probe_models(contestant, requests))
+        raise SystemExit(_probe(contestant, requests))
     server.serve(contestant, Looks(name, colour, head, tail), host, port, margin, say)
+
+
+def _probe(contestant: "Contestant", requests: int) -> int:
+    """Returns the exit status."""
+    from arena.battlesnake.probe import measure, suggest_margin
+    from arena.players.prompt import HURRY, THINK
+
+    if not contestant.models:
+        raise BadArgument(f"--probe times models, and {contestant.name} asks none: give llm:MODEL or race:MODEL.")
+    latencies = []
+    for model in contestant.models:
+        say(f"Asking {model.name} for {requests} moves.")
+        latencies.append(measure(model, HURRY if contestant.is_race else THINK, requests))
+        for problem in dict.fromkeys(latencies[-1].problems):
+            say(f"{model.name}: {problem}")
+    rows = [
+        [each.model, str(len(each.answered)), str(len(each.problems))]
+        + [number(each.percentile(percent), 0) for percent in (50, 95, 100)]
+        for each in latencies
+    ]
+    headings = ["model", "answered", "failed", "median ms", "95th percentile ms", "worst ms"]
+    click.echo(f"{text_table(headings, rows, '<>>>>>')}\n\n{suggest_margin(latencies)}")
+    return 0 if all(each.answered for each in latencies) else SOME_RUN_FAILED

@@ -5,33 +5,32 @@ from typing import Any
 import click
 
 from snakeoff.cli import options
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
 
 solution_option = click.option(
-    "--solution", "wanted", required=True, multiple=True, metavar="NAME|PATH|all", help="What to train. Repeatable."
+    "--solution", "solutions", required=True, multiple=True, metavar="NAME|PATH|all", help="What to train. Repeatable."
 )
 
 
 @click.command(cls=Command, epilog="Example: snakeoff train --solution all --runs 5 --log")
 @solution_option
 @options.study
-def train(wanted: tuple[str, ...], **flags: Any) -> None:
+def train(**flags: Any) -> None:
     """Train solutions, one run each by default, and grade them.
 
     The same command again skips the runs that finished, and goes on with the others.
     """
-    train_and_rank(wanted, None, flags)
+    train_and_rank(**flags)
 
 
-def train_and_rank(wanted: tuple[str, ...], track: str | None, flags: dict[str, Any]) -> None:
+def train_and_rank(**flags: Any) -> None:
+    from analysis.ranking.leaderboard import leaderboards
     from analysis.ranking.loading import load_study
-    from harness.tracks import Track
-    from snakeoff.cli.progress import say
-    from snakeoff.cli.reports import print_leaderboards
-    from snakeoff.cli.studies import StudyFlags, exit_status, run_study
+    from analysis.report.terminal import describe_leaderboards
+    from snakeoff.api.training import StudyOptions, run_study
 
-    study = StudyFlags(**flags)
-    runs = run_study(study.find(wanted, Track(track) if track else None), study)
-    click.echo()
-    print_leaderboards(load_study(runs, say))
-    raise SystemExit(exit_status(runs))
+    study = StudyOptions(**flags)
+    result = run_study(study)
+    click.echo(f"{result.summary}\n")
+    click.echo(describe_leaderboards(leaderboards(load_study(result.runs, study.say))))
+    raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)

@@ -1,14 +1,28 @@
 """`snakeoff view`, and snake-ai's `multiview.py`."""
 
+import contextlib
+import math
 import re
-from collections.abc import Callable
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from snakeoff.cli import agent_options, options
-from snakeoff.cli.command import Command
+from harness.text.progress import SayOnce, say
+from harness.tracks import Track
+from snakeoff.api.arguments import BadArgument, OperationFailed, as_bad_argument
+from snakeoff.cli import options
+from snakeoff.cli.command import SOME_RUN_FAILED, Command
+
+if TYPE_CHECKING:
+    from harness.solo.lineup import Lineup
+    from harness.solo.tournament import Tournament
 
 KEYS = """\b
 SPACE pause      UP, DOWN speed (+ and - with a human)   S one step while paused
@@ -16,6 +30,11 @@ N next round     R replay the round                      F full screen
 ESC quit         Click a board to see its inputs and outputs"""
 
 _SMALLEST, _LARGEST = (640, 360), (7680, 4320)
+_FINAL_SECONDS_IN_A_WINDOW, _FINAL_SECONDS_IN_A_CLIP, _FINAL_SECONDS_OF_A_REPLAY = 10, 5, 3
+_NO_DISPLAY = (
+    "There is no display to open a window on. Without one, use --terminal, --record FILE.gif, --record FILE.mp4 "
+    "or --screenshot FILE.png."
+)
 
 
 def _file(*suffixes: str) -> dict[str, Any]:
@@ -56,14 +75,9 @@ _flags = options.together(
         metavar="SPEC",
         help="One more player, such as greedy, snes@50, agent:python or human. Repeatable.",
     ),
-    _number("--speed", 10, 1000, "Steps a second."),
+    options.number("--speed", "Steps a second.", 10),
     _number("--seeds", 5, 1_000_000, "Rounds."),
-    click.option(
-        "--seed",
-        type=click.IntRange(0, options.LARGEST_SEED),
-        metavar="S",
-        help="Repeat the tournament that had this seed.  [default: a new one]",
-    ),
+    options.number("--seed", "Repeat the tournament that had this seed.  [default: a new one]", metavar="S"),
     _number("--timeout", 200, 1_000_000_000, "Steps without food that end a game."),
     click.option("--auto", is_flag=True, help="Go through the rounds without waiting for a key."),
     click.option("--follow", is_flag=True, help="Take up the newest checkpoints between rounds."),
@@ -71,7 +85,7 @@ _flags = options.together(
     click.option("--screenshot", help="Write the middle of the first round, and open no window.", **_file(".png")),
     click.option("--size", callback=_size, metavar="WxH", help="Of the window, clip or screenshot, in pixels."),
     click.option("--terminal", is_flag=True, help="Draw the boards as text."),
-    agent_options.terms,
+    options.agent_terms,
     options.as_json,
     options.checkpoints,
     options.task(),
@@ -79,20 +93,6 @@ _flags = options.together(
     options.solutions_dir,
     click.argument("more_solutions", nargs=-1, metavar=""),
 )
-
-
-def _view(
-    default_track: str | None, xg: bool, more_solutions: tuple[str, ...], replay: Path | None = None, **flags: Any
-) -> None:
-    from snakeoff.cli.viewing import ViewFlags, view_tournament
-
-    flags["solutions"] += more_solutions
-    wanted = ViewFlags(track="xgboost" if xg else default_track, **flags)
-    if not replay:
-        raise SystemExit(view_tournament(wanted))
-    from snakeoff.cli.replaying import view_replay
-
-    view_replay(replay, wanted)
 
 
 @click.command(cls=Command, epilog=f"{KEYS}\n\nExample: snakeoff view --player greedy --player snes@50")
@@ -112,4 +112,185 @@ def view(**flags: Any) -> None:
 @_flags
 def multiview(**flags: Any) -> None:
     """Watch the GA track's champions, or with --xg the XGBoost track's, play the same games side by side."""
-    _view("ga", **flags)
+    _view(Track.GA, **flags)
+
+
+@dataclass(frozen=True)
+class _ViewOptions:
+    checkpoints: Path
+    task: str
+    protocol: str | None
+    solutions_dirs: tuple[Path, ...]
+    solutions: tuple[str, ...]
+    players: tuple[str, ...]
+    track: Track | None
+    speed: int
+    seeds: int
+    seed: int | None
+    timeout: int
+    auto: bool
+    follow: bool
+    record: Path | None
+    screenshot: Path | None
+    size: tuple[int, int] | None
+    terminal: bool
+    state: str | None
+    move_timeout: float
+    as_json: bool
+
+    @property
+    def writes_files(self) -> bool:
+        return bool(self.record or self.screenshot)
+
+    @property
+    def is_live(self) -> bool:
+        from viewer.screens.terminal import terminal_stream
+
+        return not self.writes_files and (not self.terminal or terminal_stream() is not None)
+
+    @property
+    def has_keys(self) -> bool:
+        from viewer.screens.terminal import has_keys
+
+        return self.is_live and (not self.terminal or has_keys())
+
+
+def _view(
+    default_track: Track | None, xg: bool, more_solutions: tuple[str, ...], replay: Path | None = None, **given: Any
+) -> None:
+    given["solutions"] += more_solutions
+    flags = _ViewOptions(track=Track.XGBOOST if xg else default_track, **given)
+    if flags.terminal and flags.writes_files:
+        raise BadArgument("--terminal cannot be used with --record or --screenshot.")
+    if flags.record:
+        from viewer.screens.recording import why_not_record
+
+        if reason := why_not_record(flags.record):
+            raise BadArgument(reason)
+    if replay:
+        _view_replay(replay, flags)
+    else:
+        _view_tournament(flags)
+
+
+def _view_tournament(flags: _ViewOptions) -> None:
+    from harness.players.agents.player import Terms, on_terms
+    from harness.solo.tournament import Tournament
+    from harness.tasks.registry import get_task
+    from viewer.shows.results import describe_results, results_as_json
+
+    notes, describe = SayOnce(), results_as_json if flags.as_json else describe_results
+    seed = secrets.randbelow(1_000_000) if flags.seed is None else flags.seed
+    lineup, terms = _lineup(flags, notes), Terms(flags.state or "json", flags.move_timeout)
+    with Tournament(
+        lambda: [on_terms(each, terms) for each in lineup.entrants()],
+        get_task(flags.task),
+        flags.seeds,
+        flags.timeout,
+        seed,
+    ) as played:
+        try:
+            _show(played, flags, notes)
+        except KeyboardInterrupt:
+            click.echo(describe(played))
+            raise
+        click.echo(describe(played))
+        raise SystemExit(SOME_RUN_FAILED if all(seat.error for seat in played.seats) else 0)
+
+
+def _lineup(flags: _ViewOptions, notes: SayOnce) -> "Lineup":
+    from harness.players.human import HUMAN
+    from harness.players.spec import BadSpec
+    from harness.solo.champions import Champions
+    from harness.solo.lineup import Lineup, NoChampions
+    from harness.tasks.registry import get_task
+    from viewer.screens.live import ask_for_keys, has_display
+
+    since = datetime.now(UTC) if flags.follow else None
+    look = partial(Champions, flags.checkpoints, get_task(flags.task), flags.protocol, flags.solutions_dirs, since)
+    lineup = Lineup(look, notes, flags.solutions, flags.players, flags.track, flags.follow)
+    lacks_display = not flags.terminal and not flags.writes_files and not has_display()
+    while True:
+        try:
+            entrants = lineup.entrants()
+            break
+        except BadSpec as error:
+            if not (isinstance(error, NoChampions) and flags.follow and flags.is_live and not lacks_display):
+                raise BadArgument(f"{error}\n{_NO_DISPLAY}" if lacks_display else str(error)) from None
+            notes(f"{error} Waiting for the first; Ctrl-C stops.")
+            time.sleep(1)
+    if lacks_display:
+        raise BadArgument(_NO_DISPLAY)
+    if not flags.has_keys and any(entrant.track == HUMAN for entrant in entrants):
+        raise BadArgument(ask_for_keys("--terminal"))
+    return lineup
+
+
+def _show(tournament: "Tournament", flags: _ViewOptions, notes: SayOnce) -> None:
+    from viewer.screens.live import show_as_text, show_in_window
+    from viewer.shows.show import Key
+    from viewer.shows.tournament import TournamentShow, middle_scene, play_rounds
+    from viewer.shows.tournament_scene import TournamentScene
+
+    parts = TournamentScene(tournament, flags.checkpoints, shows_generations=flags.follow)
+    stay = _FINAL_SECONDS_IN_A_CLIP if flags.writes_files else 0 if flags.terminal else _FINAL_SECONDS_IN_A_WINDOW
+    show = TournamentShow(tournament, parts, notes, flags.speed, flags.auto or not flags.has_keys, stay, flags.has_keys)
+    if flags.writes_files:
+        from viewer.screens.recording import record, save_picture
+
+        if flags.screenshot:
+            with _writing(flags.screenshot):
+                save_picture(middle_scene(show), flags.screenshot, flags.size)
+        if flags.record:
+            show.press(Key.REPLAY)
+            with _writing(flags.record):
+                record(show, flags.record, flags.size)
+        else:
+            for _ in play_rounds(show):
+                pass
+    elif flags.terminal:
+        with notes.held_back() if flags.is_live else contextlib.nullcontext():
+            show_as_text(show, play_rounds(show), to_stderr=flags.as_json)
+    else:
+        show_in_window(show, flags.size)
+
+
+def _view_replay(path: Path, flags: _ViewOptions) -> None:
+    from arena.archive import read_replay
+    from harness.store.errors import Unreadable
+    from viewer.screens.live import has_display, show_as_text, show_in_window
+    from viewer.shows.replay import ReplayShow, announce
+
+    if flags.players or flags.solutions:
+        raise BadArgument("A replay has its own players, so --replay takes no --player or --solutions.")
+    with as_bad_argument(Unreadable):
+        replay = read_replay(path)
+    stay = math.inf if flags.has_keys and not flags.auto else _FINAL_SECONDS_OF_A_REPLAY
+    show = ReplayShow(replay, flags.speed, stay, flags.has_keys)
+    if flags.writes_files:
+        from viewer.screens.recording import record, save_picture
+
+        if flags.screenshot:
+            show.go_to((show.last_round + 1) // 2)
+            with _writing(flags.screenshot):
+                save_picture(show.scene(), flags.screenshot, flags.size)
+        if flags.record:
+            show.go_to(0)
+            with _writing(flags.record):
+                record(show, flags.record, flags.size)
+    elif flags.terminal:
+        show_as_text(show, show.play_out(), to_stderr=flags.as_json)
+    elif has_display():
+        show_in_window(show, flags.size)
+    else:
+        raise BadArgument(_NO_DISPLAY)
+    click.echo(replay.to_json() if flags.as_json else f"{announce(replay)}.\n", nl=False)
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OperationFailed(f"{path} cannot be written: {error.strerror or error}") from None
+    say(f"Wrote {path}")

@@ -1,10 +1,15 @@
-"""The loop that plays a show in real time, on any screen."""
+"""Plays a show in real time, in a window or a terminal."""
 
+import shutil
+import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Protocol
 
+from viewer.drawing.text_frame import Depth, TextFrame
 from viewer.scene import Scene
+from viewer.screens import terminal
 from viewer.shows.show import Event, Key, Show
 
 _MOST_PLAYING, _LEAST_PLAYING = 0.95, 0.25  # of a frame; drawing comes out of the first
@@ -53,3 +58,32 @@ def play_live(show: Show, screen: LiveScreen) -> None:
     finally:
         show.press(Key.QUIT)
         worker.shutdown(wait=False)
+
+
+def has_display() -> bool:
+    from viewer.screens import window  # imports pygame
+
+    return window.has_display()
+
+
+def ask_for_keys(terminal_flag: str) -> str:
+    instead = f", or with {terminal_flag} in a real terminal" if terminal.IS_SUPPORTED else ""
+    return f"A human needs keys: play in a window{instead}."
+
+
+def show_in_window(show: Show, size: tuple[int, int] | None = None) -> None:
+    from viewer.screens.window import WindowScreen
+
+    with WindowScreen("snakeoff", size) as window:
+        play_live(show, window)
+
+
+def show_as_text(show: Show, last_scenes: Iterable[Scene], to_stderr: bool) -> None:
+    """With no terminal to draw on, `last_scenes` plays the show, and they are printed."""
+    if stream := terminal.terminal_stream():
+        with terminal.open_terminal(stream) as screen:
+            play_live(show, screen)
+        return
+    frame = TextFrame(shutil.get_terminal_size((120, 0)).columns, None, Depth.PLAIN)
+    for scene in last_scenes:
+        print("\n".join(frame.render(scene)), file=sys.stderr if to_stderr else sys.stdout, flush=True)

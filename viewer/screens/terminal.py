@@ -6,6 +6,7 @@ import re
 import select
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -82,7 +83,8 @@ class TerminalScreen:
 def open_terminal(stream: TextIO) -> Iterator[TerminalScreen]:
     """Leaves the terminal as it found it, also after a `kill`."""
     with contextlib.ExitStack() as undo:
-        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
         if sys.platform != "win32" and has_keys():
             import termios
             import tty

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 import snakeoff
-from analysis.frames import HISTORY_COLUMNS, RUN_COLUMNS
 from analysis.report.exports import LEADERBOARD_COLUMNS, MODEL_COLUMNS, PAIR_COLUMNS
 from harness.wire.failure import Kind
+from snakeoff.api.frames import HISTORY_COLUMNS, RUN_COLUMNS
 from snakeoff.cli.analyze import analyze, snake_ai_analyze
 from tests.made_up_runs import write_run, write_runs
 from tests.support import PROJECT, ga_solution, run_command, write_solution
@@ -121,7 +121,7 @@ def test_the_docs_explain_every_column_once():
 
 
 def test_the_docs_give_each_functions_signature():
-    page = (PROJECT / "docs/analysis.md").read_text("utf-8")
+    page = "".join((PROJECT / "docs" / name).read_text("utf-8") for name in ("analysis.md", "python.md"))
     for name in snakeoff.__all__:
         parameters = inspect.signature(getattr(snakeoff, name)).parameters.values()
         bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])

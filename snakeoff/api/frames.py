@@ -1,21 +1,27 @@
-"""Tidy DataFrames, for notebooks. docs/analysis.md explains each column."""
+"""Results as tidy DataFrames. docs/analysis.md explains each column.
+
+Each function warns of the runs that it cannot read, and of a folder that has none. `solutions_dirs` is where the files
+of snake-ai's solutions are, if not beside the folder; one that is no folder raises `NotADirectoryError`.
+"""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from analysis.ranking.leaderboard import leaderboards
+from analysis.ranking.leaderboard import Leaderboard, leaderboards
 from analysis.ranking.loading import import_results, load_folder
-from analysis.ranking.selection import NoRuns, Selection, how_to_train
+from analysis.ranking.selection import NoRuns, how_to_train
 from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
 from harness.snake_ai.finding import IMPORTED, find_old_runs
-from harness.store.catalog import find_runs, select_runs
+from harness.store.catalog import StoredRun, find_runs, select_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record
+from snakeoff.api.arguments import StrPath, StrPaths, folders
+from snakeoff.api.reporting import select
 
 _WHOSE = ("task", "solution", "track", "protocol", "imported", "seed", "source_hash", "selected", "path")
 _AS_RECORDED = ("score", "validation_score", "training_score", "generations", "started", "ended")
@@ -36,61 +42,99 @@ _TYPES = (  # the other columns are floats
     | dict.fromkeys(("imported", "selected", "stored"), "bool")
     | dict.fromkeys(("started", "ended"), "datetime64[us, UTC]")
 )
-_FROM_THE_CALLER = 4  # frames up from `_warn`
 
 
-def runs_frame(checkpoints: Path, solutions_dirs: Sequence[Path]) -> pd.DataFrame:
+def load_runs(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
+    """A row for each run in a checkpoint folder, of every protocol and source."""
     problems: list[str] = []
-    rows = [
-        whose
-        | {name: getattr(record, name) for name in _AS_RECORDED}
-        | ({} if whose["imported"] else {name: getattr(record, name) for name in _COSTS})
-        | {"status": str(record.status), "warnings": list(record.warnings)}
-        | {"config": record.config, "versions": record.versions}
-        | ({"error_kind": str(record.error.kind), "error": record.error.message} if record.error else {})
-        for whose, record, _ in _all_runs(checkpoints, solutions_dirs, problems)
-    ]
+    rows = [_run_row(whose, record) for whose, record, _ in _all_runs(folder, solutions_dirs, problems)]
     _warn(problems)
     return _frame(rows, RUN_COLUMNS)
 
 
-def history_frame(checkpoints: Path, solutions_dirs: Sequence[Path]) -> pd.DataFrame:
+def load_history(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
+    """A row for each generation of each run."""
     problems: list[str] = []
     parts = [
         _frame(
             [whose | vars(row) | (dict.fromkeys(_COSTS) if whose["imported"] else {}) for row in history],
             HISTORY_COLUMNS,
         )
-        for whose, _, history in _all_runs(checkpoints, solutions_dirs, problems)
+        for whose, _, history in _all_runs(folder, solutions_dirs, problems)
         if history
     ]
     _warn(problems)
     return pd.concat(parts, ignore_index=True) if parts else _frame([], HISTORY_COLUMNS)
 
 
-def leaderboard_frame(checkpoints: Path, selection: Selection, solutions_dirs: Sequence[Path]) -> pd.DataFrame:
+def leaderboard(
+    folder: StrPath = "checkpoints",
+    *,
+    solutions: str | Iterable[str] = (),
+    task: str | None = None,
+    track: str | None = None,
+    protocol: str | None = None,
+    solutions_dirs: StrPaths = (),
+) -> pd.DataFrame:
+    """A row for each solution and baseline of each task, as `snakeoff analyze` ranks them.
+
+    Raises `ValueError` for a track that is not `ga` or `xgboost`, and for a solution, task or protocol that none of the
+    folder's runs has.
+    """
+    selection = select([solutions] if isinstance(solutions, str) else list(solutions), task, track, protocol)
+    places = folders("solutions_dirs", solutions_dirs)
     said: list[str] = []
     try:
-        findings = load_folder(checkpoints, selection, said.append, solutions_dirs)
+        findings = load_folder(Path(folder).expanduser(), selection, said.append, places)
     except NoRuns as error:
         _warn([*said, str(error)])
         return _frame([], BOARD_COLUMNS)
-    _warn([f"Skipped: {problem}" for problem in findings.skipped])
-    rows = leaderboard_rows(leaderboards(findings))
+    return leaderboard_frame(leaderboards(findings), findings.skipped)
+
+
+def leaderboard_frame(boards: Sequence[Leaderboard], skipped: Sequence[str]) -> pd.DataFrame:
+    _warn([f"Skipped: {problem}" for problem in skipped], depth=2)
+    rows = leaderboard_rows(boards)
     return _frame(
         [row | {"versus_leader": row["versus_leader"] and str(row["versus_leader"])} for row in rows], BOARD_COLUMNS
     )
 
 
+def study_frame(checkpoints: Path, runs: Sequence[StoredRun]) -> pd.DataFrame:
+    """These runs' rows of `load_runs`, and a row too for one whose record the machine failed to store."""
+    selected = _selected(find_runs(checkpoints)[0])
+    rows = [
+        _run_row(_whose(run.record, run.folder.path, run.folder.path in selected), run.record)
+        for run in sorted(runs, key=lambda run: run.folder.path)
+    ]
+    return _frame(rows, RUN_COLUMNS)
+
+
+def _run_row(whose: dict[str, Any], record: Record) -> dict[str, Any]:
+    return (
+        whose
+        | {name: getattr(record, name) for name in _AS_RECORDED}
+        | ({} if whose["imported"] else {name: getattr(record, name) for name in _COSTS})
+        | {"status": str(record.status), "warnings": list(record.warnings)}
+        | {"config": record.config, "versions": record.versions}
+        | ({"error_kind": str(record.error.kind), "error": record.error.message} if record.error else {})
+    )
+
+
+def _selected(runs: Iterable[StoredRun]) -> set[Path]:
+    return {run.folder.path for group in select_runs(runs) for run in group}
+
+
 def _all_runs(
-    checkpoints: Path, solutions_dirs: Sequence[Path], problems: list[str]
+    folder: StrPath, solutions_dirs: StrPaths, problems: list[str]
 ) -> Iterator[tuple[dict[str, Any], Record, Sequence[HistoryRow]]]:
+    checkpoints, places = Path(folder).expanduser(), folders("solutions_dirs", solutions_dirs)
     runs, unreadable = find_runs(checkpoints)
     old_runs = find_old_runs(checkpoints)
     problems += [f"Skipped: {problem}" for problem in unreadable]
     if not (runs or old_runs or unreadable):
         problems.append(how_to_train(checkpoints))
-    selected = {run.folder.path for group in select_runs(runs) for run in group}
+    selected = _selected(runs)
     for run in runs:
         try:
             history = run.folder.read_history()
@@ -98,7 +142,7 @@ def _all_runs(
             problems.append(f"Skipped: {problem}")
         else:
             yield _whose(run.record, run.folder.path, run.folder.path in selected), run.record, history
-    for result in import_results(old_runs, lambda _: None, solutions_dirs):
+    for result in import_results(old_runs, lambda _: None, places):
         whose = _whose(result.record, result.path, True) | {"protocol": IMPORTED, "imported": True, "seed": None}
         yield whose, result.record, result.milestones
 
@@ -116,6 +160,7 @@ def _frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
     return frame.astype({name: _TYPES.get(name, "float64") for name in columns})
 
 
-def _warn(problems: Sequence[str]) -> None:
+def _warn(problems: Sequence[str], depth: int = 1) -> None:
+    """`depth` counts our functions between this one and the user's code."""
     for problem in problems:
-        warnings.warn(problem, stacklevel=_FROM_THE_CALLER)
+        warnings.warn(problem, stacklevel=2 + depth)

@@ -1,0 +1,149 @@
+"""What each argument may be, for the functions and their flags alike, and the errors that both report."""
+
+import contextlib
+import inspect
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+StrPath = str | os.PathLike[str]
+StrPaths = StrPath | Iterable[StrPath]
+
+LARGEST_SEED = 2**32 - 1
+MOVE_TIMEOUT, CHECK_STALL_LIMIT = 5.0, 20  # seconds
+STATE_FORMATS = ("json", "raw_board")
+
+# The least and the most of each whole number.
+RANGES: dict[str, tuple[int, int | None]] = {
+    **dict.fromkeys(("generations", "max_games", "trainer_threads", "workers", "memory_limit"), (1, None)),
+    **dict.fromkeys(("width", "height"), (1, 100)),
+    "runs": (1, None),
+    "seed": (0, LARGEST_SEED),
+    "stage": (1, 7),
+    "games": (1, 1_000_000),
+    "starve": (1, 1_000_000_000),
+    "speed": (1, 1000),
+}
+
+
+class BadArgument(ValueError):
+    """Wrong usage: a command gives the message, and exit status 2."""
+
+
+class MissingFile(BadArgument, FileNotFoundError):
+    pass
+
+
+class OperationFailed(RuntimeError):
+    """A command gives the message, and exit status 1."""
+
+
+@contextlib.contextmanager
+def as_bad_argument(*kinds: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except kinds as error:
+        raise BadArgument(str(error)) from None
+
+
+def checked(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a public function, in the types that its command's flags give. Raises where they would."""
+    parameters = inspect.signature(function).parameters
+    return {
+        name: None if value is None and parameters[name].default is None else _CHECKS[name](name, value)
+        for name, value in arguments.items()
+    }
+
+
+def folders(name: str, value: StrPaths) -> list[Path]:
+    paths = [_path(name, each) for each in _several(value)]
+    for path in paths:
+        if not path.is_dir():
+            raise NotADirectoryError(f"{name} names {path}, which is no folder.")
+    return paths
+
+
+def _require(is_valid: bool, name: str, wanted: str, value: object) -> None:
+    if not is_valid:
+        raise BadArgument(f"{name} must be {wanted}, not {value!r}.")
+
+
+def _whole_number(name: str, value: Any) -> int:
+    least, most = RANGES[name]
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    wanted = f"a whole number from {least} to {most:,}" if most else f"a whole number of {least} or more"
+    _require(is_whole and least <= int(value) <= (most or math.inf), name, wanted, value)
+    return int(value)
+
+
+def _seconds(name: str, value: Any) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    _require(is_number and 0 < float(value) < math.inf, name, "a number of seconds above 0", value)
+    return float(value)
+
+
+def _switch(name: str, value: Any) -> bool:
+    _require(value in (True, False), name, "True or False", value)
+    return bool(value)
+
+
+def _text(name: str, value: Any) -> str:
+    _require(isinstance(value, str) and value != "", name, "a name", value)
+    return str(value)
+
+
+def _state(name: str, value: Any) -> str:
+    _require(value in STATE_FORMATS, name, " or ".join(map(repr, STATE_FORMATS)), value)
+    return str(value)
+
+
+def _task(name: str, value: Any) -> str:
+    from harness.tasks.registry import get_task  # imports NumPy
+
+    with as_bad_argument(ValueError):
+        return get_task(_text(name, value)).name
+
+
+def _path(name: str, value: Any) -> Path:
+    _require(isinstance(value, str | os.PathLike), name, "a path", value)
+    return Path(value).expanduser()
+
+
+def _folder(name: str, value: Any) -> Path:
+    if (path := _path(name, value)).is_file():
+        raise NotADirectoryError(f"{name} names {path}, which is no folder.")
+    return path
+
+
+def _file(name: str, value: Any) -> Path:
+    if (path := _path(name, value)).is_dir():
+        raise IsADirectoryError(f"{name} names {path}, which is a folder.")
+    return path
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
+def _solutions(name: str, value: Any) -> list[str]:
+    words = _several(value)
+    _require(all(isinstance(word, str | os.PathLike) for word in words), name, "names or paths", value)
+    return [os.path.expanduser(word) for word in words]  # noqa: PTH111, since Path would respell a name
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(RANGES, _whole_number),
+    **dict.fromkeys(("time_limit", "stall_limit", "move_timeout"), _seconds),
+    **dict.fromkeys(("exact_rewards", "retry_failed", "no_sandbox", "log", "progress"), _switch),
+    **dict.fromkeys(("xg", "show", "watch", "window"), _switch),
+    **dict.fromkeys(("player", "protocol", "scheduler", "track"), _text),
+    **dict.fromkeys(("checkpoints", "out"), _folder),
+    "log_actions": _file,
+    "solutions": _solutions,
+    "solutions_dirs": folders,
+    "state": _state,
+    "task": _task,
+}

@@ -1,0 +1,261 @@
+"""Scoring or watching one player, on a task's games or on a stage."""
+
+import contextlib
+import json
+import secrets
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+
+from analysis.colours import Colours
+from analysis.report.play_summary import Summary, conduct_warnings, describe_trouble
+from harness.game.rules import Rules, check_board
+from harness.game.seeds import GRADED_GAMES
+from harness.players.agents.player import AGENT, PipedAgent, Terms, on_terms
+from harness.players.human import HUMAN
+from harness.players.planners.situation import CannotPlay
+from harness.players.player import Closable, Entrant, Forfeit
+from harness.players.spec import BadSpec
+from harness.scheduling.local import usable_cores
+from harness.solo.champions import Champions
+from harness.solo.episode import Episode, EpisodeResult
+from harness.solo.kinds import find_entrant
+from harness.solo.scoring import Scoring
+from harness.solo.series import Series
+from harness.solo.settings import SETTINGS_FILE, Settings, read_settings
+from harness.solo.stages import SMALLEST_SIDE, STAGES, STARVING_PER_CELL
+from harness.store.errors import Unreadable
+from harness.tasks.registry import get_task
+from harness.text.progress import ProgressBar, say, say_nothing
+from harness.text.words import shorten
+from snakeoff.api.arguments import MOVE_TIMEOUT, BadArgument, OperationFailed, StrPath, StrPaths, checked
+from viewer.screens import live, terminal
+from viewer.shows.play import PlayShow
+
+_DEFAULT_TASK = "classic"
+_STAGE_GAMES, _SPEED = 100, 10
+_ACTION_LOG = Path("agent_actions.jsonl")  # where settings.json asks for one
+_MOST_TROUBLES_TOLD = 5
+_GREEN = "#009e73"
+
+
+def play(
+    player: str | None = None,
+    *,
+    task: str | None = None,
+    stage: int | None = None,
+    games: int | None = None,
+    width: int | None = None,
+    height: int | None = None,
+    starve: int | None = None,
+    seed: int | None = None,
+    watch: bool = False,
+    window: bool = False,
+    speed: int | None = None,
+    state: str | None = None,
+    move_timeout: float = MOVE_TIMEOUT,
+    log_actions: StrPath | None = None,
+    workers: int | None = None,
+    checkpoints: StrPath = "checkpoints",
+    protocol: str | None = None,
+    solutions_dirs: StrPaths = (),
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Scores the player that a SPEC names, such as "snes@50". Returns what `snakeoff play --json` prints."""
+    session = PlaySession(PlayOptions(**checked(play, locals()), as_json=True))
+    # A show is drawn on stdout if that is a terminal.
+    with contextlib.redirect_stdout(sys.stderr) if session.is_watched else contextlib.nullcontext():
+        session.run()
+    return json.loads(session.summary().as_json())
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayOptions:
+    """None where an argument was not given."""
+
+    player: str | None
+    task: str | None
+    stage: int | None
+    games: int | None
+    width: int | None
+    height: int | None
+    starve: int | None
+    seed: int | None
+    watch: bool | None
+    window: bool
+    speed: int | None
+    state: str | None
+    move_timeout: float
+    log_actions: Path | None
+    workers: int | None
+    checkpoints: Path
+    protocol: str | None
+    solutions_dirs: Sequence[Path]
+    as_json: bool  # the result is for a program, so nothing is shown unasked, and no board is printed on stdout
+    pipe: bool = False
+    progress: bool = True
+
+
+class PlaySession:
+    """One player's series, as the options ask for it, with settings.json under them. It keeps the games as they end."""
+
+    def __init__(self, options: PlayOptions) -> None:
+        self._options, self._say = options, say if options.progress else say_nothing
+        found = read_settings(SETTINGS_FILE, self._say)
+        self._settings = settings = found or Settings(
+            agent_games=_STAGE_GAMES, agent_watch=False, speed_ms=1000 // _SPEED
+        )
+        if not (options.player or options.pipe or found):
+            raise BadArgument(
+                "Say who plays, such as --player greedy or --player agent:python. --list shows the agents."
+            )
+        self._name = options.player or f"agent:{settings.default_agent}"
+        is_human = self._name.strip() == HUMAN
+        is_stage = bool(options.stage or (not options.task and (found or options.pipe)))
+        if found and not options.pipe:
+            unused = "" if is_stage else ", but not its board, seed or games"
+            self._say(f"Using {SETTINGS_FILE}{unused}. Flags win over it.")
+        self._series = _stage_series(options, settings, is_human) if is_stage else _task_series(options)
+        if options.seed is None and (is_human or (found and is_stage)):
+            self._series = replace(self._series, seed=(is_stage and settings.seed) or secrets.randbelow(1_000_000))
+        self._terms = Terms(options.state or settings.agent_output_mode, options.move_timeout)
+        self._log_path = options.log_actions or (_ACTION_LOG if settings.agent_log_actions else None)
+        watch = options.watch
+        if watch is None and is_stage and settings.agent_watch and not options.as_json:
+            watch = terminal.has_keys() and terminal.terminal_stream() is not None
+        self.is_watched = bool(is_human or options.window or watch)
+        self.has_begun = False
+        self.games: list[EpisodeResult] = []
+
+    def run(self) -> None:
+        options = self._options
+        try:
+            champions = Champions(options.checkpoints, self._series.task, options.protocol, options.solutions_dirs)
+            entrant = on_terms(find_entrant(self._name, champions), self._terms)
+            if entrant.folder:
+                self._say(f"{entrant.name} plays generation {entrant.generation} of {entrant.folder}")
+            self._play(entrant)
+        except (BadSpec, CannotPlay) as error:
+            raise BadArgument(str(error)) from None
+        except (Unreadable, Forfeit) as error:
+            raise OperationFailed(f"{self._name} cannot play: {error}") from None
+
+    def run_piped(self, answers: BinaryIO, states: BinaryIO) -> None:
+        """One game, with whatever is at the other end of the streams."""
+        with self._open_log() as log:
+            agent = PipedAgent(answers, states, self._terms.state_format)
+            episode = Episode.of_series(agent, replace(self._series, games=1), 0, log is not None)
+            while not (game := episode.result):
+                episode.step()
+            if log:
+                log.write(game.log)
+        for warning in conduct_warnings([game]):
+            self._say(f"Warning: {warning}")
+
+    def summary(self) -> Summary:
+        return Summary(self._name, self._series, self.games)
+
+    def _play(self, entrant: Entrant) -> None:
+        in_window = self.is_watched and self._takes_window(entrant)
+        troubles: dict[str, str] = {}  # an agent's first few, each with its message
+        untold = 0
+
+        def record(game: EpisodeResult) -> None:
+            nonlocal untold
+            if log:
+                log.write(game.log)
+                log.flush()
+            self.games.append(replace(game, log="", timed_moves=0 if entrant.track == HUMAN else game.timed_moves))
+            if entrant.track == AGENT and (trouble := describe_trouble(game)):
+                if trouble in troubles or len(troubles) == _MOST_TROUBLES_TOLD:
+                    untold += 1
+                    return
+                troubles[trouble] = f"{shorten(entrant.name, 60)} lost game {game.number}: {trouble}"
+                if not self.is_watched:  # a terminal that shows a game has no room for it
+                    self._say(troubles[trouble])
+
+        with self._open_log() as log:
+            self._name, self.has_begun = entrant.name, True
+            try:
+                if self.is_watched:
+                    self._watch(entrant, in_window, record)
+                else:
+                    self._score(entrant, record)
+            finally:
+                for text in troubles.values() if self.is_watched else ():
+                    self._say(text)
+                if untold:
+                    self._say(f"It lost {untold:,} more in such ways; --json lists every game.")
+                for warning in conduct_warnings(self.games):
+                    self._say(f"Warning: {warning}")
+
+    def _score(self, entrant: Entrant, record: Callable[[EpisodeResult], None]) -> None:
+        workers, keeps_log = self._options.workers or usable_cores(), self._log_path is not None
+        with (
+            contextlib.closing(Scoring(entrant.open, self._series, workers, keeps_log)) as scoring,
+            contextlib.closing(ProgressBar(self._series.games, "games", shown=self._options.progress)) as bar,
+        ):
+            for game in scoring:
+                record(game)
+                bar.update(game.number)
+
+    def _takes_window(self, entrant: Entrant) -> bool:
+        """A human gets a window where there can be one."""
+        is_human = entrant.track == HUMAN
+        if self._options.window or (is_human and not self._options.watch):
+            if live.has_display():
+                return True
+            if self._options.window:
+                raise BadArgument("There is no display to open a window on. --watch needs only a terminal.")
+        if is_human and not (terminal.terminal_stream() and terminal.has_keys()):
+            raise BadArgument(live.ask_for_keys("--watch"))
+        return False
+
+    def _watch(self, entrant: Entrant, in_window: bool, record: Callable[[EpisodeResult], None]) -> None:
+        options, settings, colour = self._options, self._settings, _GREEN
+        if entrant.solution:
+            colour = Colours.in_folder(options.checkpoints).solution(entrant.track, entrant.solution)
+        speed = options.speed or 1000 / settings.speed_ms
+        by_key = settings.play_tick_mode == "step" and not options.speed
+        player = entrant.open()
+        with contextlib.closing(player) if isinstance(player, Closable) else contextlib.nullcontext():
+            show = PlayShow(entrant, player, colour, self._series, record, speed, self._log_path is not None, by_key)
+            if in_window:
+                live.show_in_window(show)
+            else:
+                live.show_as_text(show, show.play_out(), to_stderr=options.as_json)
+
+    def _open_log(self) -> contextlib.AbstractContextManager[TextIO | None]:
+        if (path := self._log_path) is None:
+            return contextlib.nullcontext()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return path.open("w", encoding="utf-8", newline="\n")
+        except OSError as error:
+            raise BadArgument(f"{path} cannot be written: {error.strerror or error}") from None
+
+
+def _task_series(options: PlayOptions) -> Series:
+    task = get_task(options.task or _DEFAULT_TASK)
+    width, height = options.width or task.width, options.height or task.height
+    try:
+        check_board(width, height)
+    except ValueError as error:
+        raise BadArgument(f"{str(error).capitalize()}.") from None
+    rules = task.rules_on(width, height)
+    rules = rules._replace(max_hunger=options.starve or rules.max_hunger)
+    return Series(task, rules, options.games or GRADED_GAMES, options.seed)
+
+
+def _stage_series(options: PlayOptions, settings: Settings, is_human: bool) -> Series:
+    stage = options.stage or (settings.play_difficulty if is_human else settings.agent_difficulty)
+    if stage not in STAGES:
+        raise BadArgument(f"{SETTINGS_FILE} asks for stage {stage}, and there are stages 1 to 7 here: give --stage.")
+    width, height = options.width or settings.width, options.height or settings.height
+    if min(width, height) < SMALLEST_SIDE:
+        raise BadArgument(f"A stage needs sides of {SMALLEST_SIDE} or more; this board is {width} x {height}.")
+    rules = Rules(width, height, max_hunger=options.starve or STARVING_PER_CELL * width * height)
+    games = options.games or (_STAGE_GAMES if is_human else settings.agent_games)
+    return Series(get_task(options.task or _DEFAULT_TASK), rules, games, options.seed, stage, settings.apples)

@@ -1,0 +1,214 @@
+"""Training solutions in a study, and checking them in a brief one."""
+
+import contextlib
+import importlib.util
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.report.check_report import checks_as_json
+from analysis.report.outcome import describe_outcome
+from harness.scheduling.checking import Check, check_solutions
+from harness.scheduling.events import Event, Progress
+from harness.scheduling.local import LocalPool, usable_cores
+from harness.scheduling.pool import Pool
+from harness.scheduling.study import Study, plan_jobs
+from harness.solutions.finding import NotFound, find_solutions
+from harness.solutions.source import Source
+from harness.store.catalog import StoredRun
+from harness.store.folder import LOG, RunFolder
+from harness.store.protocol import Protocol
+from harness.store.record import Record, Status
+from harness.text.progress import Say, say, say_nothing
+from harness.text.words import counted
+from harness.tracks import Track
+from harness.wire.limits import Limits, available_guards
+from snakeoff.api.arguments import (
+    CHECK_STALL_LIMIT,
+    LARGEST_SEED,
+    BadArgument,
+    MissingFile,
+    StrPath,
+    StrPaths,
+    checked,
+)
+from snakeoff.api.study_progress import StudyLog, StudyProgress, mention_missing_guards
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def train(
+    solutions: StrPaths,
+    *,
+    task: str = "classic",
+    generations: int | None = None,
+    max_games: int | None = None,
+    trainer_threads: int = 1,
+    exact_rewards: bool = False,
+    runs: int = 1,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    checkpoints: StrPath = "checkpoints",
+    solutions_dirs: StrPaths = (),
+    log: bool = False,
+    retry_failed: bool = False,
+    time_limit: float = Limits.time_limit,
+    stall_limit: float = Limits.stall_limit,
+    memory_limit: int = Limits.memory_limit,
+    no_sandbox: bool = False,
+    progress: bool = True,
+) -> "DataFrame":
+    """Trains and grades solutions, as `snakeoff train` does, and returns this study's rows of `load_runs`.
+
+    `solutions` is a name, `TRACK/NAME`, a path or "all", or several. A run that fails is a row with its `error`.
+    The same call again skips the runs that finished, and goes on with the others.
+    """
+    options = StudyOptions(**checked(train, locals()))
+    from snakeoff.api.frames import study_frame  # imports pandas, which the commands do without
+
+    return study_frame(options.checkpoints, run_study(options).runs)
+
+
+def check(
+    solutions: StrPaths,
+    *,
+    task: str = "classic",
+    workers: int | None = None,
+    solutions_dirs: StrPaths = (),
+    time_limit: float = Limits.time_limit,
+    stall_limit: float = CHECK_STALL_LIMIT,
+    memory_limit: int = Limits.memory_limit,
+    no_sandbox: bool = False,
+    progress: bool = True,
+) -> list[dict[str, Any]]:
+    """Runs solutions briefly, and keeps nothing. Returns what `snakeoff check --json` prints: a dict for each."""
+    return json.loads(checks_as_json(run_checks(StudyOptions(**checked(check, locals())))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProtocolOptions:
+    """The arguments that choose a protocol, under the names of their flags."""
+
+    task: str = "classic"
+    generations: int | None = None
+    max_games: int | None = None
+    trainer_threads: int = 1
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(self.task, self.generations, self.max_games, self.trainer_threads)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions(ProtocolOptions):
+    solutions: Sequence[str] = ()
+    solutions_dirs: Sequence[Path] = ()
+    track: Track | None = None  # look in this track's folder only
+    exact_rewards: bool = False
+    runs: int | None = None
+    seed: int = 0
+    workers: int | None = None
+    scheduler: str | None = None
+    checkpoints: Path = Path("checkpoints")
+    log: bool = False
+    retry_failed: bool = False
+    time_limit: float = Limits.time_limit
+    stall_limit: float = Limits.stall_limit
+    memory_limit: int = Limits.memory_limit
+    no_sandbox: bool = False
+    progress: bool = True
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.time_limit, self.stall_limit, self.memory_limit, sandbox=not self.no_sandbox)
+
+    @property
+    def seeds(self) -> range:
+        seeds = range(self.seed, self.seed + (self.runs or 1))
+        if seeds[-1] > LARGEST_SEED:
+            raise BadArgument(f"The last seed would be {seeds[-1]}, and seeds go up to {LARGEST_SEED}.")
+        return seeds
+
+    @property
+    def say(self) -> Say:
+        return say if self.progress else say_nothing
+
+    def find_sources(self) -> list[Source]:
+        if not self.solutions:
+            raise BadArgument("No solution is named. Give a name, a path, or 'all'.")
+        try:
+            return find_solutions(self.solutions, self.solutions_dirs, self.track)
+        except NotFound as error:
+            lacks_file = any(word.endswith(".py") and repr(word) in str(error) for word in self.solutions)
+            raise (MissingFile if lacks_file else BadArgument)(str(error)) from None
+
+    def open_pool(self) -> Pool:
+        if not self.scheduler:
+            return LocalPool(self.workers or usable_cores())
+        if not importlib.util.find_spec("distributed"):
+            raise BadArgument(
+                "--scheduler needs Dask, which is the `cluster` extra: uv run --extra cluster snakeoff ..."
+            )
+        from harness.scheduling.cluster import ClusterPool
+
+        return ClusterPool(self.scheduler, self.say)
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    runs: list[StoredRun]
+    summary: str  # what finished, what failed and why
+
+    @property
+    def all_finished(self) -> bool:
+        return all(run.record.status is Status.FINISHED for run in self.runs)
+
+
+def run_study(options: StudyOptions) -> StudyResult:
+    checkpoints = options.checkpoints
+    jobs = plan_jobs(options.find_sources(), options.protocol, options.seeds, options.limits, options.exact_rewards)
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
+        pool = options.open_pool()
+        progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
+
+        def report(event: Event) -> None:
+            if log:
+                log.show(event)
+            if progress:
+                if isinstance(event, Progress) and options.limits.sandbox:
+                    mention_missing_guards(event.record.confinement)
+                progress.show(event)
+
+        try:
+            records = Study(jobs, checkpoints, report, options.retry_failed).run(pool)
+        except KeyboardInterrupt:
+            options.say("Stopping. The same command goes on from the last checkpoints.")
+            raise
+        summary = _summarise(records, checkpoints)
+        if log:
+            log.write_summary(summary)
+    folders = (RunFolder(job.path_in(checkpoints)) for job in jobs)
+    return StudyResult(list(map(StoredRun, folders, records)), summary)
+
+
+def run_checks(options: StudyOptions) -> list[Check]:
+    sources = options.find_sources()
+    if options.progress and options.limits.sandbox:
+        mention_missing_guards(available_guards())
+    options.say(f"Checking {counted(len(sources), 'solution')}...")
+    return check_solutions(sources, options.protocol.task, options.limits, options.open_pool())
+
+
+def _summarise(records: Sequence[Record], checkpoints: Path) -> str:
+    lines = [describe_outcome(records)]
+    if errors := [record.error for record in records if record.error]:
+        lines.append(f"What a run printed, and its traceback, are in {checkpoints / 'SOLUTION' / 'RUN' / LOG}.")
+    if any(error.kind.is_solutions_fault for error in errors):
+        lines.append("A run that failed by its own fault is tried again after an edit, or with --retry-failed.")
+    return "\n".join(lines)
