@@ -163,17 +163,20 @@ def test_a_resumed_trainer_ends_bit_for_bit_as_if_undisturbed(tmp_path):
     assert ending(resumed) == ending(calm)
 
 
+@pytest.mark.slow
 def test_pools_play_different_games_that_repeat_and_are_counted(tmp_path):
     top = """
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
         from eval_harness import SnakeEnv
+        from harness.policies.forest.walk import predict_rows
         from joblib.externals.loky import get_reusable_executor as joblibs_pool
 
         FORK = multiprocessing.get_context("fork")
 
         def refit_and_play(play):
             game = play(tiny_model(), calculate_reward) + play(None)
+            assert not predict_rows.dispatcher.stats.cache_misses, "a worker compiled what the referee already had"
             return len(game), hash(b"".join(step["obs"].tobytes() for step in game))
 
         def own_game(path):
