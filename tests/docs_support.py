@@ -1,16 +1,15 @@
 """The pages of the manual, and the commands and code that they show."""
 
-import importlib.metadata
 import re
 import shlex
 
 import click
 
+from tests.cli_support import SCRIPTS
 from tests.support import PROJECT
 
 README, DOCS = PROJECT / "README.md", PROJECT / "docs"
 PAGES = [README, *sorted(DOCS.glob("*.md"))]
-SCRIPTS = {script.name: script for script in importlib.metadata.distribution("snakeoff").entry_points}
 
 
 def blocks(page, *languages):

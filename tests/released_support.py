@@ -9,7 +9,8 @@ import shutil
 import click
 
 import snakeoff
-from tests.support import PROJECT, run_command
+from tests.cli_support import call_command
+from tests.support import PROJECT
 
 STORED = PROJECT / "tests" / "data" / "format-1"
 
@@ -51,8 +52,8 @@ def outputs(folder):
     """The fields and columns of all that is printed as JSON, written to a report or returned as a DataFrame."""
     shutil.copytree(STORED / "checkpoints", folder / "checkpoints")
     sample = STORED / "sample" / "toy_1.py"
-    run_command("train", "--solution", sample, "--generations", 2, cwd=folder)
-    run_command("analyze", cwd=folder)
+    call_command("train", "--solution", sample, "--generations", 2, cwd=folder)
+    call_command("analyze", cwd=folder)
     printed = {
         "check": ("check", sample),
         "play": ("play", "--player", "tournament", "--games", 2),
@@ -62,7 +63,7 @@ def outputs(folder):
         "arena": ("arena", "--player", "flood", "--player", "random", "--workers", 1),
     }
     found = {
-        name: _fields(json.loads(run_command(*each, "--json", cwd=folder).stdout)) for name, each in printed.items()
+        name: _fields(json.loads(call_command(*each, "--json", cwd=folder).stdout)) for name, each in printed.items()
     }
     for path in (folder / "report").iterdir():
         if path.suffix == ".csv":

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness.store.record import Status
+from tests.cli_support import call_command
 from tests.docs_support import DOCS, PAGES, README, blocks, commands, flags_of
 from tests.made_up_runs import write_run
 from tests.snake_ai_support import write_old_run
@@ -24,7 +25,7 @@ def quick_commands(page):
     return [(program, words) for program, words in commands(page) if not NOT_QUICK.search(" ".join(words))]
 
 
-def follow(page, folder, generations=1):
+def follow(page, folder, generations=1, run=call_command):
     """Returns what the commands printed. A window becomes a screenshot."""
     printed = ""
     for program, shown in quick_commands(page):
@@ -36,7 +37,8 @@ def follow(page, folder, generations=1):
             words += ["--screenshot", "window.png"]
         if "--replay" in words:
             words[words.index("--replay") + 1] = min(folder.glob("matches/*.json"), key=lambda p: p.stat().st_size)
-        printed += run_command(*words, cwd=folder, program=program, env={"BROWSER": "true"}).stdout
+        start = run_command if "--show" in words else run  # `webbrowser` reads BROWSER once a process
+        printed += start(*words, cwd=folder, program=program, env={"BROWSER": "true"}).stdout
         for flag in {"--record", "--screenshot", "--out"} & set(words):
             assert (folder / words[words.index(flag) + 1]).exists(), words
     return printed
@@ -48,7 +50,7 @@ def train_a_tiny_snes(folder, **protocol):
 
 def test_readme(tmp_path):
     write_solution(tmp_path / "llm_solutions", blocks(README, "python")[0], "mine")
-    assert "mine (ga): ok" in follow(README, tmp_path, generations=20)
+    assert "mine (ga): ok" in follow(README, tmp_path, generations=20, run=run_command)
     board = json.loads((tmp_path / "report" / "leaderboard.json").read_text())
     assert next(row["score"] for row in board if row["solution"] == "mine") > 1
 
@@ -86,7 +88,7 @@ def test_snake_ai(tmp_path):
     write_old_run(tmp_path, scores=[2.4])
     for script in ("analyze", "multiview", "eval_harness"):
         (tmp_path / f"{script}.py").write_text("raise SystemExit('the old script')")
-    assert "old (imported)" in follow(DOCS / "snake-ai.md", tmp_path)
+    assert "old (imported)" in follow(DOCS / "snake-ai.md", tmp_path, run=run_command)
     assert (tmp_path / "llm_comparison_plot.png").exists()
 
 
@@ -108,7 +110,7 @@ def test_agents(tmp_path):
 
     mine = shutil.copytree(PROJECT / "agents" / "python", tmp_path / "agents" / "mine")
     (mine / "agent.json").write_text(blocks(DOCS / "agents.md", "json")[0])
-    done = run_command("play", "--player", "agent:mine", "--stage", 1, "--games", 1, "--json", cwd=tmp_path)
+    done = call_command("play", "--player", "agent:mine", "--stage", 1, "--games", 1, "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["passes"] == 1
 
 
