@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.chat_support import KEY, error, fenced, says, serving
+from tests.cli_support import call_command
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
 
@@ -22,7 +23,7 @@ def test_from_a_models_name_to_its_rank(tmp_path):
     assert "unwilling llm_solutions/unwilling_1.py failed after 1 repair 2,000 400 -" in rows
 
     write_solution(tmp_path / "llm_solutions", f"# model: able\n{ga_solution()}", "pasted")
-    done = run_command("train", "--solution", "all", "--generations", 1, "--workers", 1, cwd=tmp_path, status=1)
+    done = call_command("train", "--solution", "all", "--generations", 1, "--workers", 1, cwd=tmp_path, status=1)
     able, unwilling = (line.split() for line in done.stdout.partition("Models on classic")[2].splitlines()[3:5])
     assert able[:5] + able[-2:] == ["1", "able", "2", "100%", "100%", "1,200", "0.0040"]
     assert unwilling[1:6] == ["unwilling", "1", "0%", "0%", "0.00"]
@@ -31,7 +32,7 @@ def test_from_a_models_name_to_its_rank(tmp_path):
 def test_a_wrong_key_stops_with_the_endpoints_message(tmp_path):
     with serving(error(401, f"Incorrect API key: {KEY}")) as server:
         flags = ("--model", "toy", "--base-url", server.url, "--concurrency", 1)
-        done = run_command("author", *flags, cwd=tmp_path, env={"OPENAI_API_KEY": KEY}, status=2)
+        done = call_command("author", *flags, cwd=tmp_path, env={"OPENAI_API_KEY": KEY}, status=2)
     assert done.stderr.count("Incorrect API key: [key]") == len(server.requests) == 1
     assert not list(tmp_path.iterdir())
 

@@ -12,6 +12,7 @@ from analysis.report.exports import LEADERBOARD_COLUMNS, MODEL_COLUMNS, PAIR_COL
 from harness.wire.failure import Kind
 from snakeoff.api.frames import HISTORY_COLUMNS, RUN_COLUMNS
 from snakeoff.cli.analyze import analyze, snake_ai_analyze
+from tests.cli_support import call_command
 from tests.made_up_runs import write_run, write_runs
 from tests.support import PROJECT, ga_solution, run_command, write_solution
 
@@ -24,7 +25,7 @@ def solutions(report):
 def test_run_reports_its_own_study_and_train_needs_no_plots(tmp_path):
     write_solution(tmp_path / "llm_solutions", ga_solution())
     write_runs(tmp_path / "checkpoints", {"tiny": [25], "earlier": [20]})
-    done = run_command("run", "--quick", "--generations", 2, cwd=tmp_path)
+    done = call_command("run", "--quick", "--generations", 2, cwd=tmp_path)
     assert {name: row["protocol"] for name, row in solutions(tmp_path / "report").items()} == {"tiny": "g2"}
     assert (tmp_path / "report/classic_learning_curves.png").exists()
     assert "data-replay" in (tmp_path / "report/report.html").read_text()

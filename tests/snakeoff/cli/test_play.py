@@ -148,6 +148,7 @@ def test_without_a_terminal_watching_prints_each_last_board_and_changes_no_resul
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_agent_outlives_the_command(tmp_path, sent):
     agent = f"if [ -e once ]; then echo $$ >new; mv new pid; sleep 600; else touch once; {PASSING}; fi"
     arguments = command("play", "--player", f"cmd:{agent}", *SMALL_STAGE, "--workers", 1, "--move-timeout", PATIENT)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from harness.store.catalog import find_runs
+from tests.cli_support import call_command
 from tests.study_support import PACED, is_running, results, solution_processes
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
@@ -36,6 +37,7 @@ def wait_for_new_state(project):
     wait_until(lambda: stamps() - before)
 
 
+@pytest.mark.slow
 def test_interrupts_kills_worker_counts_and_rivals_change_no_result(project):
     calm = start(project, "--workers", 4, "--checkpoints", "calm")
 
@@ -63,6 +65,7 @@ def test_interrupts_kills_worker_counts_and_rivals_change_no_result(project):
     assert sorted(results(project / "calm")) == [("paced", 7), ("paced", 8)]
 
 
+@pytest.mark.slow
 def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path):
     folder = tmp_path / "llm_solutions"
     write_solution(folder, ga_solution(), "good")
@@ -116,5 +119,5 @@ def test_a_study_goes_on_when_no_one_reads_its_progress(project):
     ],
 )
 def test_wrong_usage(project, arguments, words):
-    assert words in run_command("train", *arguments, cwd=project, status=2).stderr
+    assert words in call_command("train", *arguments, cwd=project, status=2).stderr
     assert not (project / "checkpoints").exists()

@@ -135,6 +135,7 @@ def test_a_terminals_bytes_become_keys():
     assert keys == [Key.UP, Key.DOWN, Key.NEXT, Key.PAUSE, Key.RIGHT, Key.QUIT]
 
 
+@pytest.mark.slow
 def test_a_real_terminal_follows_a_study_and_is_left_as_it_was(tmp_path):
     ours, theirs = pty.openpty()
     settings, seen = termios.tcgetattr(theirs), bytearray()
@@ -171,6 +172,7 @@ def display():
         yield f":{server.stdout.readline().strip()}"
 
 
+@pytest.mark.slow
 def test_a_real_window_answers_real_keys(project, display):
     env = os.environ | {"DISPLAY": display, "SDL_VIDEODRIVER": "x11"}
 
