@@ -37,6 +37,11 @@ def source_digest(module: str) -> str:
         frontier = {imported for name in frontier for imported in _imports(name)} - reached
     # Numba files its cache by the source's path, so two installs gain nothing from one folder.
     sources = [os.fsencode(_PACKAGES), *(_source(name) for name in sorted(reached))]
+    if "harness.jit.vectors" in reached:
+        # It follows the CPU, which numba's own key does not under NUMBA_CPU_NAME, and machines may share a home.
+        from harness.jit.vectors import WIDTH
+
+        sources.append(b"%d" % WIDTH)
     return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 

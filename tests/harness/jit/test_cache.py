@@ -2,6 +2,8 @@ import shutil
 import subprocess
 import sys
 
+from harness.jit import vectors
+from harness.jit.cache import source_digest
 from tests.support import PROJECT
 
 
@@ -14,6 +16,14 @@ def test_a_cache_folder_follows_the_files_that_its_module_imports_and_no_others(
         code = "from harness.jit.cache import cache_folder; print(cache_folder('harness.policies.network.population'))"
         return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
 
-    first = folder_after_editing("training/ga.py")
+    first = folder_after_editing("referee/ga.py")
     assert folder_after_editing("store/folder.py") == first
     assert folder_after_editing("game/calling.py") != first
+
+
+def test_the_vector_width_is_in_the_key_of_the_modules_that_use_vectors(monkeypatch):
+    def keys(width):
+        monkeypatch.setattr(vectors, "WIDTH", width)
+        return [*map(source_digest.__wrapped__, ("harness.policies.network.population", "harness.game.engine"))]
+
+    assert [narrow == wide for narrow, wide in zip(keys(16), keys(32), strict=True)] == [False, True]
