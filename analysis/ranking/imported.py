@@ -37,7 +37,7 @@ def import_result(run: OldRun, solutions_dirs: Sequence[Path] = ()) -> Result:
         warnings.append(f"it was trained more than once; older files of a generation are left out: {run.superseded}")
     if run.track is Track.XGBOOST:
         warnings.append("its files do not tell their iterations, so its generations count the saved models")
-        if "files" not in available_guards():
+        if not available_guards():
             warnings.append("this system cannot confine a process, so its pickles were loaded in an unconfined one")
     record = Record(
         solution=run.solution,

@@ -24,8 +24,8 @@ class Limits:
 
 
 # The first version of Landlock that can block each.
-_GUARDS = {"files": 1, "tcp": 4, "signals": 6}
-
+_GUARDS = {"files": 3, "tcp": 4, "signals": 6}
+_BEFORE_FILES = "files-except-truncation"
 
 ALL_GUARDS = tuple(_GUARDS)
 
@@ -40,4 +40,4 @@ def available_guards() -> tuple[str, ...]:
         version = py_landlock.get_abi_version()
     except Exception:  # it raises several kinds, at import too, where the kernel or the CPU is not supported
         return ()
-    return tuple(guard for guard, since in _GUARDS.items() if version >= since)
+    return tuple(guard for guard, since in _GUARDS.items() if version >= since) or (_BEFORE_FILES,)

@@ -94,7 +94,7 @@ def test_pickled_models_are_converted_in_a_confined_process(tmp_path):
         with pytest.raises(Unreadable, match=r"9\.00\.joblib cannot be converted"):
             reader.policy(1)
     assert np.allclose(forest.outputs(noise()[0]), model.predict_proba(noise()[0]), atol=1e-5)
-    assert (tmp_path / "escaped").exists() == ("files" not in available_guards())
+    assert (tmp_path / "escaped").exists() == (not available_guards())
 
     (folder / "best_model_score_9.00.joblib").unlink()
     _, board = analyse(tmp_path / "checkpoints", track="xgboost")
