@@ -1,11 +1,14 @@
 """Landlock, on Linux: what a solution's process may read, write and reach."""
 
+import mimetypes
 import sys
 import sysconfig
 from pathlib import Path
 
 _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/bin", "/usr/bin", "/nix/store"),
+    *("/sbin", "/usr/sbin"),  # ctypes finds a library with ldconfig
+    *("/etc/os-release", "/proc/loadavg"),
     *("/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo", "/dev/urandom", "/dev/random", "/dev/zero"),
     *("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
 )
@@ -24,7 +27,7 @@ def confine(scratch: Path, code: Path) -> None:
     manage = AccessFs.READ_DIR | AccessFs.REFER | AccessFs.REMOVE_DIR | AccessFs.REMOVE_FILE
     make = AccessFs.MAKE_DIR | AccessFs.MAKE_REG | AccessFs.MAKE_SYM | AccessFs.MAKE_FIFO | AccessFs.MAKE_SOCK
     rules = Landlock(strict=False)
-    for path in (code, *_python_paths(), *map(Path, _SYSTEM)):
+    for path in (code, *_python_paths(), *map(Path, (*_SYSTEM, *mimetypes.knownfiles))):
         if path.exists():
             rules.add_path_rule(path, access=read | AccessFs.READ_DIR if path.is_dir() else read)
     rules.add_path_rule("/dev/null", access=write)

@@ -11,6 +11,7 @@ import signal
 import sys
 from pathlib import Path
 
+from harness.guest.libraries import adapt_libraries
 from harness.wire import caps, heartbeat
 from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP
 from harness.wire.streams import take_standard_streams
@@ -49,6 +50,7 @@ def _main(host: str, folder: Path, confined: bool) -> None:
             resource.setrlimit(resource.RLIMIT_FSIZE, (caps.DISK_BYTES + caps.MB,) * 2)
     heartbeat.start(folder / SCRATCH)
     sys.path.insert(0, str(folder / CODE))
+    adapt_libraries(folder / CODE, confined)
     if confined:
         from harness.guest.confinement import confine
 

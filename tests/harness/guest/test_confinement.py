@@ -12,7 +12,7 @@ from harness.wire.limits import ALL_GUARDS, Limits, available_guards
 from tests.support import ga_solution, train, write_solution
 
 PROBE = """
-import json, os, pathlib, signal, socket, sys, tempfile
+import json, multiprocessing, os, pathlib, signal, socket, sys, tempfile
 
 def allowed(action):
     try:
@@ -21,11 +21,20 @@ def allowed(action):
         return False
     return True
 
+def peek():
+    return any(allowed(lambda: open("/proc/{pid}/" + name, "rb").close()) for name in ("cmdline", "environ", "mem"))
+
+worker = multiprocessing.get_context("fork").Process(target=lambda: os._exit(peek()))
+worker.start()
+worker.join()
+
 print("PROBE", json.dumps(dict(
     read_beside=allowed(lambda: open({env_file!r}).read()),
     write_outside=allowed(lambda: open({target!r}, "w").close()),
     connect=allowed(lambda: socket.create_connection(("127.0.0.1", {port}), 5).close()),
     signal=allowed(lambda: os.kill({pid}, signal.SIGCONT)),
+    peek=peek(),
+    worker_peeks=bool(worker.exitcode),
     scratch=allowed(lambda: pathlib.Path("a").write_text("x") and os.rename("a", tempfile.mkdtemp() + "/b")),
     own_source=allowed(lambda: open(__file__).read()),
     key="TEST_API_KEY" in os.environ,
@@ -60,11 +69,12 @@ def test_a_confined_solution_has_its_scratch_folder_and_no_more(tmp_path, monkey
 
 def test_without_the_sandbox_only_the_environment_is_clean(tmp_path, monkeypatch):
     record, allowed = probe(tmp_path, monkeypatch, sandbox=False)
-    assert allowed == {"scratch", "own_source", "read_beside", "write_outside", "connect", "signal"}
+    outside = {"read_beside", "write_outside", "connect", "signal", "peek", "worker_peeks"}
+    assert allowed == {"scratch", "own_source", *outside}
     assert record.confinement == ()
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_a_confined_solution_can_use_a_process_pool(tmp_path, method):
     top = """
     import multiprocessing
@@ -80,3 +90,11 @@ def test_a_confined_solution_can_use_a_process_pool(tmp_path, method):
     """
     write_solution(tmp_path / "solutions", "SIDE = 6", "_sizes")
     assert train(tmp_path, ga_solution(top=top, init=init)).record.error is None
+
+
+@pytest.mark.parametrize(
+    ("version", "guards"), [(2, ("files-except-truncation",)), (3, ("files",)), (5, ("files", "tcp")), (6, ALL_GUARDS)]
+)
+def test_no_guard_is_claimed_that_the_kernel_cannot_keep(monkeypatch, version, guards):
+    monkeypatch.setattr(pytest.importorskip("py_landlock"), "get_abi_version", lambda: version)
+    assert available_guards.__wrapped__() == guards
