@@ -10,29 +10,26 @@ from typing import Any
 import numpy as np
 import numpy.random.bit_generator
 
-_standard_seed = random.Random.seed
+_standard_seed, _standard_global_seed = random.Random.seed, random.seed
+_current: "Randomness | None" = None
 
 
 class Randomness:
-    """Takes over the process's sources of entropy. Make one, before the solution is imported."""
+    """Takes over the process's sources of entropy. Make one before the solution is imported; the newest is in force."""
 
     def __init__(self, seed: int, solution_files: Collection[str]) -> None:
+        global _current
         self._solution_files = solution_files
         self._seed = seed
         self._entropy = random.Random(f"entropy {seed}")
         self._numba_seeds = random.Random(f"numba {seed}")
-        self._uses_numba = any(b"numba" in Path(file).read_bytes() for file in solution_files)
+        # Only to spare other solutions the import: no result depends on it.
+        self._may_use_numba = any(b"numba" in Path(file).read_bytes() for file in solution_files)
         # Every unseeded NumPy generator, old style or new, gets its entropy through this name.
         numpy.random.bit_generator.randbits = self._entropy.getrandbits  # type: ignore[attr-defined]
-
-        def seed_generator(generator: random.Random, a: Any = None, version: int = 2) -> None:
-            if a is None and self._is_called_by_solution():
-                a = self._entropy.getrandbits(128)
-            _standard_seed(generator, a, version)
-
-        random.Random.seed = seed_generator  # type: ignore[method-assign, assignment]
-        if not self._uses_numba:  # which knows the function by its identity
-            random.seed = seed_generator.__get__(random._inst)
+        if _current is None:
+            _replace_seed()
+        _current = self
 
     def seed_global_generators(self) -> None:
         random.seed(self._seed)
@@ -52,7 +49,7 @@ class Randomness:
         self._entropy.setstate(entropy_state)
 
     def _seed_numba(self, seed: int) -> None:
-        if self._uses_numba:
+        if self._may_use_numba:
             _numba_seeder()(seed)
 
     def _is_called_by_solution(self) -> bool:
@@ -61,6 +58,21 @@ class Randomness:
         while frame.f_back and (frame.f_globals.get("__name__") == "random" or frame.f_code.co_filename[0] == "<"):
             frame = frame.f_back
         return frame.f_code.co_filename in self._solution_files
+
+
+def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    if a is None and _current and _current._is_called_by_solution():
+        a = _current._entropy.getrandbits(128)
+    _standard_seed(generator, a, version)
+
+
+def _replace_seed() -> None:
+    random.Random.seed = _seed  # type: ignore[method-assign, assignment]
+    random.seed = random._inst.seed
+    if "numba.cpython.randomimpl" in sys.modules:  # numba knows the function by its identity, and has met the old one
+        from numba.extending import overload
+
+        overload(random.seed)(lambda a: lambda a: _standard_global_seed(a))
 
 
 @functools.cache

@@ -5,8 +5,10 @@ globals, class and function attributes, default arguments and closures. All goes
 for one object stay so.
 """
 
+import ast
 import contextlib
 import enum
+import functools
 import importlib
 import io
 import os
@@ -24,10 +26,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.guest.aliases import install_aliases
-from harness.wire import caps
+from harness.wire import caps, heartbeat
 
 Bytes = NDArray[np.uint8]
 
+_FORMAT = 2  # 1 has no number, and lacks names that begin with two underscores and what a class holds as a descriptor
 _SMALL_BUFFER = 1 << 16
 _BOOKKEEPING = ("_abc_impl",)
 
@@ -39,14 +42,16 @@ class StateSaver:
         self._package = package
         self._home = Path(sys.modules[package].__path__[0]).parents[1]  # holds the code and the scratch folder
         self._definitions = [definition for module in self._modules() for definition in _definitions(module)]
+        self._methods = {id(definition): _methods_of(definition) for definition in self._definitions}
 
     def save(self, extra: Any) -> list[Bytes]:
         """Parts to be stored end to end. Large arrays among them are not copied."""
         modules = self._modules()
         state = (
-            {module.__name__: _data_of(vars(module)) for module in modules},
-            [*map(_held_by, self._definitions)],
+            {module.__name__: self._data_of(module) for module in modules},
+            [(self._data_of(definition), *_bound_to(definition)) for definition in self._definitions],
             extra,
+            _FORMAT,
         )
         body, buffers = io.BytesIO(), []
 
@@ -69,15 +74,52 @@ class StateSaver:
         (count,) = saved[:8].view(np.int64)
         sizes = saved[8 : 8 * (count + 1)].view(np.int64)
         old_home, body, *buffers = np.split(saved[8 * (count + 1) :], sizes.cumsum()[:-1])
-        modules, held, extra = pickle.loads(
+        modules, held, extra, *number = pickle.loads(
             self._moved_here(body.tobytes(), Path(os.fsdecode(old_home.tobytes()))),
             buffers=[buffer.copy() for buffer in buffers],
         )
-        for name, data in modules.items():
-            _set_data(importlib.import_module(name), data)
-        for definition, data in zip(self._definitions, held, strict=True):
-            _give_back(definition, data)
+        if number not in ([], [_FORMAT]):
+            raise ValueError("a newer snakeoff saved it")
+        owners = [(importlib.import_module(name), data) for name, data in modules.items()]
+        for definition, (data, *bound) in zip(self._definitions, held, strict=True):
+            owners.append((definition, data))
+            _bind(definition, bound)
+        for owner, data in owners:
+            self._set_data(owner, data if number else self._with_what_format_1_lacks(owner, data))
         return extra
+
+    def _data_of(self, owner: Any) -> dict[str, Any]:
+        """Its attributes, less Python's own and the methods that come with the import."""
+        if isinstance(owner, enum.EnumType):
+            return {}
+        methods = self._methods.get(id(owner), {})
+        file = _file_of(owner if isinstance(owner, ModuleType) else sys.modules.get(owner.__module__))
+        return {
+            name: value
+            for name, value in vars(owner).items()
+            if name not in _BOOKKEEPING
+            and not (name in methods and value is methods[name])
+            and (not _is_dunder(name) or name in _assigned_in(file))
+        }
+
+    def _set_data(self, owner: Any, data: dict[str, Any]) -> None:
+        methods = self._methods.get(id(owner), {})
+        for name in self._data_of(owner).keys() - data.keys():
+            if name in methods:
+                setattr(owner, name, methods[name])
+            else:
+                delattr(owner, name)
+        for name, value in data.items():
+            setattr(owner, name, value)
+
+    def _with_what_format_1_lacks(self, owner: Any, data: dict[str, Any]) -> dict[str, Any]:
+        """Definitions and the likes of `__all__` keep their imported values. A variable's value is lost."""
+        lacking = {name: value for name, value in self._data_of(owner).items() if name not in data}
+        lacking = {name: value for name, value in lacking.items() if name[:2] == "__" or _is_descriptor(value)}
+        for name, value in lacking.items():
+            if not _is_dunder(name) and not callable(value):
+                raise ValueError(f"an earlier snakeoff left {name} out of it")
+        return lacking | data
 
     def _moved_here(self, pickled: bytes, old_home: Path) -> bytes:
         """Mends the paths that it holds. Homes have random names of one length, so the pickle stays valid."""
@@ -122,39 +164,41 @@ def _closure_of(definition: Any) -> dict[int, Any]:
     return contents
 
 
-def _data_of(namespace: Any) -> dict[str, Any]:
-    return {name: value for name, value in namespace.items() if not name.startswith("__") and name not in _BOOKKEEPING}
+def _is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
 
 
-def _attributes_of(owner: Any) -> dict[str, Any]:
-    if isinstance(owner, enum.EnumType):
-        return {}
-    data = _data_of(vars(owner))
-    if isinstance(owner, type):  # methods, properties and slots come with the import
-        return {name: value for name, value in data.items() if not hasattr(type(value), "__get__")}
-    return data
+def _is_descriptor(value: Any) -> bool:
+    return hasattr(type(value), "__get__")
 
 
-def _set_data(owner: Any, data: dict[str, Any]) -> None:
-    for name in _attributes_of(owner).keys() - data.keys():
-        delattr(owner, name)
-    for name, value in data.items():
-        setattr(owner, name, value)
+@functools.cache
+def _assigned_in(file: str) -> set[str]:
+    """The names and attributes that a source file assigns to."""
+    nodes = ast.walk(ast.parse(Path(file).read_bytes() if file else b""))
+    targets = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store))
+    return {node.id if isinstance(node, ast.Name) else node.attr for node in targets}
 
 
-def _held_by(definition: Any) -> tuple[Any, ...]:
+def _methods_of(definition: Any) -> dict[str, Any]:
+    """With properties and slots, but not a descriptor of the solution's own making, which may hold state."""
+    attributes = vars(definition).items() if isinstance(definition, type) else ()
+    descriptors = ((name, value) for name, value in attributes if _is_descriptor(value))
+    return {name: value for name, value in descriptors if type(value).__module__ != definition.__module__}
+
+
+def _bound_to(definition: Any) -> tuple[Any, ...]:
+    """A function's default arguments and closure."""
     if isinstance(definition, type):
-        return (_attributes_of(definition),)
+        return ()
     # What a library's decorator closes over is the library's own.
     is_wrapper = definition.__globals__.get("__name__") != definition.__module__
-    closure = {} if is_wrapper else _closure_of(definition)
-    return _attributes_of(definition), definition.__defaults__, definition.__kwdefaults__, closure
+    return definition.__defaults__, definition.__kwdefaults__, {} if is_wrapper else _closure_of(definition)
 
 
-def _give_back(definition: Any, held: tuple[Any, ...]) -> None:
-    _set_data(definition, held[0])
-    if not isinstance(definition, type):
-        definition.__defaults__, definition.__kwdefaults__, closure = held[1:]
+def _bind(definition: Any, bound: list[Any]) -> None:
+    if bound:
+        definition.__defaults__, definition.__kwdefaults__, closure = bound
         for index, value in closure.items():
             definition.__closure__[index].cell_contents = value
 
@@ -213,23 +257,41 @@ def _references(definitions: list[Any]) -> Iterator[tuple[int, tuple[Any, ...]]]
 
 
 _MOST_BYTES = 64 * caps.MB
+# How the entries begin that are the harness's own, or a library's: the scratch folder is also its home.
+_NOT_ITS_OWN = (
+    heartbeat.FILE,
+    ".numba",
+    ".counters-",
+    ".cache",
+    ".config",
+    ".matplotlib",
+    "pymp-",
+    "joblib_memmapping",
+)
 
 Files = dict[str, bytes | None]  # by relative path; None for a folder
 
 
+def _own_paths(scratch: Path) -> list[Path]:
+    own = [entry for entry in scratch.iterdir() if not entry.name.startswith(_NOT_ITS_OWN)]
+    return [path for entry in own for path in (entry, *entry.rglob("*")) if path.is_dir() or path.is_file()]
+
+
 def read_scratch() -> Files:
-    """Leaves out hidden entries and multiprocessing's, which are caches and the harness's own."""
     scratch = Path(tempfile.gettempdir())
-    own = [entry for entry in scratch.iterdir() if not entry.name.startswith((".", "pymp-"))]
-    paths = [path for entry in own for path in (entry, *entry.rglob("*")) if path.is_dir() or path.is_file()]
+    paths = _own_paths(scratch)
     if sum(path.stat().st_size for path in paths) > _MOST_BYTES:
         raise OverflowError(f"it keeps over {_MOST_BYTES // caps.MB} MB of files")
     return {path.relative_to(scratch).as_posix(): None if path.is_dir() else path.read_bytes() for path in paths}
 
 
 def write_scratch(files: Files) -> None:
+    scratch = Path(tempfile.gettempdir())
+    for path in _own_paths(scratch):
+        if path.is_file() and path.relative_to(scratch).as_posix() not in files:  # made at import, and since removed
+            path.unlink()
     for name, content in sorted(files.items()):
-        path = Path(tempfile.gettempdir(), name)
+        path = scratch / name
         if content is None:
             path.mkdir(exist_ok=True)
         else:

@@ -13,6 +13,29 @@ FORGETFUL_IF_NOT_SAVED = ga_solution(
 
     DIARY = os.path.abspath("out/diary.txt")
     os.makedirs("out")
+    open("first", "w").close()
+
+    __all__, __private, __dunder__ = ["get_config"], 0, 0
+
+    def underscored():
+        global __private, __dunder__
+        __private, __dunder__ = __private + 1, __dunder__ + 2
+        Dial.__turns, Dial.__sum__ = Dial.__turns + 3, Dial.__sum__ + 4
+        random.seed()  # the word numba changes nothing
+        return __private + __dunder__ + Dial.__turns + Dial.__sum__ + random.random()
+
+    class Ticker:
+        ticks = 0
+        def __get__(self, instance, owner):
+            self.ticks += 1
+            return self.ticks
+
+    class Dial:
+        __slots__, __sum__, tick = (), 0, Ticker()
+        def early(self): return 1
+        def late(self): return 2
+        setting = early
+    Dial.__turns = 0
 
     class Phase(enum.Enum):
         EARLY = 1
@@ -46,11 +69,15 @@ FORGETFUL_IF_NOT_SAVED = ga_solution(
     tell="""
     Tally.total += 1
     self.corner += 1
-    with open(DIARY, "a") as diary:
-        diary.write("x")
+    with open(DIARY, "a") as diary, open(".hidden", "a") as hidden:
+        diary.write("x"), hidden.write("x")
+    if Tally.total == 3:
+        Dial.setting = Dial.late
+        os.remove("first")
     assert self.rng is RNG and self.big is BIG and isinstance(self.tally, Tally) and self.tally.phase is Phase.EARLY
     mix = self.calls() + Tally.total + bump() + remember() + count() + BIG[6] + cached(1)
     mix += RNG.random() + normal() + np.random.default_rng().random() + random.Random().random()
+    mix += underscored() + Dial().setting() + Dial.tick + os.path.getsize(".hidden") + os.path.exists("first")
     mix += os.path.getsize(DIARY) + self.tally.rng.random()
     self.genomes = self.genomes[fitness.argmax()] + np.random.normal(np.sin(mix), 0.3, self.genomes.shape)
     """,
@@ -94,13 +121,15 @@ def test_a_resumed_run_ends_bit_for_bit_as_if_undisturbed(tmp_path):
 
 def test_a_solutions_own_jitted_randomness_repeats_and_resumes(tmp_path):
     top = """
-    import numba
+    import numba, random
 
     @numba.njit
-    def draw():
-        return np.random.random()
+    def draw(seed):
+        drawn = np.random.random() + random.random()
+        random.seed(seed)
+        return drawn
     """
-    text = ga_solution(top=top, tell="self.genomes = self.genomes + draw()")
+    text = ga_solution(top=top, tell="random.seed(); self.genomes = self.genomes + draw(random.randrange(99))")
     interrupted(tmp_path / "disturbed", text, after=14)
     run, notes = finish(tmp_path / "disturbed", text)
     assert notes == "resumed after generation 10"
