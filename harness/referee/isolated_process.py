@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -23,6 +22,7 @@ from numpy.typing import NDArray
 from harness.jit.cache import copy_cache
 from harness.process.children import PACKAGES_FOLDER, clean_environment, python_command
 from harness.process.supervisor import FROM_OUTSIDE, Supervised, killer
+from harness.referee.clock import Clock
 from harness.referee.watchdog import TICK_SECONDS, Watchdog
 from harness.text.words import shorten
 from harness.wire import caps
@@ -47,7 +47,7 @@ class IsolatedProcess:
     """Put what it should import in `code_folder`, `start()` it, and `call()` it. Leaving the `with` removes it all."""
 
     def __init__(self, limits: Limits, on_output: Callable[[bytes], None], on_warning: Callable[[str], None]) -> None:
-        self.limits = limits
+        self.limits, self.clock = limits, Clock()
         self.guards = available_guards() if limits.sandbox else ()
         self.file_names: dict[str, str] = {}  # the solution's files by path, with the names that the user knows
         self._on_output, self._on_warning = on_output, on_warning
@@ -82,6 +82,8 @@ class IsolatedProcess:
         _write_bytecode()
         private_cache = self.scratch / ".numba"
         copy_cache(private_cache)
+        self.clock = Clock(seconds_used)
+        self.clock.start(threads)
         self._supervised = Supervised(
             python_command("harness.guest.entry", host, str(self._folder), "confined" if self.guards else "free"),
             cwd=self.scratch,
@@ -90,7 +92,7 @@ class IsolatedProcess:
         )
         process = self._supervised.process
         self._channel = Channel(cast(io.FileIO, process.stdout), cast(io.FileIO, process.stdin), self._spool)
-        self._watchdog = Watchdog(self._supervised, self.scratch, self.limits, seconds_used)
+        self._watchdog = Watchdog(self._supervised, self.scratch, self.limits, self.clock)
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._read_output, self._watch)]
         for thread in self._threads:
             thread.start()
@@ -100,6 +102,7 @@ class IsolatedProcess:
         traceback = ""
         try:
             if not self._has_answered:
+                self._watchdog.begin_call(None)
                 self._channel.receive()  # the host is up: from here on, a death or a stall is the solution's
                 self._has_answered = True
             self._watchdog.begin_call(doing)
@@ -136,10 +139,11 @@ class IsolatedProcess:
         return self._watchdog.check_disk() or failure
 
     def _cause_of_death(self, doing: str) -> Failure:
-        try:
-            status = self._supervised.process.wait(3)
-        except subprocess.TimeoutExpired:
-            return Failure(Kind.CRASH, f"its process closed its line to the harness in {doing}")
+        deadline = self.clock.read() + 3
+        while (status := self._supervised.process.poll()) is None:
+            if self.clock.read() > deadline:
+                return Failure(Kind.CRASH, f"its process closed its line to the harness in {doing}")
+            time.sleep(0.005)
         fatal = killer(status)
         if fatal in FROM_OUTSIDE:
             return Failure(Kind.MACHINE, f"its process was killed from outside ({fatal}) in {doing}")

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import os
-import time
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,22 @@ from typing import Any
 import psutil
 
 from harness.process.supervisor import Supervised
+from harness.referee.clock import Clock
 from harness.wire import caps, heartbeat
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
 
 TICK_SECONDS = 0.1
 _TICKS_A_SURVEY = 10  # listing processes and files costs more than reading a known process's memory
-_LONGEST_TICK = 2.0
+_SUSPENSION_SECONDS = 30  # past the stall limit. It may have stopped itself, and nobody may ever continue it.
 _GROWTH_MB = 8
 
 
 class Watchdog:
-    def __init__(self, supervised: Supervised, scratch: Path, limits: Limits, seconds_used: float) -> None:
-        self._supervised, self._scratch, self._limits = supervised, scratch, limits
-        self._seconds = seconds_used
-        self._last_tick = time.monotonic()
+    def __init__(self, supervised: Supervised, scratch: Path, limits: Limits, clock: Clock) -> None:
+        self._supervised, self._scratch, self._limits, self._clock = supervised, scratch, limits, clock
+        self._seconds = clock.read()  # at the last tick
+        self._caller: int | None = None
         self._ticks = self._beat = 0
         self._beat_seconds = 0.0
         self._copy_until = 0.0
@@ -33,11 +34,13 @@ class Watchdog:
         self._processes: list[psutil.Process] = []
         self._call: tuple[str, float] | None = None
 
-    def begin_call(self, name: str) -> None:
-        self._call = name, self._seconds + min(time.monotonic() - self._last_tick, _LONGEST_TICK)
+    def begin_call(self, name: str | None) -> None:
+        """With no name, it is a wait for the process to start, which is no stall."""
+        self._caller, self._clock.suspended_seconds = threading.get_native_id(), 0.0
+        self._call = (name, self._clock.read()) if name else None
 
     def end_call(self) -> None:
-        self._call = None
+        self._call = self._caller = None
 
     @contextlib.contextmanager
     def allowing_a_copy(self) -> Iterator[None]:
@@ -48,16 +51,14 @@ class Watchdog:
             self._copy_until = self._seconds + 1  # to free it
 
     def tick(self) -> Failure | None:
-        # A long gap means that the harness was suspended, and that time is not the solution's.
-        now = time.monotonic()
-        self._seconds += min(now - self._last_tick, _LONGEST_TICK)
-        self._last_tick = now
         self._ticks += 1
+        survey = self._ticks % _TICKS_A_SURVEY == 0
+        if survey or len(self._processes) != 1 or self._clock.is_idle:  # it may be waiting for a new child
+            self._processes = self._supervised.descendants()
+        self._clock.sample(self._processes, self._caller)
+        self._seconds = self._clock.read()
         if (beat := heartbeat.last_beat(self._scratch)) != self._beat:
             self._beat, self._beat_seconds = beat, self._seconds
-        survey = self._ticks % _TICKS_A_SURVEY == 0
-        if survey or len(self._processes) != 1:
-            self._processes = self._supervised.descendants()
         return self._check_time() or self._check_memory() or (self.check_disk() if survey else None)
 
     def _check_time(self) -> Failure | None:
@@ -71,6 +72,8 @@ class Watchdog:
         if self._seconds > limits.time_limit:
             message = f"the run passed its time limit of {limits.time_limit:g} s{self._where}; --time-limit raises it"
             return Failure(Kind.TIME_LIMIT, message)
+        if self._clock.suspended_seconds > limits.stall_limit + _SUSPENSION_SECONDS:
+            return Failure(Kind.MACHINE, f"its process was left suspended{self._where}")
         return None
 
     def _check_memory(self) -> Failure | None:

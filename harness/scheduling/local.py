@@ -1,6 +1,7 @@
 """A pool of worker processes on this machine."""
 
 import contextlib
+import math
 import os
 import pickle
 import queue
@@ -21,8 +22,25 @@ from harness.scheduling.pool import Work
 
 def usable_cores() -> int:
     if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
+        return min([len(os.sched_getaffinity(0)), *cpu_quotas(Path("/"))])
     return os.cpu_count() or 1
+
+
+def cpu_quotas(root: Path) -> Iterator[int]:
+    """In cores, of this process's cgroup and of those above it. A container sees its own as the topmost."""
+    with contextlib.suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_bytes().splitlines():
+            _, controllers, path = os.fsdecode(line).split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # version 1, or 2
+            own = Path(path.lstrip("/"))
+            for group in (own, *own.parents):
+                with contextlib.suppress(OSError):
+                    folder = root / ("sys/fs/cgroup/cpu" if controllers else "sys/fs/cgroup") / group
+                    quota, period = b" ".join((folder / name).read_bytes() for name in files).split()
+                    if quota.isdigit():  # no quota is "max" or -1
+                        yield math.ceil(int(quota) / int(period))
 
 
 @contextlib.contextmanager
@@ -90,7 +108,7 @@ class LocalPool:
         self._workers: list[_WorkerHandle] = []
         self._events: queue.SimpleQueue[tuple[_WorkerHandle, Event | None]] = queue.SimpleQueue()
 
-    def has_room_for(self, work: Work) -> bool:
+    def has_room_for(self, work: Work, waiting: int = 1) -> bool:
         return self._cores_for(work) <= self._spare_cores()
 
     def start(self, run: int, work: Work, folder: Path) -> None:
