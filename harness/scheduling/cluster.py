@@ -1,7 +1,6 @@
 """A pool on a Dask cluster. It assumes no shared disk: a run's folder goes out with it, and comes back as it grows."""
 
 import contextlib
-import importlib.metadata
 import logging
 import queue
 import threading
@@ -16,6 +15,7 @@ import distributed
 import distributed.comm
 
 from harness.scheduling import cluster_worker
+from harness.scheduling.cluster_roster import Roster
 from harness.scheduling.events import LAST_EVENTS, Event, Lost
 from harness.scheduling.pool import Work
 from harness.store.mirror import Changes, Mirror
@@ -23,6 +23,7 @@ from harness.text.words import shorten
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
+_FIRST_DEMAND = 20
 
 
 class _RemoteRun:
@@ -33,7 +34,7 @@ class _RemoteRun:
     ) -> None:
         self.worker, self.cores = worker, cores
         self._client, self._run, self._folder, self._send = client, run, folder, send
-        self._ticket = f"snakeoff-{uuid.uuid4().hex}"
+        self._ticket = _new_key()
         self._writing = threading.RLock()
         self._over = threading.Event()
 
@@ -61,7 +62,9 @@ class _RemoteRun:
         has_started = False
         try:
             while not self._over.wait(_POLL_SECONDS):
-                news = self._client.run(cluster_worker.collect, self._ticket, workers=[self.worker]).get(self.worker)
+                news = self._client.run(cluster_worker.collect_news, self._ticket, workers=[self.worker]).get(
+                    self.worker
+                )
                 if news:
                     has_started = True
                     self._deliver(*news)
@@ -87,24 +90,20 @@ class ClusterPool:
     """A worker takes as many runs as it has threads. Raises `ConnectionError` when the cluster cannot be used."""
 
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported once, by us
-        try:
-            distributed.comm.get_address_host_port(address)  # a client that is given nonsense is slow to give up
-            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise ConnectionError(f"No Dask scheduler answers at {address}: {shorten(str(error), 200)}") from None
+        self._client = _connect(address)
         self._address, self._say = address, say
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._runs: dict[int, _RemoteRun] = {}
-        self._threads: dict[str, int] = {}  # of the workers that can be used
-        self._unusable: set[str] = set()
-        self._silent: set[str] = set()
+        self._roster = Roster(self._client, say)
+        self._placeholders: list[Any] = []
         self._next_survey = 0.0
         self._said_waiting = False
 
-    def has_room_for(self, work: Work) -> bool:
+    def has_room_for(self, work: Work, waiting: int = 1) -> bool:
         self._survey()
-        return self._worker_for(work) is not None
+        has_room = self._worker_for(work) is not None
+        self._show_demand(waiting - 1 if has_room else waiting)
+        return has_room
 
     def start(self, run: int, work: Work, folder: Path) -> None:
         worker = self._worker_for(work)
@@ -120,11 +119,14 @@ class ClusterPool:
         except queue.Empty:
             return None
         if isinstance(event, LAST_EVENTS):
-            del self._runs[event.run]
+            remote = self._runs.pop(event.run)
+            if isinstance(event, Lost):
+                self._roster.threads.pop(remote.worker, None)  # until it has answered again
             self._next_survey = 0  # so that no run is sent to a worker that has just gone
         return event
 
     def close(self) -> None:
+        self._show_demand(0)
         for remote in self._runs.values():
             remote.stop()
         for remote in self._runs.values():
@@ -132,11 +134,22 @@ class ClusterPool:
         with contextlib.suppress(OSError):
             self._client.close(timeout=5)
 
+    def _show_demand(self, waiting: int) -> None:
+        """An adaptive cluster grows with its tasks, so waiting work is shown as tasks that no worker can take.
+
+        Some of that work may prove to be done already, so the demand grows with what has really started.
+        """
+        wanted = min(waiting, _FIRST_DEMAND + 2 * len(self._runs))
+        while len(self._placeholders) > wanted:
+            self._placeholders.pop().release()
+        while len(self._placeholders) < wanted:
+            self._placeholders.append(self._client.submit(int, key=_new_key(), workers=["snakeoff-placeholder"]))
+
     def _cores_for(self, work: Work, worker: str) -> int:
-        return min(work.cores, self._threads[worker])
+        return min(work.cores, self._roster.threads[worker])
 
     def _worker_for(self, work: Work) -> str | None:
-        spare = dict(self._threads)
+        spare = dict(self._roster.threads)
         for remote in self._runs.values():
             if remote.worker in spare:
                 spare[remote.worker] -= remote.cores
@@ -152,36 +165,29 @@ class ClusterPool:
             raise ConnectionError(
                 f"The scheduler at {self._address} is gone. The same command resumes the work."
             ) from None
-        self._threads = {
-            worker: threads for worker, threads in present.items() if worker in self._threads or self._admits(worker)
-        }
+        self._roster.update(present)
         for remote in self._runs.values():
-            if remote.worker not in self._threads:
+            if remote.worker not in present:
                 remote.lose(f"its worker {remote.worker} is gone")
-        if not self._threads and not self._said_waiting:
+        is_waiting = not self._roster.threads and not self._roster.expects_a_worker
+        if is_waiting and not self._said_waiting:
             self._say(f"Waiting for a worker to join {self._address}.")
-        self._said_waiting = not self._threads
+        self._said_waiting = is_waiting
         self._next_survey = time.monotonic() + _POLL_SECONDS
 
-    def _admits(self, worker: str) -> bool:
-        if worker in self._unusable:
-            return False
-        try:
-            problem = self._problem_with(worker)
-        except Exception as error:  # it may pass, so the next survey asks again
-            if worker not in self._silent:
-                self._silent.add(worker)
-                self._say(f"The worker {worker} is left out until it answers: {shorten(repr(error), 200)}.")
-            return False
-        if problem:
-            self._unusable.add(worker)
-            self._say(f"The worker {worker} is left out: {problem}.")
-        return not problem
 
-    def _problem_with(self, worker: str) -> str | None:
-        try:
-            version = self._client.run(importlib.metadata.version, "snakeoff", workers=[worker])[worker]
-        except importlib.metadata.PackageNotFoundError:
-            return "snakeoff is not installed there"
-        ours = importlib.metadata.version("snakeoff")
-        return None if version == ours else f"it has snakeoff {version}, and this is {ours}"
+def _connect(address: str) -> Any:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each fault is reported once, by us
+    try:
+        distributed.comm.get_address_host_port(address)  # a client that is given nonsense is slow to give up
+        needs_tls = address.startswith(("tls://", "wss://"))
+        if needs_tls and not distributed.Security().get_connection_args("client")["ssl_context"]:
+            raise ValueError("TLS needs certificates, and Dask's configuration has none under distributed.comm.tls")
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:  # of many kinds, for an address, a transport or a certificate that is of no use
+        raise ConnectionError(f"No Dask scheduler answers at {address}: {shorten(str(error), 200)}") from None
+
+
+def _new_key() -> str:
+    """Dask expects tasks with one prefix to take equally long, so a placeholder weighs as much as a run."""
+    return f"snakeoff-{uuid.uuid4().hex}"

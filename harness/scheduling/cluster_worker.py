@@ -1,5 +1,6 @@
 """What runs on a Dask worker: one run in a local pool of its own, and the calls with which the study follows it."""
 
+import logging
 import tempfile
 import threading
 from dataclasses import dataclass, field
@@ -24,6 +25,9 @@ class _Hosted:
 
 
 _hosted: dict[str, _Hosted] = {}
+
+# Dask logs each call from outside, and the study makes this one twice a second for each run.
+logging.getLogger("distributed.worker").addFilter(lambda record: record.args != ("collect_news",))
 
 
 def host_run(ticket: str, run: int, work: Work, earlier_work: Changes) -> None:
@@ -52,7 +56,7 @@ def host_run(ticket: str, run: int, work: Work, earlier_work: Changes) -> None:
             hosted.gone.set()
 
 
-def collect(ticket: str) -> tuple[list[Event], Changes] | None:
+def collect_news(ticket: str) -> tuple[list[Event], Changes] | None:
     """What has happened since the last call, or None if the run is not here."""
     if not (hosted := _hosted.get(ticket)):
         return None

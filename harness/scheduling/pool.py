@@ -18,7 +18,9 @@ class Work(Protocol):
 
 
 class Pool(Protocol):
-    def has_room_for(self, work: Work) -> bool: ...
+    def has_room_for(self, work: Work, waiting: int = 1) -> bool:
+        """`waiting` counts this work and all behind it, for a pool that can grow."""
+        ...
 
     def start(self, run: int, work: Work, folder: Path) -> None:
         """The run's events end with one of `LAST_EVENTS`, after which nothing more is written to its folder."""

@@ -3,9 +3,11 @@
 import json
 import socket
 import subprocess
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
+import distributed
 import psutil
 import pytest
 
@@ -26,7 +28,7 @@ import importlib.metadata as metadata
 def real(name):
     return metadata.distribution(name).version
 
-answers = [OSError("busy"), real("snakeoff"), "0.0.0", metadata.PackageNotFoundError("snakeoff")]
+answers = [OSError("busy"), real("snakeoff"), "0.0.0", metadata.PackageNotFoundError("snakeoff"), real("snakeoff")]
 
 def version(name):
     answer = answers.pop(0) if name == "snakeoff" else real(name)
@@ -35,6 +37,28 @@ def version(name):
     return answer
 
 metadata.version = version
+
+import platform
+python = platform.python_version()
+platform.python_version = lambda: python if answers else "3.2.1"
+"""
+
+OTHER_NUMPY = """
+from harness.referee.versions import versions
+versions()["numpy"] = "1.0"
+"""
+
+ADAPTIVE = """
+import distributed, sys
+
+if __name__ == "__main__":
+    with distributed.LocalCluster(
+        n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=False
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=2, interval="200ms", wait_count=10)
+        print(cluster.scheduler_address, flush=True)
+        while sys.stdin.readline():
+            print(len(cluster.scheduler.workers), flush=True)
 """
 
 
@@ -108,11 +132,51 @@ def test_a_worker_is_asked_again_after_an_error_and_left_out_for_another_version
         wait_until(lambda: pool.has_room_for(work), seconds=60)
     assert sum("left out until it answers: OSError('busy')" in line for line in said) == 1
 
-    for cause in ("it has snakeoff 0.0.0", "snakeoff is not installed there"):
+    for cause in ("it has snakeoff 0.0.0", "snakeoff is not installed there", "it has Python 3.2.1"):
         said.clear()
         with closing(ClusterPool(cluster.address, said.append)) as pool:
+            wait_until(lambda: pool.has_room_for(work) or said, seconds=60)
             assert not pool.has_room_for(work)
         assert f"is left out: {cause}" in said[0]
+
+
+def test_a_worker_that_does_not_answer_holds_nobody_up_and_other_libraries_are_named(tmp_path, cluster):
+    deaf = psutil.Process(cluster.add_worker().pid)
+    cluster.add_worker("--preload", write_solution(tmp_path, OTHER_NUMPY, "other_numpy"))
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        client.wait_for_workers(2)
+    deaf.suspend()
+    said = []
+    with closing(ClusterPool(cluster.address, said.append)) as pool:
+        wait_until(lambda: pool.has_room_for(SimpleNamespace(cores=1)), seconds=60)
+    (line,) = said  # the other has not even timed out yet
+    assert "has numpy 1.0 (not " in line
+
+
+def test_an_adaptive_cluster_grows_for_a_study_and_shrinks_after_it_and_its_log_is_quiet(tmp_path):
+    write_solution(tmp_path, PACED, "paced")
+    line = [sys.executable, write_solution(tmp_path, ADAPTIVE, "adaptive")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (tmp_path / "log").open("w") as log, subprocess.Popen(line, cwd=tmp_path, stderr=log, **pipes) as owner:
+        address, sizes = owner.stdout.readline().strip(), set()
+
+        def size():
+            print(file=owner.stdin, flush=True)
+            return int(owner.stdout.readline())
+
+        with subprocess.Popen(command(*TRAIN, "--runs", 3, "--scheduler", address), cwd=tmp_path) as study:
+            try:
+                wait_until(lambda: sizes.add(size()) or study.poll() is not None, seconds=200)
+            finally:
+                study.kill()
+        assert (study.returncode, sizes) == (0, {0, 1, 2})
+        wait_until(lambda: size() == 0)
+    assert 0 < (tmp_path / "log").read_text().count("out-of-band") < 15
+
+
+def test_tls_without_certificates_gets_one_message(cluster):
+    with pytest.raises(ConnectionError, match="TLS needs certificates"):
+        ClusterPool(cluster.address.replace("tcp", "tls"), print)
 
 
 def test_arena_games_come_back_from_a_cluster_as_local_workers_play_them(tmp_path, cluster):
