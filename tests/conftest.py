@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # A background job ignores Ctrl-C, and so would the commands that tests interrupt.
@@ -16,3 +17,11 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def few_plots(monkeypatch):
+    """For a report in this process whose plots are not the point: all of them take seconds."""
+    from analysis.plots import gallery
+
+    monkeypatch.setattr(gallery, "PLOTS", {name: gallery.PLOTS[name] for name in ("ranking", "learning_curves")})

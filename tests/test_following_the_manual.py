@@ -74,7 +74,7 @@ def test_xgboost(tmp_path):
     assert train(tmp_path, trainer, generations=1).record.status is Status.FINISHED
 
 
-def test_analysis(tmp_path, monkeypatch):
+def test_analysis(tmp_path, monkeypatch, few_plots):
     for name in ("snes", "mine"):
         write_run(tmp_path / "checkpoints", name, seed=0, score=12, generations=30)
     assert "snes" in follow(DOCS / "analysis.md", tmp_path)

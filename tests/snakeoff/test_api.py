@@ -98,7 +98,7 @@ def test_a_watched_game_is_drawn_on_stderr():
     assert played["games"] == 1 and "Game 1 of 1" in drawn
 
 
-def test_analyze_writes_the_report_and_returns_the_leaderboard(study, tmp_path):
+def test_analyze_writes_the_report_and_returns_the_leaderboard(study, tmp_path, few_plots):
     board, _ = as_in_a_notebook(snakeoff.analyze, study[0] / "runs", solutions="tiny", out="out")
     pd.testing.assert_frame_equal(board, snakeoff.leaderboard(study[0] / "runs", solutions="tiny"))
     assert "tiny" in (tmp_path / "out" / "report.html").read_text("utf-8")

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support import Watcher, ga_solution, train
@@ -105,6 +107,18 @@ def finish(folder, text):
     return run, " ".join(watcher.notes)
 
 
+@pytest.fixture(scope="module")
+def calm(tmp_path_factory):
+    """The outcome of the plain solution."""
+    return outcome(finish(tmp_path_factory.mktemp("calm"), ga_solution())[0])
+
+
+@pytest.fixture(scope="module")
+def half_done(tmp_path_factory):
+    interrupted(folder := tmp_path_factory.mktemp("half_done"), ga_solution(), after=14)
+    return folder
+
+
 def test_a_resumed_run_ends_bit_for_bit_as_if_undisturbed(tmp_path):
     for folder in ("calm", "disturbed"):
         (tmp_path / folder / "solutions").mkdir(parents=True)
@@ -136,20 +150,20 @@ def test_a_solutions_own_jitted_randomness_repeats_and_resumes(tmp_path):
     assert outcome(run) == outcome(finish(tmp_path / "calm", text)[0])
 
 
-def test_state_that_cannot_be_saved_starts_the_run_again_and_says_so(tmp_path):
+def test_state_that_cannot_be_saved_starts_the_run_again_and_says_so(tmp_path, calm):
     text = ga_solution(init="self.schedule = (n for n in range(99))")
     interrupted(tmp_path / "disturbed", text, after=14)
     run, notes = finish(tmp_path / "disturbed", text)
     assert "starting again" in notes
     assert "cannot be saved" in notes
-    assert outcome(run) == outcome(finish(tmp_path / "calm", text)[0])
+    assert outcome(run) == calm
 
 
 @pytest.mark.parametrize(("file", "keep"), [("resume.state", 0.9), ("resume.state", 0.01), ("history.jsonl", 0.2)])
-def test_damage_starts_the_run_again(tmp_path, file, keep):
-    interrupted(tmp_path / "disturbed", ga_solution(), after=14)
+def test_damage_starts_the_run_again(tmp_path, half_done, calm, file, keep):
+    shutil.copytree(half_done, tmp_path / "disturbed")
     (path,) = tmp_path.rglob(file)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * keep)])
     run, notes = finish(tmp_path / "disturbed", ga_solution())
     assert "starting again" in notes
-    assert outcome(run) == outcome(finish(tmp_path / "calm", ga_solution())[0])
+    assert outcome(run) == calm

@@ -22,7 +22,7 @@ def solutions(report):
     return {row["solution"]: row for row in rows if row["track"] != "baseline"}
 
 
-def test_run_reports_its_own_study_and_train_needs_no_plots(tmp_path):
+def test_run_reports_its_own_study_and_train_needs_no_plots(tmp_path, few_plots):
     write_solution(tmp_path / "llm_solutions", ga_solution())
     write_runs(tmp_path / "checkpoints", {"tiny": [25], "earlier": [20]})
     done = call_command("run", "--quick", "--generations", 2, cwd=tmp_path)
@@ -39,7 +39,7 @@ def test_run_reports_its_own_study_and_train_needs_no_plots(tmp_path):
     assert not re.search(r"\| +(matplotlib|pandas|scipy|numba|jinja2)$", again.stderr, re.MULTILINE)
 
 
-def test_snake_ais_command_covers_one_track_and_writes_its_file_name(tmp_path, monkeypatch):
+def test_snake_ais_command_covers_one_track_and_writes_its_file_name(tmp_path, monkeypatch, few_plots):
     monkeypatch.chdir(tmp_path)
     write_runs(tmp_path / "checkpoints", {"a": [5], "b": [6], "c": [7]})
     write_run(tmp_path / "checkpoints", "trees", 0, 8, track="xgboost", fails=Kind.IMPORT)
