@@ -62,7 +62,7 @@ def _observe_walls(rules: Rules, direction: int, neighbours: int, out: NDArray[n
 
 
 @inline
-def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+def observe_classic(games: Games, lane: int, out: NDArray[np.float32]) -> None:
     state, neighbours = games.state[lane], surroundings(games, lane)
     direction, last_move, has_neck = state.direction & 3, state.last_move, state.length > 1
     u = np.float32(state.food_x - state.x) / np.float32(games.rules.width)
@@ -95,7 +95,7 @@ CLASSIC = Task(
     num_inputs=NUM_INPUTS,
     default_generations=500,
     env=SnakeEnv,
-    observe=_observe,
+    observe=observe_classic,
     observes_time=False,
     observation_key=_observation_key,
 )
