@@ -84,7 +84,9 @@ class Watcher:
         self.notes.append(text)
 
 
-def train(tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None, exact_rewards=False, **protocol):
+def train(
+    tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None, exact_rewards=False, secret=None, **protocol
+):
     """One run of a solution's text or path, refereed in this process, which saves a worker's start-up.
 
     The solution has its own confined process as usual. The run goes under `tmp_path / "checkpoints"`.
@@ -97,6 +99,7 @@ def train(tmp_path, solution, *, name="tiny", seed=0, limits=None, watcher=None,
         seed,
         limits or Limits(),
         exact_rewards,
+        secret,
     )
     folder = RunFolder(job.path_in(tmp_path / "checkpoints"))
     return StoredRun(folder, referee(job, folder, watcher or Watcher()))

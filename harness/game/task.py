@@ -12,6 +12,10 @@ from harness.game.rules import Rules
 from harness.jit.decorators import Jitted, inline
 
 
+class CannotObserve(ValueError):
+    """The task's code is not to be run here."""
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -21,7 +25,9 @@ class Task:
     num_inputs: int
     default_generations: int
     env: type[BaseEnv]  # the readable game, which holds the limits and the observation's definition
-    observe: Jitted  # the jitted twin of `env._get_observation`, with the signature of `observe` below
+    # The jitted twin of `env._get_observation`, with the signature of `observe` below. None for a private task
+    # that was only found in a run's record.
+    observe: Jitted | None
     observes_time: bool  # whether steps or hunger are inputs; if not, a snake that repeats a position is in a loop
     observation_key: Jitted | None = None  # for a task with few observations; see `observation_key` below
 
@@ -50,5 +56,7 @@ def _no_key(games: Games, lane: int) -> int:
 
 @functools.cache
 def for_task(function: Jitted, task: Task) -> Jitted:
-    """`function`, compiled with the task's own `observe` and `observation_key`."""
+    """`function`, compiled with the task's own `observe` and `observation_key`. Raises `CannotObserve`."""
+    if task.observe is None:
+        raise CannotObserve(f"{task.name} is a private task, whose file is run only if --task or --suite names it")
     return function.specialise(task.name, observe=task.observe, observation_key=task.observation_key or _no_key)

@@ -1,5 +1,6 @@
 """The GA contract, from inside the solution's process."""
 
+import contextlib
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, MappingView
 from itertools import islice
@@ -41,7 +42,8 @@ class GaRequests:
         self._optimiser = self._solution.call(self._solution.function("create_ga_instance"), num_weights, population)
         self._solution.check_made(self._optimiser, "create_ga_instance", "ask", "tell")
 
-    def ask(self) -> Message:
+    def ask(self, progress: float) -> Message:
+        eval_harness.set_progress(progress)
         with self._solution.own_time():
             asked = gather(self._solution.call(self._optimiser.ask))
         return Message({}, [as_population(asked, self._population, self._num_weights, self._solution.warn)])
@@ -52,9 +54,23 @@ class GaRequests:
         fitness = self._rewards.fitness(reward, Trace(*trace), episodes)
         return Message({"tier": self._rewards.report()}, [fitness])
 
-    def tell(self, fitness: NDArray[np.float64]) -> None:
+    def tell(self, fitness: NDArray[np.float64], progress: float) -> None:
+        eval_harness.set_progress(progress)
         with self._solution.own_time():
             self._solution.call(self._optimiser.tell, fitness)
+
+    def final_genome(self) -> Message:
+        if not callable(method := getattr(self._optimiser, "final_genome", None)):
+            return Message({}, [])
+        eval_harness.set_progress(1.0)
+        with self._solution.own_time():
+            given = self._solution.call(method)
+        with contextlib.suppress(TypeError, ValueError), np.errstate(over="ignore", under="ignore"):
+            genome = np.asarray(given, np.float32)
+            if genome.size == max(genome.shape, default=0) == self._num_weights and np.isfinite(genome).all():
+                return Message({}, [genome.ravel()])
+        what = f"shape {given.shape}" if isinstance(given, np.ndarray) else reprlib.repr(given)
+        raise fail(Kind.CONTRACT, f"final_genome() returned {what}, and {self._num_weights} finite numbers are wanted")
 
 
 def gather(asked: Any) -> Any:

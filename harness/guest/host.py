@@ -1,5 +1,6 @@
 """Answers the referee's requests, one at a time, until the channel closes."""
 
+import functools
 import os
 import pkgutil
 from dataclasses import asdict
@@ -23,11 +24,19 @@ class _Requests:
     def __getattr__(self, request: str) -> Any:
         return getattr(self._track, request)
 
-    def load(self, tracks: dict[str, tuple[str, str]], **where: Any) -> Message:
-        """`tracks` has each one's factory and class of requests, the expected track first."""
-        self._solution.load(**where)
+    def load(self, tracks: dict[str, tuple[str, str]], module: str, **terms: Any) -> Message:
+        """`tracks` has each one's factory and class of requests, the expected first. An only one is set up first."""
+        self._solution.prepare(**terms)
+
+        @functools.cache
+        def requests_of(track: str) -> Any:
+            return pkgutil.resolve_name(tracks[track][1])(self._solution)
+
+        if len(tracks) == 1:
+            requests_of(*tracks)
+        self._solution.load(module)
         track = self._solution.track({name: factory for name, (factory, _) in tracks.items()})
-        self._track = pkgutil.resolve_name(tracks[track][1])(self._solution)
+        self._track = requests_of(track)
         return Message({"track": track}, [])
 
     def configure(self) -> Message:

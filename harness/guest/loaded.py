@@ -14,8 +14,9 @@ import numpy as np
 
 from harness.guest.randomness import Randomness
 from harness.guest.state import StateSaver
-from harness.tasks.registry import get_task
+from harness.tasks.registry import task_from
 from harness.text.words import shorten
+from harness.wire.budget import Budget
 from harness.wire.failure import Kind, fail
 
 
@@ -26,12 +27,26 @@ class LoadedSolution:
         self.seconds = 0.0  # in `ask`, `tell` or `train_iteration`, since the last reply
         self.warnings: dict[str, None] = {}  # since the last reply, in order
 
-    def load(self, module: str, folder: str, file_names: dict[str, str], task: str, seed: int, exact: bool) -> None:
+    def prepare(
+        self,
+        folder: str,
+        file_names: dict[str, str],
+        task: str,
+        task_file: dict[str, Any] | None,
+        seed: int,
+        exact: bool,
+        budget: list[int | None],
+        shuffle: dict[str, Any] | None,
+    ) -> None:
+        """Only a trainer is sent its shuffle, since it plays in this process. Nobody is sent the secret."""
         self.exact = exact  # --exact-rewards
-        self.file_names, self.task, self.seed = file_names, get_task(task), seed
+        self.file_names, self.task, self.seed = file_names, task_from(task, task_file), seed
+        self.task_file, self.budget, self.shuffle = task_file, Budget(*budget), shuffle
         if len(file_names) > 1:
             sys.path.append(folder)  # for `import helpers`; last, so that it hides no library
         self.randomness = Randomness(seed, file_names)
+
+    def load(self, module: str) -> None:
         self.randomness.seed_global_generators()
         self.module = importlib.import_module(module)
         self.memory = StateSaver(module.partition(".")[0])
@@ -44,7 +59,7 @@ class LoadedSolution:
                 return track
         (_, expected), *others = factories.items()
         instead = " or ".join(f"for the {track} track, {factory}" for track, factory in others)
-        raise self._missing(f"{expected} (or, {instead})")
+        raise self._missing(f"{expected} (or, {instead})" if others else expected)
 
     def function(self, name: str) -> Callable[..., Any]:
         function = getattr(self.module, name, None)

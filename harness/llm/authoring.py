@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol as Interface
 
 from filelock import FileLock, Timeout
 
@@ -25,6 +25,7 @@ from harness.scheduling.checking import check_solutions
 from harness.scheduling.pool import Pool
 from harness.solutions.provenance import Attempt
 from harness.solutions.source import read_source
+from harness.store.protocol import Protocol
 from harness.store.record import Record
 from harness.text.words import shorten
 from harness.tracks import Track
@@ -48,7 +49,7 @@ class Order:
     limits: Limits  # of the check
 
 
-class Watcher(Protocol):
+class Watcher(Interface):
     def note(self, text: str) -> None:
         """May be called from any thread."""
         ...
@@ -94,7 +95,7 @@ class _Authoring:
 
     def __init__(self, samples: list[Sample], order: Order, open_pool: Callable[[], Pool], watcher: Watcher) -> None:
         self._samples, self._order, self._open_pool, self._watcher = samples, order, open_pool, watcher
-        self._prompt = write_prompt(order.track, order.task)
+        self._prompt = write_prompt(order.track, Protocol(order.task))
         self._chats: dict[str, Chat] = {}
         self._rejected: set[str] = set()
         self._to_ask: deque[Sample] = deque()

@@ -5,6 +5,7 @@ import inspect
 import platform
 import re
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,11 +16,11 @@ from harness.game.seeds import GRADED_GAMES
 from harness.game.task import Task
 from harness.policies.network.shape import Shape
 from harness.solutions import config, contracts
-from harness.tasks.registry import get_task
+from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.limits import Limits
 
-PROMPT_VERSION = 1  # raise it whenever a change could make models answer differently
+PROMPT_VERSION = 2  # raise it whenever a change could make models answer differently
 
 _LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "numba": "numba", "sklearn": "scikit-learn", "xgboost": "xgboost"}
 _MEANINGS = {
@@ -36,18 +37,26 @@ _MEANINGS = {
 }
 
 
-def write_prompt(track: Track, task_name: str) -> str:
-    task = get_task(task_name)
+def write_prompt(track: Track, *protocols: Protocol) -> str:
+    """For one protocol, or for all those of a suite."""
+    protocol, tasks = protocols[0], [each.get_task() for each in protocols]
+    task = tasks[0]
     templates = Environment(
         loader=PackageLoader("harness.llm", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.filters["doc"] = _doc
+    templates.filters |= {"doc": _doc, "span": _span, "grouped": "{:,}".format}
     return templates.get_template(track.spec.prompt).render(
         version=PROMPT_VERSION,
         track=track,
+        protocol=protocol,
+        budget=protocol.budget(track),
         task=task,
+        tasks=tasks,
+        boards=[each.rules for each in tasks],
         rules=rules,
-        game=_paragraph(BaseEnv, "Start:"),
+        game=[
+            line for line in _paragraph(BaseEnv, "Start:").split("\n") if not (protocol.shuffle and "Action:" in line)
+        ],
         attributes=_attributes(task),
         config=config,
         contracts=contracts,
@@ -63,6 +72,11 @@ def write_prompt(track: Track, task_name: str) -> str:
 
 def _doc(thing: Any) -> str:
     return inspect.getdoc(thing) or ""
+
+
+def _span(numbers: Iterable[int]) -> str:
+    least, *_, most = sorted([*numbers] * 2)
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def _paragraph(thing: Any, start: str) -> str:

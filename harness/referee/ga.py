@@ -17,6 +17,7 @@ from harness.referee.run import CHECKPOINT_EVERY, Run
 from harness.solutions.config import read_ga_settings
 from harness.store.record import RewardTier
 from harness.text.words import shorten
+from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.channel import Message
 from harness.wire.failure import Kind, fail
@@ -25,6 +26,8 @@ from harness.wire.names import Request
 # A generation is played in slices, which bounds the trace's memory and the time between two looks at the limits.
 SLICE_BYTES = 8 * caps.MB
 SLICE_MULTIPLICATIONS = 50 * 10**9
+# Under a step budget alone, generations can be tiny, so checkpoints go by the share that is spent.
+LEAST_CHECKPOINTS, MOST_STEPS_BETWEEN_CHECKPOINTS = 10, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,11 @@ class GaLoop:
         self._run = run
         self._settings = settings = read_ga_settings(config, run.warn)
         self._shape = Shape(run.task.num_inputs, settings.hidden1, settings.hidden2)
-        protocol = run.job.protocol
-        affordable = protocol.max_games and protocol.max_games // (settings.population * settings.episodes)
+        self._budget = budget = run.job.protocol.budget(Track.GA)
+        affordable = budget.games and budget.games // (settings.population * settings.episodes)
         run.update(
             settings=asdict(settings),
-            planned_generations=min(filter(None, (protocol.ga_generations, affordable)), default=1),
+            planned_generations=min(filter(None, (budget.generations, affordable)), default=1),
         )
         if (size := 4 * settings.population * self._shape.num_weights) > caps.MESSAGE_BYTES:
             cap = caps.MESSAGE_BYTES // caps.MB
@@ -61,20 +64,28 @@ class GaLoop:
         """Its process plays no game."""
 
     def train(self, notes: dict[str, Any]) -> Policy:
-        run, protocol = self._run, self._run.job.protocol
-        last = protocol.ga_generations
-        unsaved: tuple[Network, int, float] | None = None
+        run, budget = self._run, self._budget
+        unsaved: tuple[Policy, int, float | None] | None = None
         for generation in itertools.count(run.record.generations + 1):
             run.generation = generation
             genomes, finite = self._ask()
             if not self._can_afford(len(finite) * self._settings.episodes):
                 break
-            evaluation = self._evaluate(genomes, finite, generation)
-            run.call(Request.TELL, "tell()", [evaluation.fitness])
+            if not (evaluation := self._evaluate(genomes, finite, generation)):
+                self._cut_off(generation)
+                break
+            before = run.record
+            progress = budget.share_spent(generation, before.games + evaluation.games, before.steps + evaluation.steps)
+            run.call(Request.TELL, "tell()", [evaluation.fitness], progress=progress)
 
             training_score = float(evaluation.food[evaluation.fittest])
-            unsaved = Network(self._shape, genomes[evaluation.fittest]), generation, training_score
-            if due := generation % CHECKPOINT_EVERY == 0 or generation == last:
+            fittest = run.unshuffled(Network(self._shape, genomes[evaluation.fittest]))
+            unsaved = fittest, generation, training_score
+            if generation == 1:
+                run.update(first_validation_score=run.validate(fittest).score)
+            if budget.steps:
+                run.update(planned_generations=round(generation / progress))
+            if due := self._is_checkpoint(generation, progress):
                 run.checkpoint(*unsaved)
                 unsaved = None
             run.end_generation(
@@ -86,17 +97,44 @@ class GaLoop:
                 best_fitness=float(evaluation.fitness[evaluation.fittest]),
                 mean_fitness=float((evaluation.fitness[finite] / len(finite)).sum()),
             )
-            if generation == last or not self._can_afford(evaluation.games):
+            if progress == 1 or not self._can_afford(evaluation.games):
                 break
             if due:
                 run.save()
+        run.generation = None
+        if final := self._final_genome():
+            unsaved = final, run.record.generations, unsaved[2] if unsaved else run.record.training_score
         if unsaved:
             run.checkpoint_ended_generation(*unsaved)
         return run.folder.read_checkpoint().policy
 
+    def _is_checkpoint(self, generation: int, progress: float) -> bool:
+        budget = self._budget
+        if not budget.steps or budget.games or self._run.job.protocol.generations:
+            return generation % CHECKPOINT_EVERY == 0 or generation == budget.generations
+        count = max(LEAST_CHECKPOINTS, budget.steps // MOST_STEPS_BETWEEN_CHECKPOINTS)
+        return int(progress * count) > int(self._run.progress(budget) * count)
+
+    def _cut_off(self, generation: int) -> None:
+        passed = f"would pass the budget of {self._budget.steps:,} steps"
+        if generation == 1:
+            raise fail(Kind.BUDGET, f"one generation {passed}; --max-steps raises it")
+        self._run.log.event(f"generation {generation} {passed}, so it is left out")
+
+    def _final_genome(self) -> Policy | None:
+        reply = self._run.call(Request.FINAL_GENOME, "final_genome()")
+        if not reply.arrays:
+            return None
+        genome = _only_array(reply, np.float32)
+        if genome.shape != (self._shape.num_weights,) or not np.isfinite(genome).all():
+            raise fail(Kind.CRASH, "its process garbled its answer to final_genome()")
+        return self._run.unshuffled(Network(self._shape, genome))
+
     def _ask(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """The population, and which of its genomes are finite."""
-        genomes = _only_array(self._run.call(Request.ASK, "ask()"), np.float32)
+        genomes = _only_array(
+            self._run.call(Request.ASK, "ask()", progress=self._run.progress(self._budget)), np.float32
+        )
         if genomes.shape[1:] != (self._shape.num_weights,) or not 0 < len(genomes) <= caps.POPULATION:
             raise fail(Kind.CRASH, "its process garbled its answer to ask()")
         if len(genomes) != self._settings.population:
@@ -110,7 +148,7 @@ class GaLoop:
         return genomes, finite
 
     def _can_afford(self, games: int) -> bool:
-        budget, record = self._run.job.protocol.max_games, self._run.record
+        budget, record = self._budget.games, self._run.record
         if budget is None or record.games + games <= budget:
             return True
         if not record.generations:
@@ -119,7 +157,8 @@ class GaLoop:
             )
         return False
 
-    def _evaluate(self, genomes: NDArray[np.float32], finite: NDArray[np.int64], generation: int) -> _Evaluation:
+    def _evaluate(self, genomes: NDArray[np.float32], finite: NDArray[np.int64], generation: int) -> _Evaluation | None:
+        """None if it would pass the step budget. The solution then sees nothing of the games that passed it."""
         run, episodes = self._run, self._settings.episodes
         most_steps = min(SLICE_BYTES, SLICE_MULTIPLICATIONS // self._shape.num_weights)
         slice_size = max(1, most_steps // (trace_bytes_per_game(run.task.rules) * episodes))
@@ -127,15 +166,18 @@ class GaLoop:
         for first in range(0, len(finite), slice_size):
             rows = finite[first : first + slice_size]
             players = genomes[first : first + slice_size] if len(finite) == len(genomes) else genomes[rows]
+            players = run.shuffle.fold(self._shape, players) if run.shuffle else players
             seeds = training_seeds(run.job.seed, generation, rows, episodes)
             trace = play_population(run.task, self._shape, players, seeds, threads=run.observer.threads)
+            steps += int(trace.steps.sum())
+            if self._budget.is_passed(0, run.record.steps + steps):
+                return None
             reply = run.call(Request.FITNESS, "calculate_reward", trace, episodes=episodes)
             self._record_tier(reply.fields.get("tier"))
             answer = _only_array(reply, np.float64)
             if answer.shape != rows.shape or not np.isfinite(answer).all():
                 raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
             fitness[rows], food[rows] = answer, trace.food.reshape(-1, episodes).mean(axis=1)
-            steps += int(trace.steps.sum())
         fitness[np.isnan(fitness)] = fitness[finite].min()
         return _Evaluation(fitness, food, int(finite[fitness[finite].argmax()]), len(finite) * episodes, steps)
 

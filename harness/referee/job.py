@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import platform
+import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +12,7 @@ from typing import Protocol as Interface
 from harness.solutions.source import Source
 from harness.store.folder import run_path
 from harness.store.protocol import Protocol
-from harness.store.record import Record
-from harness.tasks.registry import get_task
+from harness.store.record import Record, format_for
 from harness.wire.limits import Limits
 
 _LIBRARIES = ("snakeoff", "numpy", "numba", "scipy", "scikit-learn", "xgboost", "xgboost-cpu")
@@ -25,22 +25,26 @@ class Job:
     seed: int
     limits: Limits = field(default_factory=Limits)
     exact_rewards: bool = False  # no shortcut stands in for the reward, or for XGBoost's own predictions
+    secret: str | None = None  # for a shuffled protocol; by default each run draws its own
 
     @property
     def label(self) -> str:
-        return f"{self.source.expected_track}/{self.source.name} seed {self.seed}"
+        task = f" on {self.protocol.task}" if self.protocol.suite else ""
+        return f"{self.source.expected_track}/{self.source.name}{task} seed {self.seed}"
 
     def path_in(self, checkpoints: Path) -> Path:
-        return run_path(checkpoints, self.source, self.protocol, self.seed)
+        return run_path(checkpoints, self.source, self.protocol, self.seed, self.secret)
 
     def new_record(self) -> Record:
         return Record(
+            format=format_for(self.protocol),
             solution=self.source.name,
             expected_track=self.source.expected_track,
             task=self.protocol.task,
-            task_version=get_task(self.protocol.task).version,
+            task_version=self.protocol.get_task().version,
             protocol=self.protocol,
             seed=self.seed,
+            secret=(self.secret or secrets.token_hex(16)) if self.protocol.shuffle else None,
             provenance=self.source.provenance,
             source_file=self.source.file,
             source_hash=self.source.digest,

@@ -2,23 +2,24 @@
 
 import importlib.util
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.referee.isolated_process import IsolatedProcess
-from harness.referee.job import Job
+from harness.referee.run import Run
 from harness.solutions.paste.recovery import read_code
 from harness.solutions.source import Source
+from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.failure import Kind, RunFailed, fail
 from harness.wire.names import Request
 
+HOST = "harness.guest.host"
 _EVAL_HARNESS = """\
 from harness.guest.eval_harness import exports
 
-globals().update(exports({task!r}))
+globals().update(exports({task!r}, {task_file!r}, {step_budget!r}))
 """
 
 
@@ -30,14 +31,15 @@ class Unpacked:
     warnings: list[str]
 
 
-def unpack(source: Source, task: str, root: Path) -> Unpacked:
+def unpack(source: Source, protocol: Protocol, root: Path) -> Unpacked:
     """Writes real files, `eval_harness.py` among them, so that a solution's own process pool can import them too."""
     if source.problem:
         raise RunFailed(source.problem)
     package, module = _package_name(source), re.sub(r"\W", "_", source.name)
     folder = root / package
     folder.mkdir(parents=True)
-    (root / "eval_harness.py").write_text(_EVAL_HARNESS.format(task=task), encoding="utf-8")
+    eval_harness = _EVAL_HARNESS.format(**_task_fields(protocol), step_budget=protocol.max_steps)
+    (root / "eval_harness.py").write_text(eval_harness, encoding="utf-8")
     (folder / "__init__.py").touch()
     names = {}
     warnings = list(source.warnings)
@@ -59,6 +61,10 @@ def unpack(source: Source, task: str, root: Path) -> Unpacked:
     return Unpacked(f"{package}.{module}", folder, names, warnings)
 
 
+def _task_fields(protocol: Protocol) -> dict[str, Any]:
+    return {"task": protocol.task, "task_file": protocol.task_file and asdict(protocol.task_file)}
+
+
 def _package_name(source: Source) -> str:
     """The folder's name, so that `from llm_solutions._helpers import x` works, unless that would hide a library."""
     name = source.folder_name
@@ -75,17 +81,17 @@ def _without_encoding_line(text: str) -> str:
     return "\n".join(lines)
 
 
-HOST = "harness.guest.host"
-
-
-def import_solution(process: IsolatedProcess, job: Job, warn: Callable[[str], None], seconds_used: float = 0) -> Track:
+def import_solution(run: Run) -> Track:
     """Starts the process, and has it import the file. Returns the track that the file turns out to be on."""
-    unpacked = unpack(job.source, job.protocol.task, process.code_folder)
+    process, job, protocol, expected = run.process, run.job, run.job.protocol, run.job.source.expected_track
+    unpacked = unpack(job.source, protocol, process.code_folder)
     for warning in unpacked.warnings:
-        warn(warning)
+        run.warn(warning)
     process.file_names = unpacked.names
-    process.start(HOST, job.protocol.trainer_threads, seconds_used)
-    tracks = sorted(Track, key=lambda track: track is not job.source.expected_track)
+    process.start(HOST, protocol.trainer_threads, run.record.seconds)
+    # A trainer's games are shuffled and counted from before its import, so its track cannot wait for that.
+    is_fixed = protocol.shuffle or protocol.max_steps
+    tracks = [expected] if is_fixed else sorted(Track, key=lambda track: track is not expected)
     reply = process.call(
         Request.LOAD,
         "its import",
@@ -93,11 +99,13 @@ def import_solution(process: IsolatedProcess, job: Job, warn: Callable[[str], No
         module=unpacked.module,
         folder=str(unpacked.package_folder),
         file_names=unpacked.names,
-        task=job.protocol.task,
+        budget=protocol.budget(expected),
+        shuffle=asdict(run.shuffle) if run.shuffle and expected.spec.plays_own_games else None,
         seed=job.seed,
         exact=job.exact_rewards,
+        **_task_fields(protocol),
     )
-    if reply.fields.get("track") not in list(Track):
+    if reply.fields.get("track") not in tracks:
         raise fail(Kind.CRASH, "its process garbled its answer to its import")
     return Track(reply.fields["track"])
 

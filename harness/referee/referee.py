@@ -15,6 +15,7 @@ from harness.referee.run import CannotResume, Run
 from harness.store.errors import Unreadable
 from harness.store.folder import RunFolder
 from harness.store.record import Record, ResumePoint, Status
+from harness.tasks.private import TaskFailed
 from harness.text.words import shorten
 from harness.tracks import Track
 from harness.wire.failure import Failure, Kind, RunFailed
@@ -70,6 +71,8 @@ def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | No
         run.fail(error.failure)
     except (OSError, MemoryError, Unreadable) as error:
         run.fail(_machine_failure(error))
+    except TaskFailed as error:
+        run.fail(Failure(Kind.HARNESS, str(error)))
     except Exception as error:
         run.log.event(traceback.format_exc())
         run.fail(Failure(Kind.HARNESS, f"a bug in snakeoff; run.log has the traceback: {shorten(repr(error), 300)}"))
@@ -111,7 +114,7 @@ def _loop_of(track: Track) -> type[Loop]:
 def _train_and_grade(run: Run, saved: _Saved | None) -> None:
     run.update(confinement=run.process.guards)
     _loop_of(run.job.source.expected_track).prepare(run.task)
-    track = import_solution(run.process, run.job, run.warn, run.record.seconds)
+    track = import_solution(run)
     run.update(track=track)
     config = read_config(run.process)
     run.update(config=config)

@@ -14,14 +14,16 @@ from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.game.trace import Outcomes
 from harness.players.grading import play_policy
 from harness.policies.policy import Policy
+from harness.policies.shuffle import Shuffle
 from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer, now
 from harness.referee.log import RunLog
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
-from harness.tasks.registry import get_task
+from harness.tasks.registry import trust
 from harness.wire import caps
+from harness.wire.budget import Budget
 from harness.wire.channel import Message
 from harness.wire.failure import Failure, Kind, RunFailed
 from harness.wire.names import Request
@@ -40,10 +42,12 @@ class Run:
 
     def __init__(self, job: Job, folder: RunFolder, observer: Observer, resumed: ResumePoint | None) -> None:
         self.job, self.folder, self.observer = job, folder, observer
-        self.task = get_task(job.protocol.task)
+        self.task = trust(job.protocol.task_file) if job.protocol.task_file else job.protocol.get_task()
         self.log = RunLog(folder, self.warn)
         self.generation: int | None = None  # the one under way
         self._record = replace(resumed.record, limits=job.limits) if resumed else job.new_record()
+        secret = self._record.secret
+        self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
         self._began = time.perf_counter() - self._record.seconds
         self._solution_seconds = self._record.solution_seconds
         self._warnings = {_gist(warning): warning for warning in self._record.warnings}
@@ -98,6 +102,14 @@ class Run:
         )
         self.folder.append_history(row)
         self.observer.progress(record, checkpointed)
+
+    def unshuffled(self, policy: Policy) -> Policy:
+        """What the solution made, as a player of the task itself. Only such a policy is graded or stored."""
+        return self.shuffle.undo(policy) if self.shuffle else policy
+
+    def progress(self, budget: Budget) -> float:
+        record = self._record
+        return budget.share_spent(record.generations, record.games, record.steps)
 
     def validate(self, policy: Policy) -> Outcomes:
         return play_policy(policy, self.task, validation_seeds(), self.observer.threads)
@@ -158,6 +170,8 @@ class Run:
 
     def grade(self, champion: Policy) -> None:
         outcomes = play_policy(champion, self.task, held_out_seeds(), self.observer.threads)
+        if self.job.protocol.max_steps:  # until now it was an estimate
+            self.update(planned_generations=self._record.generations)
         self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())
 
     def fail(self, failure: Failure) -> None:

@@ -21,6 +21,7 @@ from harness.referee.run import CHECKPOINT_EVERY, Run
 from harness.solutions.config import ITERATIONS, read_key
 from harness.store.checkpoint import Checkpoint
 from harness.text.words import shorten
+from harness.tracks import Track
 from harness.wire.channel import Message
 from harness.wire.failure import Kind, RunFailed, fail
 from harness.wire.names import Request
@@ -34,14 +35,14 @@ class _Model:
     claim: float | None
     reply: Message
 
-    def forest(self, task: Task) -> Forest:
+    def policy(self, run: Run) -> Policy:
         try:
             forest = Forest.from_bytes(self.reply.arrays[0].tobytes(), **self.reply.fields["forest"])
         except (ValueError, TypeError, IndexError, OverflowError) as error:
             raise fail(Kind.CRASH, f"its process garbled its model: {shorten(str(error), 200)}") from None
-        if forest.num_inputs != task.num_inputs:
+        if forest.num_inputs != run.task.num_inputs:
             raise _garbled("its model")
-        return forest
+        return run.unshuffled(forest)
 
 
 @dataclass
@@ -54,11 +55,12 @@ class _Kept:
 
 
 class _RemotePolicy:
-    def __init__(self, run: Run) -> None:
-        self._run, self.num_inputs = run, run.task.num_inputs
+    def __init__(self, run: Run, is_copy: bool = False) -> None:
+        """A copy of the model plays without any effect on the training that follows."""
+        self._run, self.num_inputs, self._is_copy = run, run.task.num_inputs, is_copy
 
     def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
-        match self._run.call(Request.ACT, "its model's predict_proba", [observations]).arrays:
+        match self._run.call(Request.ACT, "its model's predict_proba", [observations], is_copy=self._is_copy).arrays:
             case [actions] if actions.dtype == np.uint8 and actions.shape == (len(observations),):
                 if actions.max() < NUM_ACTIONS:
                     return np.eye(NUM_ACTIONS, dtype=np.float32)[actions]
@@ -69,22 +71,28 @@ class XgboostLoop:
     def __init__(self, run: Run, config: dict[str, Any]) -> None:
         self._run, protocol = run, run.job.protocol
         iterations = read_key(config, ITERATIONS, run.warn)
-        self._last = min(iterations, protocol.generations or iterations)
+        budget = protocol.budget(Track.XGBOOST)
+        self._last = min(iterations, budget.generations or iterations)
+        self._budget = budget._replace(generations=self._last)
         run.update(settings={"iterations": iterations}, planned_generations=self._last)
-        samples, threads = [sample_observations(run.task)], protocol.trainer_threads
+        self._flag = "--max-steps" if budget.steps else "--max-games"
+        samples = sample_observations(run.task)
         created = run.call(
             Request.CREATE,
             "create_training_algorithm",
-            samples,
+            [run.shuffle.observations(samples) if run.shuffle else samples],
             iterations=iterations,
             keys=ITERATIONS.spellings,
-            threads=threads,
+            threads=protocol.trainer_threads,
+            budget=self._budget,
         )
         if not run.record.generations:
+            if budget.is_passed(0, _count(created, "steps")):
+                raise fail(Kind.BUDGET, f"it passed the budget of {budget.steps:,} steps before its first iteration")
             run.update(games=_count(created, "games"), steps=_count(created, "steps"))
         self._unsaved: _Model | None = None
         self._unsaved_best: _Model | None = None
-        self._champion: Forest | None = None
+        self._champion: Policy | None = None
         self._kept: _Kept | None = None
         best = run.folder.read_best_claimed()
         self._best_claim = best.training_score if best else None
@@ -104,23 +112,18 @@ class XgboostLoop:
         self._kept = _Kept(**notes["kept"]) if notes.get("kept") else None
         for iteration in range(run.record.generations + 1, self._last + 1):
             run.generation = iteration
-            games_left, follows_save = self._games_left(), iteration % CHECKPOINT_EVERY == 1
+            before, follows_save = run.record, iteration % CHECKPOINT_EVERY == 1
+            spent = before.games, before.steps
             reply = run.call(
-                Request.ITERATE,
-                "train_iteration",
-                iteration=iteration,
-                games_left=games_left,
-                follows_save=follows_save,
+                Request.ITERATE, "train_iteration", iteration=iteration, spent=spent, follows_save=follows_save
             )
             games, steps = _count(reply, "games"), _count(reply, "steps")
-            if games_left is not None and games > games_left:
-                self._discard(games)
+            if self._budget.is_passed(before.games + games, before.steps + steps):
+                self._discard(before.games + games)
                 break
             claim, mean = _claim(reply, "best_score"), _claim(reply, "mean_score")
             self._take_model(_Model(iteration, claim, reply))
-            affordable = iteration - 1 + games_left // games if games_left and games else self._last
-            run.update(planned_generations=min(self._last, affordable))  # judged by this iteration
-            is_last = iteration == run.record.planned_generations
+            is_last = self._plan(iteration, games, steps)
             due = is_last or iteration % CHECKPOINT_EVERY == 0
             checkpointed = due and self._checkpoint()
             run.end_generation(games, steps, checkpointed, training_score=claim, mean_training_score=mean)
@@ -132,27 +135,48 @@ class XgboostLoop:
         self._checkpoint()
         return self._finish()
 
-    def _games_left(self) -> int | None:
-        budget = self._run.job.protocol.max_games
-        return None if budget is None else budget - self._run.record.games
+    def _plan(self, iteration: int, games: int, steps: int) -> bool:
+        """Updates the planned iterations by the one just played, and tells whether that was the last."""
+        before, budget, last = self._run.record, self._budget, self._last
+        if budget.games and games:
+            last = min(last, iteration - 1 + (budget.games - before.games) // games)
+        # An estimate of steps ends no run: a trainer knows this budget, and can fit its last iterations to it.
+        progress = budget.share_spent(iteration, 0, before.steps + steps)
+        self._run.update(planned_generations=min(last, round(iteration / progress)))
+        return iteration == last or progress == 1
 
     def _has_model(self) -> bool:
         return bool(self._unsaved or self._kept or self._run.folder.checkpoint_paths())
 
     def _discard(self, games: int) -> None:
-        run = self._run
-        passed = f"brought its games to {run.record.games + games}, over the budget of {run.job.protocol.max_games}"
+        run, budget = self._run, self._budget
+        passed, flag = f"brought its games to {games}, over the budget of {budget.games}", "--max-games"
+        if not budget.is_passed(games, 0):
+            passed, flag = f"would pass the budget of {budget.steps:,} steps", "--max-steps"
         if not self._has_model() or (self._kept and self._kept.is_shared):
-            raise fail(Kind.BUDGET, f"an iteration {passed}, and there is no earlier model; --max-games raises it")
-        run.note(f"iteration {run.generation} {passed}, so it is left out")
+            raise fail(Kind.BUDGET, f"an iteration {passed}, and there is no earlier model; {flag} raises it")
+        tell = run.note if flag == "--max-games" else run.log.event  # it is how most runs under a step budget end
+        tell(f"iteration {run.generation} {passed}, so it is left out")
 
     def _take_model(self, model: _Model) -> None:
+        if model.reply.fields.keys() & {"kept", "forest"} and not self._has_model():
+            self._validate_first(model)
         if kept := model.reply.fields.get("kept"):
             self._kept = _Kept(model.iteration, model.claim, is_shared=kept == "shared")
         elif "forest" in model.reply.fields:
             self._unsaved, self._kept = model, None
             if model.claim is not None and (self._best_claim is None or model.claim > self._best_claim):
                 self._unsaved_best, self._best_claim = model, model.claim
+
+    def _validate_first(self, model: _Model) -> None:
+        run = self._run
+        try:
+            is_kept = "forest" not in model.reply.fields
+            policy = run.unshuffled(_RemotePolicy(run, is_copy=True)) if is_kept else model.policy(run)
+            run.update(first_validation_score=run.validate(policy).score)
+        except RunFailed as error:
+            if error.failure.kind not in (Kind.EXCEPTION, Kind.CONTRACT):  # only its last model has to play
+                raise
 
     def _checkpoint(self) -> bool:
         """Stores the newest model and the best claimed. Tells whether the newest is of the iteration under way."""
@@ -161,13 +185,13 @@ class XgboostLoop:
         if newest is None:
             return False
         is_current = newest.iteration > run.record.generations
-        self._champion = forest = newest.forest(run.task)
+        self._champion = forest = newest.policy(run)
         store = run.checkpoint if is_current else run.checkpoint_ended_generation
         outcomes = store(forest, newest.iteration, newest.claim)
         self._check_claim(newest.iteration, newest.claim, outcomes)
         if best:
             if best is not newest:
-                outcomes = run.validate(forest := best.forest(run.task))
+                outcomes = run.validate(forest := best.policy(run))
                 self._check_claim(best.iteration, best.claim, outcomes)
             run.folder.write_best_claimed(Checkpoint(forest, run.task.name, best.iteration, best.claim, outcomes.score))
         return is_current
@@ -186,14 +210,16 @@ class XgboostLoop:
                 f'no model was ever returned: train_iteration gave no "model" up to iteration {run.record.generations}'
             )
             if run.record.planned_generations != self._last:
-                raise fail(Kind.BUDGET, f"{cause}, the last within the budget; --max-games raises it")
+                raise fail(Kind.BUDGET, f"{cause}, the last within the budget; {self._flag} raises it")
             raise fail(Kind.CONTRACT, cause)
-        if run.job.protocol.max_games and not run.record.games:
-            run.warn("none of its games went through the harness, so --max-games did not limit it")
+        if (self._budget.games or self._budget.steps) and not run.record.games:
+            run.warn(f"none of its games went through the harness, so {self._flag} did not limit it")
         if not self._kept:
             return self._champion or run.folder.read_checkpoint().policy
+        if run.job.protocol.suite:
+            raise fail(Kind.CONTRACT, "its last model does more than XGBoost's trees, and a suite grades only those")
         run.warn("its model is no plain XGBoost model, so it was graded in its own process and cannot be replayed")
-        policy = _RemotePolicy(run)
+        policy = run.unshuffled(_RemotePolicy(run))
         outcomes = run.validate(policy)
         run.update(replayable=False, training_score=self._kept.claim, validation_score=outcomes.score)
         run.add_to_history(self._kept.iteration, outcomes.score)

@@ -21,6 +21,7 @@ from harness.solutions.config import HIDDEN1, HIDDEN2, read_key
 from harness.solutions.finding import default_folders
 from harness.solutions.source import Source, read_source
 from harness.store.errors import Damaged, Unreadable
+from harness.store.protocol import Protocol
 from harness.tasks.registry import get_task
 from harness.tracks import Track
 from harness.wire import caps
@@ -137,7 +138,7 @@ class OldReader:
         process = self._process = IsolatedProcess(_LIMITS, lambda _: None, lambda _: None)
         try:
             if self.source:  # a pickle, too, may name a class of the solution's
-                unpacked = unpack(self.source, TASK, process.code_folder)
+                unpacked = unpack(self.source, Protocol(TASK), process.code_folder)
                 process.file_names, self._module = unpacked.names, unpacked.module
         except RunFailed:
             if needs_source:

@@ -19,6 +19,14 @@ class Optimiser(Protocol):
         ...
 
 
+class HandsInGenome(Optimiser, Protocol):
+    """An optimiser may have this method too."""
+
+    def final_genome(self) -> ArrayLike:
+        """The champion, as one flat genome. Called once, after the last generation."""
+        ...
+
+
 class Trainer(Protocol):
     def train_iteration(self, iteration: int, /) -> Mapping[str, object]:
         """Returns `best_score`, `mean_score` and, if there is one, `model`. Iterations count from 1."""

@@ -37,7 +37,10 @@ def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
 
 def _checked(record: Record, path: Path) -> Record:
     """A record can be well formed, and still make no sense."""
-    if record.task not in TASKS:
+    if task_file := record.protocol.task_file:
+        if not record.task == record.protocol.task == task_file.name:
+            raise Damaged(path, "its task's source is not the one that it was trained on")
+    elif record.task not in TASKS or record.protocol.task not in TASKS:
         raise Unreadable(f"{path} is of the task {record.task!r}, which this snakeoff does not have: upgrade it")
     if (record.status is Status.FINISHED) != (record.score is not None):
         raise Damaged(path, f"its status is {record.status}, and its score is {record.score}")

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from harness.policies.forest.ubjson import split_attributes, with_attribute
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
+from harness.policies.shuffle import Shuffle, ShuffledPolicy
 from harness.store.errors import Damaged, check_format
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2  # only a shuffled forest needs it, and the rest are written as 1
 _NETWORK, _FOREST = SUFFIXES = (".npz", ".ubj")
 _FACTS = "snakeoff"  # the attribute of an XGBoost model that holds them
 
@@ -32,10 +33,11 @@ class Checkpoint:
 
 def encode_checkpoint(checkpoint: Checkpoint) -> tuple[str, bytes]:
     """The file's suffix and its content."""
-    facts = {"format": CHECKPOINT_FORMAT} | {
-        name: value for name, value in vars(checkpoint).items() if name != "policy"
-    }
+    facts = {"format": 1} | {name: value for name, value in vars(checkpoint).items() if name != "policy"}
     policy = checkpoint.policy
+    if isinstance(policy, ShuffledPolicy):
+        facts |= {"format": CHECKPOINT_FORMAT, "shuffle": asdict(policy.shuffle)}
+        policy = policy.inner
     if isinstance(policy, Forest):
         return _FOREST, with_attribute(policy.predictor.content, _FACTS, json.dumps(facts | policy.reading))
     if not isinstance(policy, Network):
@@ -65,7 +67,12 @@ def _read_network(path: Path) -> tuple[Policy, dict[str, Any]]:
 def _read_forest(path: Path) -> tuple[Policy, dict[str, Any]]:
     content = path.read_bytes()
     facts = _read_facts(path, split_attributes(content)[0][_FACTS])
-    return Forest.from_bytes(content, facts["actions"], facts["missing"]), facts
+    forest = Forest.from_bytes(content, facts["actions"], facts["missing"])
+    if "shuffle" not in facts:
+        return forest, facts
+    if len((shuffle := Shuffle.from_json(facts["shuffle"])).inputs) != forest.num_inputs:
+        raise ValueError("its shuffle does not fit its model")
+    return ShuffledPolicy(forest, shuffle), facts
 
 
 def _read_facts(path: Path, text: str) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from harness.store.errors import Damaged, Unreadable, check_format
 from harness.store.files import PARTIAL, Content, Files, patiently
 from harness.store.protocol import Protocol
 from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
-from harness.tasks.registry import get_task
 
 RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
 
@@ -24,8 +23,11 @@ _RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), Typ
 _T = TypeVar("_T")
 
 
-def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int) -> Path:
-    identity = f"{source.digest} {source.expected_track} {protocol.name} {get_task(protocol.task).version}"
+def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int, secret: str | None = None) -> Path:
+    """`secret` is one that the user chose."""
+    identity = f"{source.digest} {source.expected_track} {protocol.name} {protocol.get_task().version}"
+    if secret is not None:
+        identity += f" {secret}"
     solution = source.name.rstrip(" .") or "_"  # Windows drops these from a folder's name, and `..` is no name
     return checkpoints / solution / f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 

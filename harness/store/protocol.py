@@ -1,9 +1,17 @@
-"""A protocol: task, generations and game budget. Only runs of one protocol are comparable."""
+"""A protocol: a task, a budget, and whether inputs are shuffled. Only runs of one protocol are comparable."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
-from harness.tasks.registry import get_task
+from harness.game.task import Task
+from harness.tasks.private import TaskFile
+from harness.tasks.registry import TRUSTED_FILES, stored_task
+from harness.tasks.suites import Suite, SuiteId
 from harness.tracks import Track
+from harness.wire.budget import Budget
+
+# A step budget bounds the generations too, or a population of one would take all night.
+STEPS_A_GENERATION, LEAST_GENERATION_BOUND = 5000, 1000
 
 
 @dataclass(frozen=True)
@@ -12,22 +20,46 @@ class Protocol:
     generations: int | None = None  # None: the task's default, or a trainer's own ITERATIONS
     max_games: int | None = None
     trainer_threads: int = 1
+    max_steps: int | None = None
+    shuffle: bool = False
+    suite: SuiteId | None = None
+    task_file: TaskFile | None = None  # a private task goes wherever its run does
+
+    def __post_init__(self) -> None:
+        if self.task_file is None:
+            object.__setattr__(self, "task_file", TRUSTED_FILES.get(self.task))
 
     @property
     def name(self) -> str:
-        """What `--protocol` takes: `default`, or parts such as `g30-m100000-t2`."""
+        """What `--protocol` takes: `default`, or such as `g30-m100000-t2`, `s9000-shuffled` or `blind-v1-s9000`."""
         threads = self.trainer_threads if self.trainer_threads > 1 else None
-        parts = {"g": self.generations, "m": self.max_games, "t": threads}
-        return "-".join(f"{letter}{value}" for letter, value in parts.items() if value) or "default"
+        numbers = {"g": self.generations, "m": self.max_games, "s": self.max_steps, "t": threads}
+        parts = [f"{letter}{value}" for letter, value in numbers.items() if value]
+        if self.suite:
+            return "-".join([self.suite.name, f"v{self.suite.version}", *parts])
+        return "-".join([*parts, "shuffled"] if self.shuffle else parts) or "default"
 
-    @property
-    def ga_generations(self) -> int | None:
-        """None when only the game budget ends a run."""
-        return self.generations or (None if self.max_games else get_task(self.task).default_generations)
+    def get_task(self) -> Task:
+        return stored_task(self.task, self.task_file)
 
-    def on_track(self, track: Track) -> "Protocol":
+    def budget(self, track: Track) -> Budget:
+        """A trainer's own ITERATIONS bound it as well."""
+        generations = self.generations
+        if generations is None and self.max_steps:
+            generations = max(LEAST_GENERATION_BOUND, self.max_steps // STEPS_A_GENERATION)
+        elif generations is None and not self.max_games and not track.spec.plays_own_games:
+            generations = self.get_task().default_generations
+        return Budget(generations, self.max_games, self.max_steps)
+
+    def on_track(self, track: Track) -> Self:
         """Without what makes no difference on that track, so that equal runs get one folder."""
         if track.spec.plays_own_games:
             return self
-        is_default = not self.max_games and self.generations == get_task(self.task).default_generations
+        is_default = not (self.max_games or self.max_steps) and self.generations == self.get_task().default_generations
         return replace(self, generations=None if is_default else self.generations, trainer_threads=1)
+
+    def in_suite(self, suite: Suite, track: Track) -> list[Self]:
+        """One for each of the suite's tasks. A `max_steps` of its own takes the place of the suite's."""
+        steps = self.max_steps or suite.max_steps[track]
+        shuffled = replace(self, max_steps=steps, shuffle=True, suite=suite.id).on_track(track)
+        return [replace(shuffled, task=task, task_file=None) for task in suite.id.tasks]

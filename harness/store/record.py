@@ -13,7 +13,12 @@ from harness.tracks import Track
 from harness.wire.failure import Failure
 from harness.wire.limits import Limits
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+
+
+def format_for(protocol: Protocol) -> int:
+    """The oldest that a reader cannot misread: one of format 1 would take these runs for the default protocol's."""
+    return 2 if protocol.shuffle or protocol.max_steps or protocol.task_file else 1
 
 
 class Status(StrEnum):
@@ -48,7 +53,7 @@ class RewardTier:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    format: int = RUN_FORMAT
+    format: int = 1
     solution: str
     track: Track | None = None  # None if the file never imported
     expected_track: Track
@@ -56,9 +61,11 @@ class Record:
     task_version: int
     protocol: Protocol
     seed: int
+    secret: str | None = None  # from which a shuffle is drawn
     status: Status = Status.RUNNING
     score: float | None = None
     validation_score: float | None = None  # of the last checkpoint
+    first_validation_score: float | None = None  # of the first generation, or of a trainer's first model
     training_score: float | None = None  # of the last checkpoint
     held_out: GameSummary | None = None
     error: Failure | None = None

@@ -17,6 +17,7 @@ class Request(StrEnum):
     ASK = auto()
     FITNESS = auto()
     TELL = auto()
+    FINAL_GENOME = auto()
     # The XGBoost track's
     ITERATE = auto()
     ACT = auto()

@@ -12,6 +12,7 @@ from snakeoff.cli.command import Command
 def prompt(xg: bool, task: str) -> None:
     """Print the task for a model, as `snakeoff author` sends it, to paste into a chat."""
     from harness.llm.prompt import write_prompt
+    from harness.store.protocol import Protocol
     from harness.tracks import Track
 
-    click.echo(write_prompt(Track.XGBOOST if xg else Track.GA, task))
+    click.echo(write_prompt(Track.XGBOOST if xg else Track.GA, Protocol(task)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.batch import Batch
+from harness.game.batch import Batch, Lanes
 from harness.game.env import Reward
 from harness.game.rules import DEATHS, NUM_ACTIONS, Rules
 from harness.game.seeds import Stream, derive_seeds
@@ -38,17 +38,27 @@ def play_games(
         raise ValueError(f"play_games needs 1 game or more and an exploration from 0 to 1, not {games}, {exploration}")
     policy = None if model is None else context.policy(model) if context else LiveModel(model, task.num_inputs)
     random = np.random.default_rng(np.random.randint(2**32, dtype=np.int64) if seed is None else seed)
+    rules, shuffle = _rules(task, board_size, max_steps), context.shuffle if context else None
+    if context:
+        context.count(games, games if context.counts_observations else 0)
     seeds = derive_seeds(Stream.TRAINING, random.integers(2**63), np.arange(games))
-    batch = Batch(task, seeds, _rules(task, board_size, max_steps))
+    batch = Batch(task, seeds, rules)
+
+    def observe(lanes: Lanes) -> NDArray[np.float32]:
+        return shuffle.observations(batch.observe(lanes)) if shuffle else batch.observe(lanes)
+
+    true_actions = np.array(shuffle.actions if shuffle else range(NUM_ACTIONS))
     state = batch.games.state
-    starts, foods, observations, steps = state.copy(), [], batch.observe(), []
+    starts, foods, observations, steps = state.copy(), [], observe(batch.running), []
     while len(lanes := batch.running):
         actions = random.integers(NUM_ACTIONS, size=len(lanes))
         if policy:
             explores = random.random(len(lanes)) < exploration
             actions = np.where(explores, actions, policy.outputs(observations).argmax(axis=1))
-        eaten = batch.step(actions)
-        following = batch.observe(lanes)
+        if context:
+            context.count(0, len(lanes))
+        eaten = batch.step(true_actions[actions])
+        following = observe(lanes)
         steps.append((observations, actions, following, eaten, lanes))
         if reward_func:
             foods.append(np.column_stack([state["food_x"][lanes], state["food_y"][lanes]]))
@@ -59,12 +69,11 @@ def play_games(
     alive = np.ones(len(game), np.bool_)
     alive[state["steps"].cumsum() - 1] = ~np.isin(state["ending"], DEATHS)
     played = Played(seen, moves, next_seen, ate, alive, game, None, state["length"].astype(np.int64) - 1)
-    if context:
-        context.count(games, len(game))
     if reward_func is None:
         return played
     warn: Warn = context.warn if context else warnings.warn
-    rewards = _rewards(reward_func, task, batch.games.rules, starts, played, np.concatenate(foods)[order], warn)
+    true_moves = played._replace(actions=true_actions[moves])
+    rewards = _rewards(reward_func, task, batch.games.rules, starts, true_moves, np.concatenate(foods)[order], warn)
     return played._replace(rewards=rewards)
 
 

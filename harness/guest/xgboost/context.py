@@ -4,8 +4,11 @@ import contextlib
 import hashlib
 import itertools
 import json
+import math
+import operator
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +19,11 @@ from harness.guest.xgboost.fast_predict import FastPredict
 from harness.guest.xgboost.models import LiveModel, is_stock, read_predictor
 from harness.guest.xgboost.trainer_env import EnvMonitor
 from harness.policies.forest.forest import Predictor
-from harness.tasks.registry import get_task
+from harness.policies.shuffle import Shuffle
+from harness.tasks.registry import task_from
+from harness.wire.budget import Budget
 
-_VARIABLE = "SNAKEOFF_TRAINER"  # how the setup reaches spawned workers
+_VARIABLE = "SNAKEOFF_TRAINER"  # the setup's file, for spawned workers
 _OMP_PAUSE_SOFT = 1
 
 
@@ -29,21 +34,43 @@ class TrainerSetup:
     folder: str
     solution_files: list[str]
     seed: int
+    task_file: dict[str, Any] | None
+    shuffle: dict[str, Any] | None
+    budget: Sequence[int | None]
     iteration: int = 0
+    uncounted: Sequence[int] = (0, 0)  # the games and steps that are spent, less those that the counters' files hold
+
+
+class BudgetSpent(RuntimeError):
+    """Cuts off the iteration that passes the step budget."""
 
 
 class TrainerContext:
     def __init__(self, setup: TrainerSetup) -> None:
-        self.setup, self.task, self.is_worker = setup, get_task(setup.task), False
+        self.setup, self.task, self.is_worker = setup, task_from(setup.task, setup.task_file), False
         self.counters = Counters(Path(setup.folder))
+        self.shuffle = Shuffle.from_json(setup.shuffle) if setup.shuffle else None
+        self.counts_observations = self.budget.steps is not None
+        self._steps_left = math.inf
         self.monitor = EnvMonitor(self.task, self, setup.exact)
         self._fast_predict = None if setup.exact else FastPredict()
         self._stream, self._copies = "", itertools.count()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=_release_openmp_threads, after_in_child=self.become_worker)
 
+    @property
+    def budget(self) -> Budget:
+        return Budget(*self.setup.budget)
+
     def count(self, games: int, steps: int) -> None:
         self.counters.count(games, steps)
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise BudgetSpent(f"the budget of {self.budget.steps:,} steps is spent")
+
+    def progress(self) -> float:
+        games, steps = map(operator.add, self.setup.uncounted, self.counters.in_files())
+        return self.budget.share_spent(max(0, self.setup.iteration - 1), games, steps)
 
     def warn(self, text: str) -> None:
         self.counters.warn(text)
@@ -55,19 +82,31 @@ class TrainerContext:
         predictor = self._fast_predict.predictor(model) if self._fast_predict and is_stock(model) else None
         return LiveModel(model, self.task.num_inputs, predictor)
 
-    def begin_iteration(self, iteration: int) -> None:
+    def begin_iteration(self, iteration: int, spent: Sequence[int] = (0, 0)) -> None:
         """Workers' streams follow from the iteration, so that a resumed run gives them the same."""
-        self.setup, self._copies = replace(self.setup, iteration=iteration), itertools.count()
+        uncounted = list(map(operator.sub, spent, self.counters.in_files()))
+        self.setup, self._copies = replace(self.setup, iteration=iteration, uncounted=uncounted), itertools.count()
+        self._steps_left = (self.budget.steps or math.inf) - spent[1]
         self._stream = f"{self.setup.seed} {iteration}"
-        os.environ[_VARIABLE] = json.dumps(asdict(self.setup))
+        self.share_setup()
         for claim in Path(self.setup.folder).glob("*.worker"):
             claim.unlink()
         if self._fast_predict:
             self._fast_predict.forget_unused()
 
+    def end_iteration(self) -> None:
+        """What a model plays while it is graded is no training."""
+        self._steps_left = math.inf
+
+    def share_setup(self) -> None:
+        path = Path(self.setup.folder, "setup.json")
+        path.with_suffix(".new").write_text(json.dumps(asdict(self.setup)), encoding="utf-8")
+        os.environ[_VARIABLE] = str(path.with_suffix(".new").replace(path))
+
     def become_worker(self) -> None:
         """A forked worker would repeat its siblings' random numbers, and a spawned one would follow no seed."""
         self.is_worker, self.counters = True, Counters(Path(self.setup.folder))
+        self._steps_left = math.inf  # a worker that raised could leave its parent waiting for ever
         if loky := sys.modules.get("joblib.externals.loky.process_executor"):
             vars(loky)["_USE_PSUTIL"] = False  # joblib's worker would die of reading its own /proc, being confined
         for place in itertools.count():
@@ -99,7 +138,7 @@ def find_context() -> TrainerContext | None:
     """This process's own, which a spawned worker opens now. None outside the XGBoost track."""
     global _context
     if _context is None and _VARIABLE in os.environ:
-        _context = TrainerContext(TrainerSetup(**json.loads(os.environ[_VARIABLE])))
+        _context = TrainerContext(TrainerSetup(**json.loads(Path(os.environ[_VARIABLE]).read_bytes())))
         _context.become_worker()
     return _context
 

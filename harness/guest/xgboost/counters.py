@@ -35,18 +35,27 @@ class Counters:
         path.unlink(missing_ok=True)
         return warnings
 
+    def in_files(self) -> tuple[int, int]:
+        """The games and steps of all processes, but for those that had ended at a `take_counts`."""
+        counts = [_read(path) for path in self._folder.glob("*.counts")]
+        return sum(each[_GAMES] for each in counts), sum(each[_STEPS] for each in counts)
+
     def take_counts(self) -> tuple[int, int]:
         """The games and steps of all processes since the last call."""
         games, steps = self._retired
         for path in self._folder.glob("*.counts"):
             has_ended = _has_ended(int(path.stem))
-            counts = memoryview(path.read_bytes().ljust(_BYTES, b"\0")).cast("q")
+            counts = _read(path)
             games, steps = games + counts[_GAMES], steps + counts[_STEPS]
             if has_ended:
                 self._retired = self._retired[_GAMES] + counts[_GAMES], self._retired[_STEPS] + counts[_STEPS]
                 path.unlink()
         before, self._taken = self._taken, (games, steps)
         return games - before[_GAMES], steps - before[_STEPS]
+
+
+def _read(path: Path) -> memoryview:
+    return memoryview(path.read_bytes().ljust(_BYTES, b"\0")).cast("q")
 
 
 def _has_ended(pid: int) -> bool:

@@ -1,15 +1,18 @@
 """The XGBoost contract, from inside the solution's process."""
 
+import contextlib
 import copy
+import random
 import reprlib
 import tempfile
-from collections.abc import Mapping, MutableMapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, MutableMapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from harness.game.calling import wants_names
+from harness.guest import eval_harness
 from harness.guest.loaded import LoadedSolution, kind_of
 from harness.guest.xgboost.context import TrainerSetup, open_context
 from harness.guest.xgboost.models import LiveModel, Rows, UnfitModel, forest_of, is_unfitted, is_xgboost, wrapped_models
@@ -41,15 +44,21 @@ class XgboostRequests:
     def __init__(self, solution: LoadedSolution) -> None:
         self._solution = solution
         folder = tempfile.mkdtemp(prefix=".counters-")
+        run = solution.seed, solution.task_file, solution.shuffle, solution.budget
         self._context = open_context(
-            TrainerSetup(solution.task.name, solution.exact, folder, list(solution.file_names), solution.seed)
+            TrainerSetup(solution.task.name, solution.exact, folder, list(solution.file_names), *run)
         )
+        eval_harness.follow_trainer()
         self._sampling = Sampling()
-        self._kept_policy: LiveModel | None = None
+        self._kept_policies: dict[bool, LiveModel] = {}  # by whether it plays a copy
 
-    def create(self, samples: Rows, iterations: int, keys: list[str], threads: int) -> Message:
+    def create(
+        self, samples: Rows, iterations: int, keys: list[str], threads: int, budget: list[int | None]
+    ) -> Message:
         solution, config = self._solution, self._solution.config
         self._samples = samples
+        self._context.setup = replace(self._context.setup, budget=budget)
+        self._context.share_setup()
         for key in keys:
             if isinstance(config, MutableMapping) and isinstance(config.get(key), str | float):
                 config[key] = iterations
@@ -63,15 +72,24 @@ class XgboostRequests:
         self.state = _TrainerState(trainer)
         return Message(self._take_counts(), [])
 
-    def iterate(self, iteration: int, games_left: int | None, follows_save: bool) -> Message:
+    def iterate(self, iteration: int, spent: list[int], follows_save: bool) -> Message:
         if follows_save:
             self._sampling.reload_boosters()
         self._sampling.seed(self._solution.seed * caps.ITERATIONS + iteration)
-        self._context.begin_iteration(iteration)
-        with self._solution.own_time():
-            result = self._call(self.state.trainer.train_iteration, iteration)
+        self._context.begin_iteration(iteration, spent)
+        self._kept_policies.clear()
+        budget, error = self._context.budget, None
+        try:
+            with self._solution.own_time():
+                result = self._call(self.state.trainer.train_iteration, iteration)
+        except Exception as raised:  # it may be our cut-off, in whatever the trainer wrapped that
+            error = raised
+        self._context.end_iteration()
         fields: dict[str, Any] = self._take_counts()
-        if games_left is not None and fields["games"] > games_left:
+        games, steps = spent[0] + fields["games"], spent[1] + fields["steps"]
+        if error and not budget.is_passed(0, steps):
+            raise error
+        if budget.is_passed(games, steps):
             return Message(fields, [])
         if not isinstance(result, Mapping):
             self._solution.warn(f"train_iteration returned {kind_of(result)}, where a dict is wanted")
@@ -79,14 +97,26 @@ class XgboostRequests:
         else:
             fields["best_score"] = self._claim(result, "best_score")
             fields["mean_score"] = self._claim(result, "mean_score") if "mean_score" in result else None
-        crossing, arrays = self._hand_over(result.get("model"), must_copy=games_left is not None)
+        crossing, arrays = self._hand_over(result.get("model"), must_copy=bool(budget.games or budget.steps))
         return Message(fields | crossing, arrays)
 
-    def act(self, observations: Rows) -> Message:
-        if self._kept_policy is None:
-            self._kept_policy = self._context.policy(self.state.kept_model)
-        self._solution.running = getattr(self.state.kept_model, "predict_proba", None)
-        return Message({}, [self._kept_policy.outputs(observations).argmax(axis=1).astype(np.uint8)])
+    def act(self, observations: Rows, is_copy: bool) -> Message:
+        model = self.state.kept_model
+        self._solution.running = getattr(model, "predict_proba", None)
+        with self._leaving_no_trace() if is_copy else contextlib.nullcontext():
+            if is_copy not in self._kept_policies:
+                self._kept_policies[is_copy] = self._context.policy(copy.deepcopy(model) if is_copy else model)
+            return Message({}, [self._kept_policies[is_copy].outputs(observations).argmax(axis=1).astype(np.uint8)])
+
+    @contextlib.contextmanager
+    def _leaving_no_trace(self) -> Iterator[None]:
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+            self._take_counts()
 
     def _call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         try:

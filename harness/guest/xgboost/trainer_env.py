@@ -1,12 +1,18 @@
-"""`SnakeEnv` in a trainer's processes: counted, quicker, and with its rewards checked."""
+"""`SnakeEnv` in a trainer's processes: counted, quicker, shuffled if its run is, and with its rewards checked."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
-from harness.game.env import Reward
+import numpy as np
+
+from harness.game.env import BaseEnv, Observation, Reward
 from harness.game.fast_observation import fast_observation
+from harness.game.rules import LEFT, RIGHT, STRAIGHT
 from harness.game.task import Task
 from harness.guest.rewards.replay import as_number
+from harness.policies.shuffle import Shuffle
 from harness.wire.failure import RunFailed, Warn
 
 
@@ -28,15 +34,20 @@ def checked_reward(value: Any, warn: Warn) -> Any:
 
 
 class EnvMonitor:
-    """Watches every `SnakeEnv` of this process. `counters` has `count` and `warn`."""
+    """Watches every `SnakeEnv` of this process. `context` is its `TrainerContext`."""
 
-    def __init__(self, task: Task, counters: Any, exact: bool) -> None:
-        self.count, self._warn = counters.count, counters.warn
+    def __init__(self, task: Task, context: Any, exact: bool) -> None:
+        self.count, self._warn = context.count, context.warn
         self.has_passed_on_none = False
         env: Any = task.env
         env._monitor = self
         if not exact:
             env._get_observation = fast_observation(task)
+        if context.shuffle:
+            _shuffle(env, context.shuffle)
+        if context.counts_observations:
+            self.count = lambda games, steps: context.count(games, 0)
+            _count_observations(env, context.count)
 
     def undone(self, attribute: str) -> None:
         self._warn(f"calculate_reward changes env.{attribute}; that is undone, and the real game is untouched")
@@ -49,3 +60,29 @@ class EnvMonitor:
             self.has_passed_on_none = True
             return None
         return checked_reward(value, self._warn)
+
+
+def _shuffle(env: Any, shuffle: Shuffle) -> None:
+    observe, step = env._get_observation, env.step
+
+    def shuffled_observation(self: BaseEnv) -> Observation:
+        return shuffle.observations(observe(self))
+
+    def shuffled_step(self: BaseEnv, action: Any, reward_func: Reward | None = None) -> Any:
+        is_action = action in (LEFT, STRAIGHT, RIGHT)  # `step` refuses any other
+        return step(self, shuffle.actions[int(np.asarray(action).item())] if is_action else action, reward_func)
+
+    env._get_observation = functools.wraps(observe)(shuffled_observation)
+    env.step = functools.wraps(step)(shuffled_step)
+
+
+def _count_observations(env: Any, count: Callable[[int, int], None]) -> None:
+    """In place of its steps: a trainer could set up any position, and look at it without a move."""
+    observe = env._get_observation
+
+    @functools.wraps(observe)
+    def counted_observation(self: BaseEnv) -> Observation:
+        count(0, 1)
+        return observe(self)
+
+    env._get_observation = counted_observation

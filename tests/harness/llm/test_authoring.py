@@ -10,6 +10,7 @@ from harness.llm.model import BadModel, parse_model
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.scheduling.local import LocalPool
 from harness.solutions.source import read_source
+from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.limits import Limits
 from tests.chat_support import KEY, error, fenced, says, serving
@@ -88,7 +89,7 @@ def test_a_repair_its_provenance_and_the_key(tmp_path, monkeypatch):
     with serving(first, second) as server:
         (sample,) = ask(server, "acme/toy:free,price=2/10", repairs=3)
     prompt, answer, repair = (message["content"] for message in server.requests[1].body["messages"])
-    assert prompt == write_prompt(Track.GA, "classic")
+    assert prompt == write_prompt(Track.GA, Protocol())
     assert BROKEN in answer
     assert "env.score, which does not exist" in repair
     assert files() == [f"{sample.path.stem}.provenance.json", sample.path.name]

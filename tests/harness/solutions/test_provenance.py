@@ -3,6 +3,7 @@ import pytest
 from harness.referee.loading import unpack
 from harness.solutions.provenance import Attempt, Provenance, hash_code, path_beside
 from harness.solutions.source import read_source
+from harness.store.protocol import Protocol
 from tests.support import ga_solution, write_solution
 
 CODE = ga_solution()
@@ -49,4 +50,4 @@ def test_damaged_provenance_is_a_warning(tmp_path, content, cause):
     path_beside(path).write_text(content)
     source = read_source(path)
     assert source.provenance is None
-    assert cause in unpack(source, "classic", tmp_path / "unpacked").warnings[0]
+    assert cause in unpack(source, Protocol(), tmp_path / "unpacked").warnings[0]

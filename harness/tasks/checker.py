@@ -1,0 +1,128 @@
+"""Reads a private task's file, and tries it out before any solution is trained on it."""
+
+import contextlib
+import inspect
+import linecache
+import numbers
+import re
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.game.batch import Batch, Position
+from harness.game.rules import LARGEST_SIDE, NO_LIMIT, Rules
+from harness.tasks.private import TaskFailed, TaskFile, private_task, run_source, source_path, view_of
+from harness.text.decoding import decode
+from harness.text.words import shorten, suggest
+
+MOST_INPUTS, LONGEST_GAME = 1000, 100_000
+_POSITIONS = 300
+
+
+class BadTask(ValueError):
+    """The message names the file, the cause and, if there is one, the line."""
+
+
+def read_task_file(path: Path) -> TaskFile:
+    """Runs the file. Raises `BadTask`."""
+    try:
+        source = decode(path.read_bytes())[0]
+    except OSError as error:
+        raise BadTask(f"{path} cannot be read: {error.strerror}") from None
+    with _errors_at_their_line(path):
+        names = run_source(path.name, source)
+    task = _described(path, source, names)
+    batch = _positions(task)
+    with _errors_at_their_line(path):
+        first, again = _observed(names, task, batch), _observed(run_source(path.name, source), task, batch)
+    where = _place(path, _line_of(source, "def observe"))
+    if len(odd := np.argwhere(~np.isfinite(first))):
+        raise BadTask(f"{where}: it sets out[{odd[0][1]}] to {first[tuple(odd[0])]}, and an input must be finite")
+    if not first.any():
+        raise BadTask(f"{where}: it must write its inputs into `out`, as in out[0] = game.head_x, and writes none")
+    if not np.array_equal(first, again):
+        raise BadTask(f"{where}: its inputs must follow from the game alone, and differ between two tries")
+    with _errors_at_their_line(path):
+        batch.observe(np.arange(_POSITIONS))  # compiles
+    return task
+
+
+def _described(path: Path, source: str, names: dict[str, Any]) -> TaskFile:
+    def number(name: str, least: int, most: int, default: int | None = None) -> int:
+        value: Any = names.get(name, default)
+        if name not in names and default is None:
+            others = [each for each in names if each.isupper()]
+            raise BadTask(f"{path} needs {name}, a whole number. {suggest(name, others) if others else ''}".strip())
+        if name in names and not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
+            wanted = f"{name} must be a whole number from {least} to {most:,}"
+            raise BadTask(f"{_place(path, _line_of(source, name))}: {wanted}, not {shorten(repr(value), 40)}")
+        return int(value)
+
+    width, height = number("WIDTH", 2, LARGEST_SIDE), number("HEIGHT", 2, LARGEST_SIDE)
+    limits = number("MAX_STEPS", 1, LONGEST_GAME), number("MAX_HUNGER", 1, LONGEST_GAME, NO_LIMIT)
+    inputs = number("NUM_INPUTS", 1, MOST_INPUTS)
+    if not callable(observe := names.get("observe")):
+        raise BadTask(f"{path} needs a function observe(game, out)")
+    if len(inspect.signature(observe).parameters) != 2:
+        raise BadTask(f"{_place(path, _line_of(source, 'def observe'))}: it must take (game, out)")
+    return TaskFile(path.name, source, width, height, *limits, inputs, inspect.cleandoc(names.get("__doc__") or ""))
+
+
+def _positions(task: TaskFile) -> Batch:
+    """Snakes of every length, the shortest and longest first, anywhere on a path that winds over the board."""
+    width, height, random = task.width, task.height, np.random.default_rng(0)
+    path = [(x if y % 2 else width - 1 - x, y) for y in range(height) for x in range(width)]
+    rules = Rules(width, height, task.max_steps, task.max_hunger)
+    batch = Batch(private_task(task, trusted=True), np.zeros(_POSITIONS, np.uint64), rules)
+    for lane in range(_POSITIONS):
+        length = (1, len(path) - 1)[lane % 2] if lane < _POSITIONS // 4 else int(len(path) ** random.random())
+        start = int(random.integers(len(path) - length + 1))
+        snake, free = path[start : start + length][:: random.choice([1, -1])], path[:start] + path[start + length :]
+        steps = (0, task.max_steps, int(random.integers(task.max_steps)))[lane % 3]
+        hunger = int(random.integers(min(steps, task.max_hunger) + 1))
+        batch.set_position(lane, Position(tuple(snake), lane // 2 % 4, free[random.integers(len(free))], steps, hunger))
+    return batch
+
+
+def _observed(names: dict[str, Any], task: TaskFile, batch: Batch) -> NDArray[np.float32]:
+    """In plain Python, where an error has a line."""
+    observe = getattr(names["observe"], "py_func", names["observe"])
+    rows = np.zeros((_POSITIONS, task.num_inputs), np.float32)
+    with np.errstate(divide="raise", invalid="raise"):
+        for lane, out in enumerate(rows):
+            observe(view_of.py_func(batch.games, lane), out)
+    return rows
+
+
+@contextlib.contextmanager
+def _errors_at_their_line(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except TaskFailed as error:
+        raise BadTask(f"{error}, once numba had compiled it") from None
+    except (Exception, SystemExit) as error:
+        own = source_path(path.name)
+        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == own]
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, SyntaxError):
+            lines, cause = [error.lineno or 1], f"syntax error: {error.msg}"
+        elif type(error).__module__.startswith("numba"):
+            lines = [int(line) for line in re.findall(rf'{re.escape(own)}(?:", line | \()(\d+)', str(error))[:1]]
+            said = re.sub(r"\x1b\[[\d;]*m|Failed in nopython.*", "", str(error)).strip().split("\n\n")[0]
+            cause = f"numba cannot compile this: {said.partition('During:')[0]}"
+        raise BadTask(f"{_place(path, lines[-1] if lines else None)}: {shorten(cause, 300)}") from None
+
+
+def _line_of(source: str, words: str) -> int | None:
+    lines = enumerate(source.split("\n"), 1)
+    return next((number for number, line in lines if re.match(rf"[\w, ]*\b{words}\b[\w, ]*[=:(]", line)), None)
+
+
+def _place(path: Path, line: int | None) -> str:
+    if line is None:
+        return str(path)
+    return f"{path}, line {line}: `{shorten(linecache.getline(source_path(path.name), line), 100)}`"
