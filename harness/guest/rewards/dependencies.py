@@ -21,6 +21,7 @@ _LIBRARY_TYPES = (bool, int, float, str, tuple, list, dict, set)
 _NUMPY_SCALARS = frozenset(np.sctypeDict.values())
 _COLLECTIONS = (tuple, list, set, frozenset)
 _MAPPINGS = (dict, MappingProxyType)
+DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _LARGEST_DATA = 100_000
 
 
@@ -84,16 +85,21 @@ def is_plain(value: Any) -> bool:
     return kind in _ATOMS or _is_numeric(value)
 
 
+def has_identity(value: Any) -> bool:
+    """Whether compiled code may rely on which object it is. Data is watched by its contents alone."""
+    return isinstance(_bounded_snapshot(value), _Identity)
+
+
 def _is_numeric(value: Any) -> bool:
     return (type(value) is np.ndarray or type(value) in _NUMPY_SCALARS) and value.dtype.kind in "biuf"
 
 
 class _Identity:
     def __init__(self, value: object) -> None:
-        self.value = value
+        self.value, self.kind = value, type(value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self.value is other.value
+        return isinstance(other, _Identity) and self.value is other.value and self.kind is other.kind
 
 
 def _bounded_snapshot(value: Any) -> Any:
@@ -107,7 +113,7 @@ def _bounded_snapshot(value: Any) -> Any:
 def _snapshot(value: Any) -> Any:
     """Equal for two values only if a reward cannot tell them apart: 1 is not 1.0, nor 0.0 -0.0."""
     kind = type(value)
-    if kind in _COLLECTIONS or kind in _MAPPINGS:
+    if kind in _COLLECTIONS or kind in _MAPPINGS or kind in DICT_VIEWS:
         _check_size(len(value))
         return kind, [*map(_snapshot, value.items() if kind in _MAPPINGS else value)]
     if _is_numeric(value):

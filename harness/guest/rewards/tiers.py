@@ -22,6 +22,10 @@ TOLERANCE = 1e-10  # room for the last bits of library functions, added up over 
 # A step in Python may cost as much as a thousand compiled ones, so most samples stop early in their games.
 _SHORT_SAMPLE, _LONG_SAMPLE, _LONG_SAMPLE_SHARE, _LONG_EVERY = 32, 200, 1 / 1000, 4
 _DIFFERED = "gave another fitness in a faster tier, on a sample of its games"
+_SUSPECT = (
+    "the compiled reward differed from Python on a sample of its games, so the run went on in Python; "
+    "earlier generations may have had wrong fitnesses, and --exact-rewards trains without the compiler"
+)
 
 
 class Tier(StrEnum):
@@ -52,6 +56,7 @@ class Rewards:
             if self._agrees_on_sample(program, reward, trace):
                 return self._take(program, reward, trace, episodes)
             self.is_distrusted = True
+            self._warn(_SUSPECT)
         self.tier, self.refusal = Tier.PLAIN, Refusal("is held to --exact-rewards" if self._exact else _DIFFERED)
         return self._replay(reward, trace, episodes)
 

@@ -1,9 +1,10 @@
 """Attributes, and the builtins that probe objects."""
 
 import abc
+import enum
 import inspect
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, UnionType
 from typing import Any
 
 import numpy as np
@@ -167,7 +168,15 @@ def _delattr(flow: Flow, owner: Value, name: Value, /) -> Value:
 @compiles(isinstance, raw=True)
 def _isinstance(flow: Flow, value: Value, classes: Value, /) -> Value:
     wanted = constant(classes, "a class")
+    if not _follow_inheritance(wanted):
+        raise Refusal("calls isinstance() with a class that has a test of its own")
     return flow.split(value, lambda form: Known(issubclass(python_type(form), wanted)))
+
+
+def _follow_inheritance(classes: Any) -> bool:
+    if isinstance(classes, tuple | UnionType):
+        return all(map(_follow_inheritance, classes if isinstance(classes, tuple) else classes.__args__))
+    return type(classes) in (type, abc.ABCMeta, enum.EnumType) or getattr(classes, "__module__", "") == "typing"
 
 
 @compiles(type, raw=True)

@@ -1,5 +1,6 @@
 """Calls from compiled code to pure Python functions that have no compiled form, cached by their inputs."""
 
+import copy
 import ctypes
 import functools
 import math
@@ -82,7 +83,8 @@ def call_python(flow: Flow, function: Any, arguments: tuple[Value, ...], keyword
             return lambda given: make([part(given) for part in parts])
         if not is_plain(known := lower(value)):
             raise refusal
-        return lambda _: known
+        own = copy.deepcopy(known)  # the original may change after an equal object has taken its name
+        return lambda _: own
 
     def call(*given: float) -> Any:
         return function(*(part(given) for part in placed), **{name: part(given) for name, part in named.items()})

@@ -14,7 +14,7 @@ from harness.guest.rewards.compiler import operators
 from harness.guest.rewards.compiler.arrays import dot
 from harness.guest.rewards.compiler.attributes import get_attribute
 from harness.guest.rewards.compiler.flow import Flow
-from harness.guest.rewards.compiler.iteration import as_list, as_set
+from harness.guest.rewards.compiler.iteration import as_list, as_set, set_display
 from harness.guest.rewards.compiler.operators import binary, fold, negate, new_list, truth
 from harness.guest.rewards.compiler.scopes import local_names
 from harness.guest.rewards.compiler.sequences import (
@@ -26,6 +26,7 @@ from harness.guest.rewards.compiler.sequences import (
     entries_of,
     key_of,
     new_dict,
+    new_iterator,
     new_lazy,
     subscript,
 )
@@ -129,7 +130,7 @@ class Expressions(ABC):
             case ast.List():
                 return new_list(flow, self._unpacked(node.elts))
             case ast.Set():
-                return as_set(flow, Items(tuple, tuple(self._unpacked(node.elts))))
+                return set_display(flow, Items(tuple, tuple(self._unpacked(node.elts))))
             case ast.Dict():
                 return new_dict(flow, self._entries(node.keys, node.values))
             case ast.GeneratorExp():
@@ -254,7 +255,7 @@ class Expressions(ABC):
             finally:
                 scope.is_open = False
 
-        return new_lazy(flow, loop)
+        return new_iterator(flow, [first], loop)
 
     def _text(self, node: ast.expr) -> str:
         if not isinstance(node, ast.FormattedValue):

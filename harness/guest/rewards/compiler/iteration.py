@@ -25,7 +25,7 @@ from harness.guest.rewards.compiler.sequences import (
     larger,
     length,
     new_dict,
-    new_lazy,
+    new_iterator,
     part_of,
     smaller,
 )
@@ -40,6 +40,7 @@ from harness.guest.rewards.compiler.values import (
     Items,
     Known,
     Lazy,
+    Members,
     Mismatch,
     Number,
     Ref,
@@ -49,6 +50,7 @@ from harness.guest.rewards.compiler.values import (
     Value,
     constant,
     is_number,
+    lift,
     mismatch,
     options_of,
 )
@@ -97,6 +99,11 @@ def as_set(flow: Flow, iterable: Value | None = None, /) -> Value:
     return made
 
 
+def set_display(flow: Flow, items: Items) -> Value:
+    made = as_set(flow, items)
+    return Members(set, tuple(map(lift, made.value))) if isinstance(made, Known) else made
+
+
 @compiles(dict, raw=True)
 def _dict(flow: Flow, table: Value | None = None, /, **more: Value) -> Value:
     if table is None:
@@ -117,7 +124,7 @@ def _range(flow: Flow, first: Value, second: Value | None = None, step: Value = 
 
 @compiles(iter, raw=True)
 def _iter(flow: Flow, iterable: Value, /) -> Value:
-    return new_lazy(flow, lambda body: each(flow, iterable, body))
+    return new_iterator(flow, [iterable], lambda body: each(flow, iterable, body))
 
 
 @compiles(enumerate, raw=True)
@@ -134,7 +141,7 @@ def _enumerate(flow: Flow, iterable: Value, start: Value = _ZERO) -> Value:
         with Slot(flow, start) as counter:
             each(flow, iterable, turn)
 
-    return new_lazy(flow, loop)
+    return new_iterator(flow, [iterable], loop)
 
 
 def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Value]) -> Value:
@@ -145,15 +152,19 @@ def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Valu
     held = {ref: flow.store[ref] for ref in refs}
 
     def along(body: Body, *forms: Value) -> None:
-        def turn(place: Value) -> None:
+        def check() -> None:
             if any(flow.store[ref] is not contents for ref, contents in held.items()):
                 raise mismatch("loops over a changing", *held)
-            body(make(place, count, *forms))
 
+        def turn(place: Value) -> None:
+            body(make(place, count, *forms))
+            check()
+
+        check()
         count = functools.reduce(functools.partial(smaller, flow), (length(flow, form) for form in forms))
         count_up(flow, count, turn)
 
-    return new_lazy(flow, lambda body: flow.spread(sequences, functools.partial(along, body)))
+    return new_iterator(flow, sequences, lambda body: flow.spread(sequences, functools.partial(along, body)))
 
 
 @compiles(zip, raw=True)
@@ -179,7 +190,9 @@ def _reversed(flow: Flow, sequence: Value, /) -> Value:
 
 @compiles(map, raw=True)
 def _map(flow: Flow, function: Callee, iterable: Value, /) -> Value:
-    return new_lazy(flow, lambda body: each(flow, iterable, lambda item: body(function.call([item], {}))))
+    return new_iterator(
+        flow, [iterable], lambda body: each(flow, iterable, lambda item: body(function.call([item], {})))
+    )
 
 
 @compiles(itertools.islice)
@@ -195,7 +208,7 @@ def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None,
 
 @compiles(next, raw=True)
 def _next(flow: Flow, iterator: Value, default: Value | None = None, /) -> Value:
-    if not all(isinstance(form, Lazy) and form.is_iterator for form in options_of(iterator)):
+    if not all(isinstance(form, Lazy) and not form.source for form in options_of(iterator)):
         raise mismatch("calls next() on", iterator)
 
     def first(found: object) -> Value:

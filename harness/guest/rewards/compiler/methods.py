@@ -159,7 +159,7 @@ def _view(pick: Callable[[Value, Value], Value]) -> Callable[..., Value]:
         def entry(key: Value) -> Value:
             return pick(key, _get(flow, table, key))
 
-        return new_lazy(flow, lambda body: each(flow, table, lambda key: body(entry(key))), is_iterator=False)
+        return new_lazy(flow, lambda body: each(flow, table, lambda key: body(entry(key))), table)
 
     return view
 

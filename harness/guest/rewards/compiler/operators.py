@@ -20,6 +20,7 @@ from harness.guest.rewards.compiler.values import (
     Entries,
     Items,
     Known,
+    Members,
     Mismatch,
     Number,
     Ref,
@@ -32,7 +33,7 @@ from harness.guest.rewards.compiler.values import (
     mismatch,
     python_type,
 )
-from harness.guest.rewards.dependencies import is_plain
+from harness.guest.rewards.dependencies import has_identity, is_plain
 from harness.guest.rewards.refusal import Refusal, name_of
 
 _LARGEST_EXPONENT = 5000
@@ -56,6 +57,8 @@ def fold(flow: Flow, function: Callable[..., Any], *operands: Value, **keywords:
         flow.deoptimise(f"gets a warning from {name_of(function)}")
     except Exception as error:
         flow.throw(type(error))
+    if type(result) in (list, dict) and any(result is given for given in (*arguments, *named.values())):
+        return None  # the operand may be a copy of what a Ref holds, and the result would miss later changes
     if type(result) is range and result[_LONGEST_RANGE:]:  # folding a sum of it might stall where no line is to blame
         raise Refusal("has a very long loop")
     if type(result) is np.ndarray and not is_plain(result):
@@ -84,7 +87,7 @@ def elements(value: Value) -> tuple[Value, ...] | None:
     if isinstance(value, Items):
         return value.items
     if isinstance(value, Known) and (
-        value.kind in (list, str, range) or (value.kind is np.ndarray and value.value.ndim)
+        value.kind in (list, str, range) or (value.kind is np.ndarray and is_plain(value.value) and value.value.ndim)
     ):
         if len(value.value) > 1024:
             raise Refusal("uses a sequence of over 1,024 items")
@@ -176,7 +179,7 @@ def truth(flow: Flow, value: Value) -> Value:
                 return TRUE if form.is_positive else Number(bool, as_bit(flow, form))
             case Items(items=items) if form.kind is np.ndarray:
                 return truth(flow, items[0]) if len(items) == 1 else flow.throw(ValueError)
-            case Items(items=items) | Entries(items=items):
+            case Items(items=items) | Entries(items=items) | Members(items=items):
                 return Known(bool(items))
             case Slice(items=(start, stop)):
                 return binary(flow, operator.lt, start, stop)
@@ -214,7 +217,7 @@ def identical(flow: Flow, left: Value, right: Value) -> Value:
             return equal(flow, a, b)
         if type(None) in (a.kind, b.kind):
             return Known(a.kind is b.kind)
-        if isinstance(a, Known) and isinstance(b, Known) and (a.kind is type or not is_plain(a.value)):
+        if isinstance(a, Known) and isinstance(b, Known) and has_identity(a.value):
             return Known(a.value is b.value)
         raise mismatch("compares the identity of", a, b)
 

@@ -25,6 +25,7 @@ from harness.guest.rewards.compiler.values import (
     Items,
     Known,
     Lazy,
+    Members,
     Mismatch,
     Number,
     Ref,
@@ -37,8 +38,9 @@ from harness.guest.rewards.compiler.values import (
     lift,
     lower,
     mismatch,
+    options_of,
 )
-from harness.guest.rewards.dependencies import is_plain
+from harness.guest.rewards.dependencies import DICT_VIEWS, is_plain
 from harness.guest.rewards.refusal import Refusal
 
 Body = Callable[[Value], object]
@@ -46,7 +48,7 @@ Body = Callable[[Value], object]
 WHOLE = (*INTEGERS, bool, Big)
 MOST_TURNS = 100_000  # a loop that may never end belongs in Python, where a stall can be traced to its line
 _MOST_UNROLLED = 32
-_ITERABLE_DATA: tuple[type, ...] = (dict, set, frozenset, type({}.keys()), type({}.values()), type({}.items()))
+_ITERABLE_DATA: tuple[type, ...] = (dict, set, frozenset, *DICT_VIEWS)
 
 
 def length(flow: Flow, sequence: Value) -> Value:
@@ -59,7 +61,7 @@ def length(flow: Flow, sequence: Value) -> Value:
             return count_cells(flow, sequence)
         case Span(items=(_, _, count)):
             return count
-        case Items(items=items) | Entries(items=items):
+        case Items(items=items) | Entries(items=items) | Members(items=items):
             return Known(len(items))
         case Known(value=list() | dict() as data) if sequence.kind in (list, dict):
             return Known(len(data))
@@ -228,6 +230,9 @@ def contains(flow: Flow, container: Value, wanted: Value) -> Value:
         place, (start, stop) = container.storage.place_of(*cell), container.items
         return every(flow, [lambda: _is_less(flow, place, stop), lambda: negate(flow, _is_less(flow, place, start))])
 
+    if isinstance(container, Members):
+        container = Items(tuple, container.items)
+
     def search(found: object) -> Value:
         each(flow, container, lambda item: flow.branch(equal(flow, item, wanted), lambda: flow.leave(found, TRUE)))
         return FALSE
@@ -235,10 +240,32 @@ def contains(flow: Flow, container: Value, wanted: Value) -> Value:
     return flow.labelled(search)
 
 
-def new_lazy(flow: Flow, loop: Callable[[Body], object], is_iterator: bool = True) -> Value:
-    made = Lazy(loop, is_iterator)
+def new_lazy(flow: Flow, loop: Callable[[Body], object], source: Value | None = None) -> Value:
+    made = Lazy(loop, source)
     flow.store[made] = TRUE  # not yet used
     return made
+
+
+def new_iterator(flow: Flow, sources: Sequence[Value], loop: Callable[[Body], object]) -> Value:
+    """Python calls iter() on the sources at once: that may raise, and from then on a dict may not grow."""
+
+    def check(form: Value) -> None:
+        if form.kind is type(None) or is_number(form):
+            flow.throw(TypeError)
+        if form.kind is not None and not hasattr(form.kind, "__iter__"):
+            raise mismatch("loops over", form)
+
+    for source in sources:
+        flow.split(source, check)
+    forms = [form.source if isinstance(form, Lazy) else form for source in sources for form in options_of(source)]
+    held = {form: flow.store[form] for form in forms if isinstance(form, Ref) and form.kind is not list}
+
+    def checked_loop(body: Body) -> None:
+        if any(flow.store[ref] is not contents for ref, contents in held.items()):
+            raise Refusal("changes a collection while it loops over it")
+        loop(body)
+
+    return new_lazy(flow, checked_loop)
 
 
 def each(flow: Flow, iterable: Value, body: Body) -> None:

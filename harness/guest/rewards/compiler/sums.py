@@ -44,7 +44,7 @@ def total(flow: Flow, iterable: Value, /, start: Value = _ZERO) -> Value:
         error = builder.select(is_finite(flow, error), error, DOUBLE(0))
         return Number(float, builder.fadd(as_float(flow, number), error))
 
-    if start.kind is bool:
+    if start.kind in (bool, list):  # an empty sum is the very list that it starts with
         raise mismatch("starts a sum with", start)
     with Slot(flow, start) as so_far, Slot(flow, Known(0.0)) as lost:
         each(flow, iterable, lambda item: so_far.set(flow.operate([so_far.get(), item], add)))

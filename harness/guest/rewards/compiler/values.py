@@ -70,6 +70,10 @@ class Entries(Compound):
     """A dict whose keys are known."""
 
 
+class Members(Compound):
+    """A set display of constants. Python's own compiler decides its order, so it can only be searched."""
+
+
 class Storage(Protocol):
     def item(self, place: Value) -> Value: ...
 
@@ -141,7 +145,7 @@ class Lazy(Value):
     """An iterator, or a dict's view. `each(body)` compiles a loop over it."""
 
     each: Callable[[Callable[[Value], object]], object]
-    is_iterator: bool = True
+    source: Value | None = None  # the dict, if it is a view
     kind = None
 
 

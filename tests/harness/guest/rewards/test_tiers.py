@@ -10,6 +10,7 @@ import pytest
 from benchmarks import reward_styles as styles
 from harness.guest.rewards import tiers
 from harness.guest.rewards.compiler import program
+from harness.guest.rewards.traces import Excerpts
 from harness.tasks.classic import CLASSIC
 from tests.reward_support import ENDLESS, EPISODES, TINY, module_of, plain, rewards_for, trace_of
 
@@ -82,6 +83,16 @@ def test_what_cannot_be_shown_safe_is_refused_with_its_line(top, line, reason):
         ("G = 1", "1 + isinstance(G, int)", "G = True if G == 1.0 and type(G) is float else 1.0"),
         ("G = {'a': [1]}", "G['a'][0]", "G['a'][0] += 1"),
         ("G = {}", "G.get('a', 1)", "G['a'] = G.get('a', 1) + 1"),
+        ("G = {'a': 1}\nV = G.values()", "sum(V)", "G['a'] += 1"),
+        ("G = {1: 0}\nV = [G.keys()]", "max(V[0])", "G[len(G) + 1] = 0"),
+        ("G = {'a': [1]}\nV = G.items()", "sum(v[0] for _, v in V)", "G['a'][0] += 1"),
+        ("import types\nG = {'a': 1}\nV = types.MappingProxyType(G)", "V['a']", "G['a'] += 1"),
+        ("G = np.ones((2, 40))\nV = G[1, ::2]", "V[env.direction]", "G *= 2"),
+        (
+            "class A: pass\nclass B: pass\nG = A()",
+            "1 + isinstance(G, A)",
+            "G.__class__ = B if type(G) is A else A",
+        ),
         ("G = np.ones(40)", "G[env.direction]", "G *= 2"),
         ("def f(): return 1\ndef g(): return 2", "f()", "f, g = g, f"),
         ("def f(): return 1\ndef g(): return 2", "f()", "f.__code__, g.__code__ = g.__code__, f.__code__"),
@@ -104,6 +115,39 @@ def test_no_value_goes_stale(top, read, change):
         assert rewards.tier == "compiled"
         exec(change, vars(module))
     assert seen[0] != seen[1] != seen[2]
+
+
+@pytest.mark.parametrize(
+    ("top", "body", "change"),
+    [
+        ("G = np.array([1, 2], object)", "return (np.array(env.head) + G)[0]", "G[0] += 1"),
+        ("A = B = [len]", "return A is B", "B = [len]"),
+        ("G = old = [0, 9]", "return np.interp(env.steps + len(G), [0, 99], G)", "G = [0, 9]; old[1] += 1"),
+        ("", "xs = [1]\nsame = sum([], xs)\nxs[0] = 5\nreturn same[0]", ""),
+        ("", "xs = {0, 8, 16, 24, 32, 3, 11}\nreturn sum(i * x for i, x in enumerate(xs))", ""),
+        ("", "return sum(i * x for i, x in enumerate({x for x in (0, 8, 16, 24, 32, 3, 11)}))", ""),
+        ("", "try:\n    xs = (x for x in env.steps)\nexcept TypeError:\n    return 1\nreturn 2", ""),
+        ("", "try:\n    xs = enumerate(None)\nexcept TypeError:\n    return 1\nreturn 2", ""),
+        ("", "try:\n    xs = zip(env.head, 3)\nexcept TypeError:\n    return 1\nreturn 2", ""),
+        ("", "d = {1: 2}\nxs = iter(d)\nd[2] = 3\ntry: return sum(xs)\nexcept RuntimeError: return -1", ""),
+        ("", "d = {1: 2}\nxs = iter(d.values())\nd[2] = 3\ntry: return sum(xs)\nexcept RuntimeError: return -1", ""),
+        ("", "xs = []\nback = reversed(xs)\nxs.append(1)\nreturn sum(back)", ""),
+        (
+            "class M(type):\n    def __instancecheck__(cls, x): return x > 3\nclass Late(metaclass=M): pass",
+            "return isinstance(env.steps, Late)",
+            "",
+        ),
+    ],
+)
+def test_aliases_views_and_laziness_change_no_fitness(monkeypatch, top, body, change):
+    monkeypatch.setattr(tiers.Rewards, "_agrees_on_sample", lambda *_: True)
+    module = module_of(body, top)
+    reward = module.calculate_reward
+    rewards = rewards_for(reward)
+    for steps in (5, 50):
+        trace = Excerpts(trace_of()).openings([0, 1, 2], steps)
+        assert rewards.fitness(reward, trace, EPISODES).tolist() == plain(reward, trace).tolist()
+        exec(change, vars(module))
 
 
 def test_a_changing_number_is_compiled_for_only_twice_and_gives_what_a_new_process_would():
@@ -164,12 +208,14 @@ def test_a_global_that_changes_after_a_hand_back_is_seen_by_later_genomes():
 
 def test_a_shortcut_that_differs_on_the_sample_is_dropped_for_good(monkeypatch):
     honest = tiers.Program.fitness
-    rewards = rewards_for(styles.sparse)
+    warnings = []
+    rewards = tiers.Rewards(CLASSIC, {styles.__file__}, warnings.append)
     with monkeypatch.context() as patch:
         patch.setattr(tiers.Program, "fitness", lambda *arguments: (honest(*arguments)[0] + 1e-6, {}))
         assert rewards.fitness(styles.sparse, trace_of(), EPISODES).tolist() == plain(styles.sparse).tolist()
     rewards.fitness(styles.sparse, trace_of(), EPISODES)
     assert rewards.tier == "plain" and "sample" in rewards.refusal.reason
+    assert len(warnings) == 1 and "earlier generations" in warnings[0] and "--exact-rewards" in warnings[0]
 
 
 def test_the_sample_takes_none_of_the_solutions_randomness():
