@@ -1,7 +1,6 @@
 """Grades training algorithms that LLMs write. What this module exports is the public Python API."""
 
 import importlib
-from typing import TYPE_CHECKING
 
 from snakeoff.siblings import claim_siblings
 
@@ -9,6 +8,7 @@ claim_siblings()
 
 __all__ = ["analyze", "check", "leaderboard", "load_history", "load_runs", "play", "train"]
 
+TYPE_CHECKING = False  # not typing's, whose import would delay a command's handling of Ctrl-C
 if TYPE_CHECKING:
     from snakeoff.api.frames import leaderboard, load_history, load_runs
     from snakeoff.api.playing import play

@@ -48,12 +48,18 @@ class SnakeApp:
         version = importlib.metadata.version("snakeoff")
         self._about = {"apiversion": "1", "name": looks.author, **asdict(looks), "version": version}
         self._threads = ThreadPoolExecutor(_MOST_MOVES)
+        self._thinking: set[asyncio.Future[Answer]] = set()
         self._last_answers: OrderedDict[int, Answer] = OrderedDict()
         posts = {"/start": self._start, "/move": self._move, "/end": self._end}
         self.asgi = Starlette(
             routes=[Route("/", self._index), *(Route(path, call, methods=["POST"]) for path, call in posts.items())],
             exception_handlers={HTTPException: _refuse},
         )
+
+    def hurry(self) -> None:
+        """Has each move that is being thought about answered at once, by flood fill. Call it in the event loop."""
+        for thinking in self._thinking:
+            thinking.cancel()
 
     async def _index(self, _: Request) -> JSONResponse:
         return JSONResponse(self._about)
@@ -91,8 +97,10 @@ class SnakeApp:
         if time.monotonic() >= view.deadline:
             return replace(ready, fallback=TIMEOUT, problem="the margin leaves no time to think")
         thinking = asyncio.wrap_future(self._threads.submit(self._player.choose, view))
+        self._thinking.add(thinking)
         await asyncio.wait([thinking], timeout=due - time.monotonic())
-        if not thinking.done():
+        self._thinking.remove(thinking)
+        if thinking.cancelled() or not thinking.done():
             thinking.cancel()
             return replace(ready, fallback=TIMEOUT, problem="the player was not ready in time")
         if error := thinking.exception():

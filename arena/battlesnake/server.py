@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import json
+import logging
 import os
 import queue
 import socket
@@ -59,7 +60,20 @@ def serve(
         sys.setswitchinterval(_SWITCH_SECONDS)
         bound.listen()
         say(f"{contestant.name} is listening at http://{f'[{host}]' if ':' in host else host}:{bound.getsockname()[1]}")
-        uvicorn.Server(config).run([bound])
+        _SnakeServer(config, app).run([bound])
+
+
+class _SnakeServer(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, app: SnakeApp) -> None:
+        super().__init__(config)
+        self._app = app
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        logging.getLogger(
+            "uvicorn.error"
+        ).disabled = True  # it would give a traceback for each request that it cuts off
+        self._app.hurry()
+        await super().shutdown(sockets)
 
 
 class MoveLog:

@@ -45,27 +45,32 @@ def cpu_quotas(root: Path) -> Iterator[int]:
 
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """A child inherits the mask, so Ctrl-C reaches the study alone, which then stops its workers in order."""
-    if sys.platform == "win32":
+    """Puts Ctrl-C off until the block is over, so that no worker is started and then lost.
+
+    A child inherits the mask, so Ctrl-C reaches the study alone, which then stops its workers in order.
+    """
+    with contextlib.ExitStack() as undo:
+        # The mask is one thread's. If another thread takes the signal, Python still raises it in the main one.
+        if threading.current_thread() is threading.main_thread() and callable(signal.getsignal(signal.SIGINT)):
+            held: list[int] = []
+            undo.callback(lambda: signal.raise_signal(signal.SIGINT) if held else None)
+            handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+            undo.callback(signal.signal, signal.SIGINT, handler)
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-        return
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class _WorkerHandle:
     def __init__(self, events: "queue.SimpleQueue[tuple[_WorkerHandle, Event | None]]") -> None:
-        with _interrupts_held():
-            self.process = subprocess.Popen(
-                python_command("harness.scheduling.worker"),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=child_environment(),
-                creationflags=DEAF_TO_CTRL_C,
-            )
+        self.process = subprocess.Popen(
+            python_command("harness.scheduling.worker"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=child_environment(),
+            creationflags=DEAF_TO_CTRL_C,
+        )
         self.run: int | None = None
         self.cores = self.threads = 0
         threading.Thread(target=self._listen, args=[events], daemon=True).start()
@@ -114,7 +119,8 @@ class LocalPool:
     def start(self, run: int, work: Work, folder: Path) -> None:
         worker = next((worker for worker in self._workers if worker.run is None), None)
         if worker is None:
-            self._workers.append(worker := _WorkerHandle(self._events))
+            with _interrupts_held():
+                self._workers.append(worker := _WorkerHandle(self._events))
         worker.run, worker.cores, worker.threads = run, self._cores_for(work), 1
         worker.order((run, work, folder.absolute()))
 

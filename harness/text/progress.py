@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from harness.text.words import shorten
+from harness.text.words import printable, shorten
 
 Say = Callable[[str], None]
 
@@ -27,7 +27,7 @@ def say(text: str) -> None:
     """A line on stderr that leaves the bars whole. A full disk or a closed pipe there must not end a study."""
     if sys.stderr:  # given None, tqdm would take stdout
         with contextlib.suppress(OSError):
-            _tqdm().write(text, sys.stderr)
+            _tqdm().write(printable(text), sys.stderr)
 
 
 def say_nothing(text: str) -> None:

@@ -1,11 +1,20 @@
 """Words for messages: one printable line, a count with its noun, and the nearest names."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+# Control codes but tab and newline, what reorders or breaks a line, and the stand-ins for a name's undecodable bytes.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """With all that could send a terminal commands spelt out, as `\\x1b`. Lines stay lines."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def shorten(text: str, most: int) -> str:

@@ -9,18 +9,22 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from harness.text.words import printable
+
 StrPath = str | os.PathLike[str]
 StrPaths = StrPath | Iterable[StrPath]
 
 LARGEST_SEED = 2**32 - 1
+MOST_JOBS = 100_000  # runs of a study, or games of the arena: all are planned before the first begins
 MOVE_TIMEOUT, CHECK_STALL_LIMIT = 5.0, 20  # seconds
 STATE_FORMATS = ("json", "raw_board")
 
 # The least and the most of each whole number.
 RANGES: dict[str, tuple[int, int | None]] = {
-    **dict.fromkeys(("generations", "max_games", "trainer_threads", "workers", "memory_limit"), (1, None)),
+    **dict.fromkeys(("generations", "max_games", "memory_limit"), (1, None)),
+    **dict.fromkeys(("workers", "trainer_threads"), (1, 4096)),
     **dict.fromkeys(("width", "height"), (1, 100)),
-    "runs": (1, None),
+    "runs": (1, 10_000),
     "seed": (0, LARGEST_SEED),
     "stage": (1, 7),
     "games": (1, 1_000_000),
@@ -29,7 +33,12 @@ RANGES: dict[str, tuple[int, int | None]] = {
 }
 
 
-class BadArgument(ValueError):
+class _PrintableError(Exception):
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+class BadArgument(_PrintableError, ValueError):
     """Wrong usage: a command gives the message, and exit status 2."""
 
 
@@ -37,7 +46,7 @@ class MissingFile(BadArgument, FileNotFoundError):
     pass
 
 
-class OperationFailed(RuntimeError):
+class OperationFailed(_PrintableError, RuntimeError):
     """A command gives the message, and exit status 1."""
 
 
@@ -62,7 +71,7 @@ def folders(name: str, value: StrPaths) -> list[Path]:
     paths = [_path(name, each) for each in _several(value)]
     for path in paths:
         if not path.is_dir():
-            raise NotADirectoryError(f"{name} names {path}, which is no folder.")
+            raise NotADirectoryError(printable(f"{name} names {path}, which is no folder."))
     return paths
 
 
@@ -114,13 +123,13 @@ def _path(name: str, value: Any) -> Path:
 
 def _folder(name: str, value: Any) -> Path:
     if (path := _path(name, value)).is_file():
-        raise NotADirectoryError(f"{name} names {path}, which is no folder.")
+        raise NotADirectoryError(printable(f"{name} names {path}, which is no folder."))
     return path
 
 
 def _file(name: str, value: Any) -> Path:
     if (path := _path(name, value)).is_dir():
-        raise IsADirectoryError(f"{name} names {path}, which is a folder.")
+        raise IsADirectoryError(printable(f"{name} names {path}, which is a folder."))
     return path
 
 

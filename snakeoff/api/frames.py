@@ -14,13 +14,14 @@ import pandas as pd
 
 from analysis.ranking.leaderboard import Leaderboard, leaderboards
 from analysis.ranking.loading import import_results, load_folder
-from analysis.ranking.selection import NoRuns, how_to_train
+from analysis.ranking.selection import NoRuns, NothingToAnalyse, how_to_train
 from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
 from harness.snake_ai.finding import IMPORTED, find_old_runs
 from harness.store.catalog import StoredRun, find_runs, select_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record
-from snakeoff.api.arguments import StrPath, StrPaths, folders
+from harness.text.words import printable
+from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, folders
 from snakeoff.api.reporting import select
 
 _WHOSE = ("task", "solution", "track", "protocol", "imported", "seed", "source_hash", "selected", "path")
@@ -89,6 +90,8 @@ def leaderboard(
     except NoRuns as error:
         _warn([*said, str(error)])
         return _frame([], BOARD_COLUMNS)
+    except NothingToAnalyse as error:
+        raise BadArgument(str(error)) from None
     return leaderboard_frame(leaderboards(findings), findings.skipped)
 
 
@@ -163,4 +166,4 @@ def _frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
 def _warn(problems: Sequence[str], depth: int = 1) -> None:
     """`depth` counts our functions between this one and the user's code."""
     for problem in problems:
-        warnings.warn(problem, stacklevel=2 + depth)
+        warnings.warn(printable(problem), stacklevel=2 + depth)

@@ -192,14 +192,16 @@ class PlaySession:
                     self._say(f"Warning: {warning}")
 
     def _score(self, entrant: Entrant, record: Callable[[EpisodeResult], None]) -> None:
+        total = self._series.games
         workers, keeps_log = self._options.workers or usable_cores(), self._log_path is not None
         with (
             contextlib.closing(Scoring(entrant.open, self._series, workers, keeps_log)) as scoring,
-            contextlib.closing(ProgressBar(self._series.games, "games", shown=self._options.progress)) as bar,
+            contextlib.closing(ProgressBar(total, "games", shown=self._options.progress)) as bar,
         ):
+            bar.postpone_line()
             for game in scoring:
                 record(game)
-                bar.update(game.number)
+                bar.update(game.number, f"[{game.number}/{total}] games played" if game.number < total else "")
 
     def _takes_window(self, entrant: Entrant) -> bool:
         """A human gets a window where there can be one."""

@@ -14,7 +14,7 @@ from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Starte
 from harness.store.record import Record
 from harness.text.progress import ProgressBar, Say, has_bars, say
 from harness.text.tables import duration
-from harness.text.words import counted, shorten
+from harness.text.words import counted, printable, shorten
 from harness.wire.limits import ALL_GUARDS
 
 _MOST_BARS = 12
@@ -105,7 +105,7 @@ class StudyLog:
     def _write(self, text: str) -> None:
         # A full disk must not end the study.
         with contextlib.suppress(OSError), self._path.open("a", encoding="utf-8", errors="replace") as file:
-            file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S}  {text}\n")
+            file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S}  {printable(text)}\n")
 
 
 @functools.cache  # so that it is said once

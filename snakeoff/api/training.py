@@ -28,6 +28,7 @@ from harness.wire.limits import Limits, available_guards
 from snakeoff.api.arguments import (
     CHECK_STALL_LIMIT,
     LARGEST_SEED,
+    MOST_JOBS,
     BadArgument,
     MissingFile,
     StrPath,
@@ -170,7 +171,10 @@ class StudyResult:
 
 def run_study(options: StudyOptions) -> StudyResult:
     checkpoints = options.checkpoints
-    jobs = plan_jobs(options.find_sources(), options.protocol, options.seeds, options.limits, options.exact_rewards)
+    sources, seeds = options.find_sources(), options.seeds
+    if (count := len(sources) * len(seeds)) > MOST_JOBS:
+        raise BadArgument(f"That is {count:,} runs, and a study has up to {MOST_JOBS:,}. Go on with a later --seed.")
+    jobs = plan_jobs(sources, options.protocol, seeds, options.limits, options.exact_rewards)
     checkpoints.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None

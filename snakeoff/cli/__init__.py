@@ -1,14 +1,19 @@
 """The `snakeoff` command: a file a subcommand. Each imports what it needs when it runs, so `--help` is quick."""
 
+# ruff: noqa: E402
+from snakeoff.cli.interrupts import catch_interrupts
+
+catch_interrupts()  # here, since every entry point begins by importing this package
+
 import importlib
 import pkgutil
 
 import click
 
-from snakeoff.cli.command import SETTINGS
+from snakeoff.cli.command import SETTINGS, Group
 
 
-@click.group(context_settings=SETTINGS, epilog="Example: snakeoff run --quick")
+@click.group(cls=Group, context_settings=SETTINGS, epilog="Example: snakeoff run --quick")
 @click.version_option(package_name="snakeoff", prog_name="snakeoff")
 def main() -> None:
     """Grades training algorithms on Snake games that they never saw."""

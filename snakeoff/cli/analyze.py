@@ -7,7 +7,7 @@ import click
 
 from harness.tracks import Track
 from snakeoff.cli import options
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from snakeoff.api.reporting import Report
@@ -48,9 +48,10 @@ def snake_ai_analyze(**flags: Any) -> None:
     """
     track = Track.XGBOOST if flags["xg"] else Track.GA
     _analyse(track=track, comparison=Path(track.spec.comparison_plot), **flags)
-    click.echo(f"Comparison plot: {track.spec.comparison_plot}")
+    echo(f"Comparison plot: {track.spec.comparison_plot}")
 
 
+@outliving_the_terminal()
 def _analyse(solutions: tuple[str, ...], more_solutions: tuple[str, ...], **flags: Any) -> None:
     from snakeoff.api.reporting import ReportOptions, analyse_folder
 
@@ -60,6 +61,6 @@ def _analyse(solutions: tuple[str, ...], more_solutions: tuple[str, ...], **flag
 def print_report(report: "Report") -> None:
     from analysis.report.terminal import describe_leaderboards
 
-    click.echo(describe_leaderboards(report.boards))
+    echo(describe_leaderboards(report.boards))
     if report.page:
-        click.echo(f"\nReport: {report.page}, with the plots and tables beside it")
+        echo(f"\nReport: {report.page}, with the plots and tables beside it")

@@ -1,6 +1,7 @@
 """`snakeoff arena`."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +10,9 @@ import click
 from arena.rules.rulesets import RULESETS, SNAKEBENCH, make_rules
 from harness.game.rules import LARGEST_SIDE
 from harness.text.progress import say
-from snakeoff.api.arguments import BadArgument, OperationFailed, as_bad_argument
+from snakeoff.api.arguments import MOST_JOBS, BadArgument, OperationFailed, as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from arena.match import Match
@@ -45,7 +46,10 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
     "--rules", type=click.Choice(RULESETS), metavar="NAME", help=f"{', '.join(RULESETS)}.  [default: {SNAKEBENCH}]"
 )
 @_setting(
-    "--games", 1, 1_000_000, "For each pair, with seats swapped.  [default: 2, or with --all-in one for each seat]"
+    "--games",
+    1,
+    10_000,
+    f"For each pair, with seats swapped; up to {MOST_JOBS:,} in all.  [default: 2, or with --all-in one a seat]",
 )
 @click.option("--all-in", is_flag=True, help="Put all the players on one board.")
 @_setting("--width", 1, LARGEST_SIDE, "Of the board.  [default: 10; under Battlesnake's rules 11]")
@@ -77,6 +81,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @options.as_json
 @sources
 @click.argument("more_models", nargs=-1, metavar="")
+@outliving_the_terminal()
 def arena(
     players: tuple[str, ...],
     models: tuple[str, ...],
@@ -108,6 +113,8 @@ def arena(
         return
     specs = [*players, *(f"llm:{model.removeprefix('llm:')}" for model in (*models, *more_models))]
     matches, folder = _plan(specs, rules or SNAKEBENCH, **game), out or Path("matches")
+    if len(matches) > MOST_JOBS // 10:  # it takes seconds
+        say(f"Looking in {folder} for those of the {len(matches):,} games that were played.")
     with folder_lock(folder):
         try:
             failed = play_missing(
@@ -141,9 +148,12 @@ def _plan(
 
     if len(specs) < (1 if rules == "solo" else 2):
         raise BadArgument("A game takes two players, or one under --rules solo: --player flood --player random.")
+    games = games or (len(specs) if all_in else 2)
+    groups = 1 if all_in else math.comb(len(specs), 1 if rules == "solo" else 2)
+    if games * groups > MOST_JOBS:
+        raise BadArgument(f"That is {games * groups:,} games, and one command plays up to {MOST_JOBS:,}.")
     with as_bad_argument(BadSpec):
         contestants = find_contestants(specs, Sources(**places))
-    games = games or (len(specs) if all_in else 2)
     try:
         ruleset = make_rules(rules, apples=num_apples, width=width, height=height, max_rounds=max_rounds)
         return plan_matches(ruleset, contestants, games, seed, all_in, round(1000 * move_timeout))
@@ -167,6 +177,6 @@ def _report(folder: Path, out: Path, rules: str | None, as_json: bool) -> None:
     files = {replay.id: path for path, replay in replays.items()}
     page = write_arena_page(out, [*shown, *(league for league in found if rules not in (None, league.rules))], files)
     if as_json:
-        click.echo(json.dumps({"format": 1, "leagues": list(map(league_as_data, shown)), "page": str(page)}, indent=2))
+        echo(json.dumps({"format": 1, "leagues": list(map(league_as_data, shown)), "page": str(page)}, indent=2))
     else:
-        click.echo("\n\n".join([*map(describe_league, shown), f"Replays and head-to-head results: {page}"]))
+        echo("\n\n".join([*map(describe_league, shown), f"Replays and head-to-head results: {page}"]))

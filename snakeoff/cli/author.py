@@ -13,7 +13,7 @@ from harness.text.words import counted, shorten
 from harness.tracks import Track
 from snakeoff.api.arguments import as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from harness.llm.samples import Sample
@@ -25,7 +25,7 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> opt
 
 @click.command(cls=Command, epilog="Example: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1")
 @click.option("--model", "specs", multiple=True, required=True, metavar="M", help="A model to ask. Repeatable.")
-@_setting("--samples", options.COUNT, 3, "N", "Solutions from each model, with those that are there.")
+@_setting("--samples", click.IntRange(1, 10_000), 3, "N", "Solutions from each model, with those that are there.")
 @_setting("--repairs", click.IntRange(min=0), 1, "N", "Times that a failure goes back to the model.")
 @click.option("--xg", is_flag=True, help="For the XGBoost track.")
 @options.task()
@@ -37,6 +37,7 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> opt
 @options.workers
 @options.seconds("--stall-limit", 300, "For one call into a solution.")
 @options.memory_limit
+@outliving_the_terminal()
 def author(
     specs: tuple[str, ...],
     base_url: str | None,
@@ -76,7 +77,7 @@ def author(
         raise
     is_rejected = any(isinstance(sample.trouble, Rejected) for sample in samples)
     if not is_rejected or any(sample.is_written for sample in samples):
-        click.echo(_describe(samples))
+        echo(_describe(samples))
     all_work = all(sample.is_written and sample.provenance.works for sample in samples)
     raise SystemExit(WRONG_USAGE if is_rejected else 0 if all_work else SOME_RUN_FAILED)
 

@@ -6,7 +6,7 @@ import click
 
 from snakeoff.api.arguments import CHECK_STALL_LIMIT
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo
 
 
 @click.command(cls=Command, epilog="Example: snakeoff check mine")
@@ -25,5 +25,5 @@ def check(as_json: bool, **flags: Any) -> None:
     from snakeoff.api.training import StudyOptions, run_checks
 
     checks = run_checks(StudyOptions(**flags))
-    click.echo(checks_as_json(checks) if as_json else "\n\n".join(map(describe_check, checks)))
+    echo(checks_as_json(checks) if as_json else "\n\n".join(map(describe_check, checks)))
     raise SystemExit(SOME_RUN_FAILED if any(each.record.error for each in checks) else 0)

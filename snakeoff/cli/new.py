@@ -3,7 +3,7 @@
 import click
 
 from snakeoff.api.arguments import as_bad_argument
-from snakeoff.cli.command import Command
+from snakeoff.cli.command import Command, echo
 
 
 @click.command(cls=Command, epilog="Example: snakeoff new mine && snakeoff check mine")
@@ -16,4 +16,4 @@ def new(name: str, xg: bool) -> None:
 
     with as_bad_argument(ValueError):
         path = write_starter(name, Track.XGBOOST if xg else Track.GA)
-    click.echo(f"Wrote {path}. Edit it, then: snakeoff check {path.stem}")
+    echo(f"Wrote {path}. Edit it, then: snakeoff check {path.stem}")

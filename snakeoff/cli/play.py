@@ -11,7 +11,7 @@ import click
 
 from snakeoff.api.arguments import BadArgument
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo
 
 _EPILOG = """\b
 A SPEC is random, naive, greedy, search[,depth=20,guide=NAME,...], cycle, human,
@@ -66,7 +66,7 @@ def _play(flags: dict[str, Any]) -> None:
     from snakeoff.api.playing import PlayOptions, PlaySession
 
     def print_summary() -> None:
-        click.echo(session.summary().as_json() if flags["as_json"] else session.summary().as_text())
+        echo(session.summary().as_json() if flags["as_json"] else session.summary().as_text())
 
     session = PlaySession(PlayOptions(**flags))
     try:
@@ -99,8 +99,8 @@ def _list_agents(as_json: bool) -> None:
     for reason in skipped.values():
         say(f"Skipped: {reason}")
     if as_json:
-        click.echo(json.dumps([asdict(agent) for agent in agents], indent=2, default=str))
+        echo(json.dumps([asdict(agent) for agent in agents], indent=2, default=str))
     else:
         rows = [(f"agent:{agent.name}", agent.description, str(agent.folder)) for agent in agents]
-        click.echo(text_table(("player", "description", "folder"), rows, "<<<"))
+        echo(text_table(("player", "description", "folder"), rows, "<<<"))
         say("\nAny other program plays as 'cmd:COMMAND LINE'. `snakeoff play --help` has the built-in players.")

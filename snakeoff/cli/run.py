@@ -7,7 +7,7 @@ import click
 
 from snakeoff.cli import options
 from snakeoff.cli.analyze import print_report
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_terminal
 
 RUNS = 3
 QUICK_GENERATIONS = 20
@@ -17,6 +17,7 @@ QUICK_GENERATIONS = 20
 @click.option("--quick", is_flag=True, help=f"One run of {QUICK_GENERATIONS} generations a solution.")
 @options.study
 @options.out
+@outliving_the_terminal()
 def run(quick: bool, out: Path, **flags: Any) -> None:
     """Train every solution (3 runs each), grade them, and write the report."""
     from analysis.colours import Colours
@@ -32,6 +33,6 @@ def run(quick: bool, out: Path, **flags: Any) -> None:
     try:
         report = make_report(load_study(result.runs, study.say, Colours.in_folder(study.checkpoints)), out)
     finally:  # the files come first, since the terminal may be gone
-        click.echo(f"{result.summary}\n")
+        echo(f"{result.summary}\n")
     print_report(report)
     raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)

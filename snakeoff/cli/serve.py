@@ -1,5 +1,6 @@
 """`snakeoff serve`."""
 
+import os
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,8 @@ from harness.text.tables import number, text_table
 from snakeoff.api.arguments import BadArgument, as_bad_argument
 from snakeoff.cli import options
 from snakeoff.cli.arena import PLAYERS, sources
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo
+from snakeoff.cli.interrupts import INTERRUPTED
 
 if TYPE_CHECKING:
     from arena.players.player import Contestant
@@ -35,7 +37,7 @@ def _colour(_: click.Context, __: click.Parameter, text: str) -> str:
 @options.setting("--tail", default="default", metavar="NAME", text="One of Battlesnake's tails.")
 @click.option("--probe", is_flag=True, help="Serve nothing: time the player's models, and suggest a margin.")
 @options.setting(
-    "--requests", default=20, type=options.COUNT, metavar="N", text="How many --probe sends to each model."
+    "--requests", default=20, type=click.IntRange(1, 10_000), metavar="N", text="How many --probe sends to each model."
 )
 @sources
 def serve(
@@ -64,7 +66,11 @@ def serve(
         (contestant,) = find_contestants([player], Sources(**places))
     if probe:
         raise SystemExit(_probe(contestant, requests))
-    server.serve(contestant, Looks(name, colour, head, tail), host, port, margin, say)
+    try:
+        server.serve(contestant, Looks(name, colour, head, tail), host, port, margin, say)
+    except KeyboardInterrupt:
+        say("\nInterrupted.")
+        os._exit(INTERRUPTED)  # nothing is left to save, and Python would wait for each search to reach its deadline
 
 
 def _probe(contestant: "Contestant", requests: int) -> int:
@@ -86,5 +92,5 @@ def _probe(contestant: "Contestant", requests: int) -> int:
         for each in latencies
     ]
     headings = ["model", "answered", "failed", "median ms", "95th percentile ms", "worst ms"]
-    click.echo(f"{text_table(headings, rows, '<>>>>>')}\n\n{suggest_margin(latencies)}")
+    echo(f"{text_table(headings, rows, '<>>>>>')}\n\n{suggest_margin(latencies)}")
     return 0 if all(each.answered for each in latencies) else SOME_RUN_FAILED

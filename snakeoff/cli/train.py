@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_terminal
 
 solution_option = click.option(
     "--solution", "solutions", required=True, multiple=True, metavar="NAME|PATH|all", help="What to train. Repeatable."
@@ -23,6 +23,7 @@ def train(**flags: Any) -> None:
     train_and_rank(**flags)
 
 
+@outliving_the_terminal()
 def train_and_rank(**flags: Any) -> None:
     from analysis.ranking.leaderboard import leaderboards
     from analysis.ranking.loading import load_study
@@ -31,6 +32,6 @@ def train_and_rank(**flags: Any) -> None:
 
     study = StudyOptions(**flags)
     result = run_study(study)
-    click.echo(f"{result.summary}\n")
-    click.echo(describe_leaderboards(leaderboards(load_study(result.runs, study.say))))
+    echo(f"{result.summary}\n")
+    echo(describe_leaderboards(leaderboards(load_study(result.runs, study.say))))
     raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)

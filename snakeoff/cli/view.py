@@ -18,7 +18,7 @@ from harness.text.progress import SayOnce, say
 from harness.tracks import Track
 from snakeoff.api.arguments import BadArgument, OperationFailed, as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command
+from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from harness.solo.lineup import Lineup
@@ -167,10 +167,11 @@ def _view(
 
         if reason := why_not_record(flags.record):
             raise BadArgument(reason)
-    if replay:
-        _view_replay(replay, flags)
-    else:
-        _view_tournament(flags)
+    with outliving_the_terminal() if flags.writes_files else contextlib.nullcontext():
+        if replay:
+            _view_replay(replay, flags)
+        else:
+            _view_tournament(flags)
 
 
 def _view_tournament(flags: _ViewOptions) -> None:
@@ -192,9 +193,9 @@ def _view_tournament(flags: _ViewOptions) -> None:
         try:
             _show(played, flags, notes)
         except KeyboardInterrupt:
-            click.echo(describe(played))
+            echo(describe(played))
             raise
-        click.echo(describe(played))
+        echo(describe(played))
         raise SystemExit(SOME_RUN_FAILED if all(seat.error for seat in played.seats) else 0)
 
 
@@ -284,7 +285,10 @@ def _view_replay(path: Path, flags: _ViewOptions) -> None:
         show_in_window(show, flags.size)
     else:
         raise BadArgument(_NO_DISPLAY)
-    click.echo(replay.to_json() if flags.as_json else f"{announce(replay)}.\n", nl=False)
+    if flags.as_json:
+        click.echo(replay.to_json(), nl=False)
+    else:
+        echo(f"{announce(replay)}.")
 
 
 @contextlib.contextmanager

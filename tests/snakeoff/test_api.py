@@ -1,5 +1,6 @@
 """The functions that make results."""
 
+import _thread
 import asyncio
 import contextlib
 import inspect
@@ -160,6 +161,22 @@ def test_an_interrupt_leaves_no_process_and_no_lock(tmp_path):
     (run,) = tmp_path.glob("checkpoints/*/*/")
     with FileLock(run / LOCK).acquire(blocking=False):
         assert list(snakeoff.load_runs().status) == ["running"]
+
+
+def test_an_interrupt_as_a_worker_starts_leaves_no_process(monkeypatch):
+    started = []
+
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *arguments, **keywords):
+            super().__init__(*arguments, **keywords)
+            if "harness.scheduling.worker" in self.args:
+                started.append(self)
+                _thread.interrupt_main()  # as when another thread takes the signal
+
+    monkeypatch.setattr(subprocess, "Popen", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        snakeoff.check("snes")
+    assert [worker.poll() is not None for worker in started] == [True]
 
 
 @pytest.mark.slow
