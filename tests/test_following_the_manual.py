@@ -84,6 +84,16 @@ def test_analysis(tmp_path, monkeypatch, few_plots):
     assert names["board"].set_index("solution").score["mine"] == 12
 
 
+def test_python(tmp_path, monkeypatch, few_plots):
+    for name in ("snes", "tournament"):
+        write_solution(tmp_path / "llm_solutions", ga_solution(), name)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(blocks(DOCS / "python.md", "python")), names)
+    assert (names["problems"], list(names["runs"].status)) == ([], ["finished"] * 4)
+    assert {"snes", "tournament"} <= set(names["board"].solution)
+
+
 def test_snake_ai(tmp_path):
     write_old_run(tmp_path, scores=[2.4])
     for script in ("analyze", "multiview", "eval_harness"):
