@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -46,7 +47,11 @@ def test_an_interrupted_run_resumes_and_ends_as_if_undisturbed(tmp_path, name, t
     watcher = Watcher()
     run = train(tmp_path, stored.read_bytes(), name=name, generations=13, task=task, watcher=watcher)
     undisturbed = json.loads((STORED / "interrupted" / "undisturbed.json").read_text())[f"{name} {task}"]
-    assert watcher.notes == ["resumed after generation 10"]
+    if sys.version_info[:2] == (3, 11):  # which saved them
+        assert watcher.notes == ["resumed after generation 10"]
+    else:
+        (note,) = watcher.notes
+        assert "starting again" in note and "Python 3.11" in note
     assert [row.steps for row in run.folder.read_history()] == undisturbed["steps"]
     assert run.record.score == undisturbed["score"]
 

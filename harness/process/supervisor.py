@@ -119,6 +119,13 @@ def killer(status: int) -> str | None:
     return signal.Signals(number).name if number in list(signal.Signals) else None
 
 
+def oom_kills() -> int:
+    """How many processes Linux has killed for lack of memory, on the machine or in a container."""
+    with contextlib.suppress(OSError, ValueError):
+        return int(Path("/proc/vmstat").read_bytes().partition(b"\noom_kill ")[2].partition(b"\n")[0])
+    return 0
+
+
 if __name__ == "__main__":
     owner_pid, scratch = int(sys.argv[1]), sys.argv[2]
     exit_status = _watch(owner_pid, sys.argv[3:])

@@ -184,6 +184,8 @@ class GaLoop:
     def _record_tier(self, tier: object) -> None:
         match tier:
             case {"name": str(name), "reason": str() | None as reason, "line": int() | None as line}:
+                if self._run.record.fast_path_failure:
+                    reason = "the first try failed in a way that a fast path could cause"
                 self._run.update(reward_tier=RewardTier(shorten(name, 20), reason and shorten(reason, 300), line))
 
 

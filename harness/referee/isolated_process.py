@@ -21,13 +21,13 @@ from numpy.typing import NDArray
 
 from harness.jit.cache import copy_cache
 from harness.process.children import PACKAGES_FOLDER, clean_environment, python_command
-from harness.process.supervisor import FROM_OUTSIDE, Supervised, killer
+from harness.process.supervisor import FROM_OUTSIDE, Supervised, killer, oom_kills
 from harness.referee.clock import Clock
 from harness.referee.watchdog import TICK_SECONDS, Watchdog
 from harness.text.words import shorten
 from harness.wire import caps
 from harness.wire.channel import Channel, Garbled, Message, TooLarge
-from harness.wire.failure import Failure, Kind, RunFailed
+from harness.wire.failure import Failure, Killed, Kind, RunFailed
 from harness.wire.limits import Limits, available_guards
 from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP, Request
 
@@ -46,8 +46,14 @@ def _write_bytecode() -> None:
 class IsolatedProcess:
     """Put what it should import in `code_folder`, `start()` it, and `call()` it. Leaving the `with` removes it all."""
 
-    def __init__(self, limits: Limits, on_output: Callable[[bytes], None], on_warning: Callable[[str], None]) -> None:
-        self.limits, self.clock = limits, Clock()
+    def __init__(
+        self,
+        limits: Limits,
+        on_output: Callable[[bytes], None],
+        on_warning: Callable[[str], None],
+        clock: Clock | None = None,
+    ) -> None:
+        self.limits, self.clock = limits, clock or Clock()
         self.guards = available_guards() if limits.sandbox else ()
         self.file_names: dict[str, str] = {}  # the solution's files by path, with the names that the user knows
         self._on_output, self._on_warning = on_output, on_warning
@@ -62,6 +68,7 @@ class IsolatedProcess:
         self._breach: Failure | None = None
         self._last_output = b""
         self._has_answered = False
+        self._oom_kills = oom_kills()
 
     def __enter__(self) -> Self:
         return self
@@ -77,12 +84,11 @@ class IsolatedProcess:
         self._spool.close()
         self._temporary.cleanup()
 
-    def start(self, host: str, threads: int = 1, seconds_used: float = 0.0) -> None:
+    def start(self, host: str, threads: int = 1) -> None:
         """`host` is the module whose `serve(channel)` answers the calls."""
         _write_bytecode()
         private_cache = self.scratch / ".numba"
         copy_cache(private_cache)
-        self.clock = Clock(seconds_used)
         self.clock.start(threads)
         self._supervised = Supervised(
             python_command("harness.guest.entry", host, str(self._folder), "confined" if self.guards else "free"),
@@ -99,7 +105,7 @@ class IsolatedProcess:
 
     def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
         """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages."""
-        traceback = ""
+        traceback, has_died = "", False
         try:
             if not self._has_answered:
                 self._watchdog.begin_call(None)
@@ -113,7 +119,7 @@ class IsolatedProcess:
             failure = self._reported(reply.fields["failure"]) if "failure" in reply.fields else None
             traceback = str(reply.fields.get("traceback", ""))[-caps.TRACEBACK_LETTERS :]
         except (EOFError, OSError):
-            failure = self._cause_of_death(doing)
+            failure, has_died = self._cause_of_death(doing), True
         except TooLarge as error:
             failure = Failure(Kind.SIZE_LIMIT, f"{doing} gave {error}")
         except (Garbled, ValueError, TypeError, KeyError):
@@ -123,7 +129,10 @@ class IsolatedProcess:
         if self._breach:
             self._threads[-1].join(5)  # it is finding the line
         if failure := self._breach or failure:
-            raise RunFailed(failure, traceback)
+            is_killed = has_died and self._has_answered and failure.kind is Kind.MACHINE
+            if is_killed and oom_kills() == self._oom_kills:  # a machine that is too small kills at the same place too
+                raise Killed(failure)
+            raise RunFailed(failure, traceback or self._stack_dump()[: caps.TRACEBACK_LETTERS])
         return reply
 
     def allowing_a_copy(self) -> contextlib.AbstractContextManager[None]:
@@ -146,7 +155,7 @@ class IsolatedProcess:
             time.sleep(0.005)
         fatal = killer(status)
         if fatal in FROM_OUTSIDE:
-            return Failure(Kind.MACHINE, f"its process was killed from outside ({fatal}) in {doing}")
+            return Failure(Kind.MACHINE, f"its process was killed ({fatal}) in {doing}")
         if not self._has_answered:
             self._threads[0].join(1)
             said = shorten(self._last_output.decode(errors="replace")[-300:], 300)
@@ -170,10 +179,15 @@ class IsolatedProcess:
                 self._supervised.descendants()[0].send_signal(signal.SIGUSR1)
                 time.sleep(0.1)
 
-    def _at_dumped_line(self, failure: Failure) -> Failure:
+    def _stack_dump(self) -> str:
         with contextlib.suppress(OSError), (self._folder / STACK_DUMP).open(encoding="ascii", errors="replace") as dump:
+            return dump.read(caps.MB)
+        return ""
+
+    def _at_dumped_line(self, failure: Failure) -> Failure:
+        with contextlib.suppress(OSError):
             paths = {path.encode("ascii", "backslashreplace").decode(): path for path in self.file_names}
-            for dumped, number in re.findall(r'File "(.*)", line (\d{1,9}) in', dump.read(caps.MB)):
+            for dumped, number in re.findall(r'File "(.*)", line (\d{1,9}) in', self._stack_dump()):
                 if dumped in paths:
                     lines = Path(paths[dumped]).read_text("utf-8", "replace").split("\n")
                     code = "".join(lines[int(number) - 1 : int(number)])

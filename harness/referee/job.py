@@ -1,21 +1,18 @@
 """A run that is still to be done."""
 
-import functools
-import importlib.metadata
-import platform
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol as Interface
 
+from harness.referee.versions import versions
 from harness.solutions.source import Source
 from harness.store.folder import run_path
 from harness.store.protocol import Protocol
 from harness.store.record import Record, format_for
+from harness.wire.failure import Failure
 from harness.wire.limits import Limits
-
-_LIBRARIES = ("snakeoff", "numpy", "numba", "scipy", "scikit-learn", "xgboost", "xgboost-cpu")
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,8 @@ class Job:
     limits: Limits = field(default_factory=Limits)
     exact_rewards: bool = False  # no shortcut stands in for the reward, or for XGBoost's own predictions
     secret: str | None = None  # for a shuffled protocol; by default each run draws its own
+    drawn_secret: str | None = None  # that of an earlier run which this one repeats
+    fast_path_failure: Failure | None = None  # of the first try, if this is the second
 
     @property
     def label(self) -> str:
@@ -44,13 +43,14 @@ class Job:
             task_version=self.protocol.get_task().version,
             protocol=self.protocol,
             seed=self.seed,
-            secret=(self.secret or secrets.token_hex(16)) if self.protocol.shuffle else None,
+            secret=(self.secret or self.drawn_secret or secrets.token_hex(16)) if self.protocol.shuffle else None,
             provenance=self.source.provenance,
             source_file=self.source.file,
             source_hash=self.source.digest,
             started=now(),
+            fast_path_failure=self.fast_path_failure,
             limits=self.limits,
-            versions=_versions(),
+            versions=versions(),
         )
 
 
@@ -69,15 +69,6 @@ class Observer(Interface):
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-@functools.cache
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
-    for library in _LIBRARIES:
-        for found in importlib.metadata.distributions(name=library):
-            versions.setdefault(library.removesuffix("-cpu"), found.version)
-    return versions
 
 
 _ITERATIONS, _SECONDS, _SECONDS_WITHOUT_A_MODEL = 4, 2.0, 15.0

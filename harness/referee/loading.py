@@ -88,7 +88,7 @@ def import_solution(run: Run) -> Track:
     for warning in unpacked.warnings:
         run.warn(warning)
     process.file_names = unpacked.names
-    process.start(HOST, protocol.trainer_threads, run.record.seconds)
+    process.start(HOST, protocol.trainer_threads)
     # A trainer's games are shuffled and counted from before its import, so its track cannot wait for that.
     is_fixed = protocol.shuffle or protocol.max_steps
     tracks = [expected] if is_fixed else sorted(Track, key=lambda track: track is not expected)
@@ -102,7 +102,7 @@ def import_solution(run: Run) -> Track:
         budget=protocol.budget(expected),
         shuffle=asdict(run.shuffle) if run.shuffle and expected.spec.plays_own_games else None,
         seed=job.seed,
-        exact=job.exact_rewards,
+        exact=job.exact_rewards or bool(run.record.fast_path_failure),
         **_task_fields(protocol),
     )
     if reply.fields.get("track") not in tracks:

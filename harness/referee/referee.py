@@ -2,16 +2,19 @@
 
 import pkgutil
 import traceback
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from harness.game.task import Task
 from harness.policies.policy import Policy
+from harness.referee.blame import FastPathSuspected, assign_blame
 from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer
 from harness.referee.loading import import_solution, read_config
 from harness.referee.run import CannotResume, Run
+from harness.referee.versions import same_bytecode, versions
 from harness.store.errors import Unreadable
 from harness.store.folder import RunFolder
 from harness.store.record import Record, ResumePoint, Status
@@ -40,11 +43,25 @@ _Saved = tuple[ResumePoint, bytes]
 
 def referee(job: Job, folder: RunFolder, observer: Observer) -> Record:
     """The caller must hold the run's lock. The record is returned even if the disk could not take it."""
+    earlier, may_resume = _last_failure(folder), True
+    while True:  # only a resume raises the first, and only a first try the second
+        try:
+            return _attempt(
+                job, folder, observer, _find_resume_point(folder, observer) if may_resume else None, earlier
+            )
+        except CannotResume as error:
+            observer.note(f"starting again, because its saved state is of no use: {error}")
+        except FastPathSuspected as error:  # whatever failed may have spoilt the saved state too
+            observer.note(f"starting again without the fast paths, in case one is the cause: {error.failure.message}")
+            job = replace(job, fast_path_failure=error.failure, drawn_secret=error.secret)
+        may_resume = False
+
+
+def _last_failure(folder: RunFolder) -> Failure | None:
     try:
-        return _attempt(job, folder, observer, _find_resume_point(folder, observer))
-    except CannotResume as error:
-        observer.note(f"starting again, because its saved state is of no use: {error}")
-        return _attempt(job, folder, observer, None)
+        return folder.read_record().error
+    except Unreadable:
+        return None
 
 
 def _find_resume_point(folder: RunFolder, observer: Observer) -> _Saved | None:
@@ -54,21 +71,23 @@ def _find_resume_point(folder: RunFolder, observer: Observer) -> _Saved | None:
         raise CannotResume(str(error)) from None
     if not saved and folder.checkpoint_paths():
         observer.note("starting again, because it has no saved state")
+    if saved and not same_bytecode(theirs := saved[0].record.versions, versions()):
+        raise CannotResume(f"Python {theirs.get('python')} saved it, and this is {versions()['python']}")
     return saved
 
 
-def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | None) -> Record:
+def _attempt(job: Job, folder: RunFolder, observer: Observer, saved: _Saved | None, earlier: Failure | None) -> Record:
     run = Run(job, folder, observer, saved[0] if saved else None)
     try:
         _prepare_folder(run)
-        with IsolatedProcess(job.limits, run.log.output, run.warn) as run.process:
+        with IsolatedProcess(job.limits, run.log.output, run.warn, run.clock) as run.process:
             _train_and_grade(run, saved)
     except CannotResume:
         raise
     except RunFailed as error:
         if error.traceback:
             run.log.event(error.traceback.rstrip())
-        run.fail(error.failure)
+        run.fail(assign_blame(error, run, earlier))
     except (OSError, MemoryError, Unreadable) as error:
         run.fail(_machine_failure(error))
     except TaskFailed as error:
@@ -101,7 +120,11 @@ def _prepare_folder(run: Run) -> None:
             run.folder.read_checkpoint()  # it may be the champion
         run.folder.read_best_claimed()
     except Unreadable as error:
+        if not run.is_resuming:
+            raise
         raise CannotResume(str(error)) from None
+    if first := run.record.fast_path_failure:
+        run.warn(f"this is a second try, without the harness's fast paths; in the first, {first.message}")
     run.folder.write_source(run.job.source)
     run.folder.write_record(run.record)
     run.log.event(f"started {run.job.label}")

@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -15,9 +14,11 @@ from harness.game.trace import Outcomes
 from harness.players.grading import play_policy
 from harness.policies.policy import Policy
 from harness.policies.shuffle import Shuffle
+from harness.referee.clock import Clock
 from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer, now
 from harness.referee.log import RunLog
+from harness.referee.versions import other_versions, versions
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
@@ -29,6 +30,7 @@ from harness.wire.failure import Failure, Kind, RunFailed
 from harness.wire.names import Request
 
 CHECKPOINT_EVERY = 10
+RESTORING = "loading its saved state"
 
 _DISK = ThreadPoolExecutor(1)
 
@@ -45,10 +47,11 @@ class Run:
         self.task = trust(job.protocol.task_file) if job.protocol.task_file else job.protocol.get_task()
         self.log = RunLog(folder, self.warn)
         self.generation: int | None = None  # the one under way
+        self.is_resuming = bool(resumed)  # until its state is loaded
         self._record = replace(resumed.record, limits=job.limits) if resumed else job.new_record()
         secret = self._record.secret
         self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
-        self._began = time.perf_counter() - self._record.seconds
+        self.clock = Clock(self._record.seconds)
         self._solution_seconds = self._record.solution_seconds
         self._warnings = {_gist(warning): warning for warning in self._record.warnings}
         self._warning_lock = threading.Lock()
@@ -59,7 +62,7 @@ class Run:
     def record(self) -> Record:
         with self._warning_lock:
             warnings = tuple(self._warnings.values())
-        harness_seconds = time.perf_counter() - self._began - self._solution_seconds
+        harness_seconds = self.clock.read() - self._solution_seconds
         return replace(
             self._record, warnings=warnings, solution_seconds=self._solution_seconds, harness_seconds=harness_seconds
         )
@@ -80,10 +83,10 @@ class Run:
         self.log.event(f"warning: {text}")
 
     def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
-        began = time.perf_counter()
+        began = self.clock.read()
         reply = self.process.call(request, doing, arrays, **fields)
         if isinstance(seconds := reply.fields.get("seconds"), float) and seconds > 0:
-            self._solution_seconds += min(seconds, time.perf_counter() - began)
+            self._solution_seconds += min(seconds, self.clock.read() - began)
         return reply
 
     def end_generation(self, games: int, steps: int, checkpointed: bool, **scores: float | None) -> None:
@@ -161,12 +164,15 @@ class Run:
     def restore(self, state: NDArray[Any]) -> None:
         try:
             with self.process.allowing_a_copy():
-                self.call(Request.RESTORE, "loading its saved state", [state])
+                self.call(Request.RESTORE, RESTORING, [state])
         except RunFailed as error:
             if error.failure.kind in (Kind.MACHINE, Kind.TIME_LIMIT):
                 raise
             raise CannotResume(str(error)) from None
+        self.is_resuming = False
         self.note(f"resumed after generation {self._record.generations}")
+        if others := other_versions(versions(), self._record.versions):
+            self.warn(f"it was resumed with {others}, so it may end otherwise than if undisturbed")
 
     def grade(self, champion: Policy) -> None:
         outcomes = play_policy(champion, self.task, held_out_seeds(), self.observer.threads)
@@ -174,9 +180,11 @@ class Run:
             self.update(planned_generations=self._record.generations)
         self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())
 
+    def placed(self, failure: Failure) -> Failure:
+        return failure.in_generation(self.generation) if self.generation else failure
+
     def fail(self, failure: Failure) -> None:
-        failure = failure.in_generation(self.generation) if self.generation else failure
-        self.update(status=Status.FAILED, error=failure, score=None, held_out=None, ended=now())
+        self.update(status=Status.FAILED, error=self.placed(failure), score=None, held_out=None, ended=now())
 
 
 def _gist(warning: str) -> str:

@@ -79,6 +79,7 @@ class Record:
     config: dict[str, Any] = field(default_factory=dict)  # as get_config() gave it
     settings: dict[str, int] = field(default_factory=dict)  # what the harness read from that
     reward_tier: RewardTier | None = None
+    fast_path_failure: Failure | None = None  # of a first try, after which it was trained without the fast paths
     replayable: bool = True  # False if the champion's model could not leave the solution's process
     provenance: dict[str, Any] | None = None  # which model wrote the solution, and how
     source_file: str

@@ -50,6 +50,10 @@ class RunFailed(Exception):
         self.failure, self.traceback = failure, traceback
 
 
+class Killed(RunFailed):
+    """By a signal whose sender is unknown. That is the machine's fault, unless it happens again at the same place."""
+
+
 def fail(kind: Kind, message: str) -> RunFailed:
     return RunFailed(Failure(kind, message))
 

@@ -79,11 +79,6 @@ def test_a_late_failure_keeps_its_checkpoints_and_names_the_generation(tmp_path)
     assert "Traceback" in run.folder.log_path.read_text()
 
 
-def test_a_kill_from_outside_is_the_machines_fault(tmp_path):
-    error = train(tmp_path, ga_solution(top="import os", tell="os.kill(os.getpid(), 9)")).record.error
-    assert error.kind is Kind.MACHINE
-
-
 def test_a_file_whose_name_is_not_utf8_gets_a_record(tmp_path):
     folder = train(tmp_path, ga_solution(tell="1 / 0"), name=os.fsdecode(b"caf\xe9")).folder
     record = folder.read_record()
