@@ -8,7 +8,7 @@ from arena.replay import Replay, Step
 from arena.rules.board import MOVES, heading_of
 from arena.rules.rulesets import FULL_HEALTH
 from harness.game.rules import Cell
-from harness.text.words import shorten
+from harness.text.words import counted, shorten
 from viewer.scene import BoardView, Card, MatchView, Scene, SnakeView
 from viewer.shows.show import SPEED_KEYS, Event, Key, Pace
 
@@ -126,7 +126,7 @@ def _describe(step: Step) -> list[str]:
 
 
 def announce(replay: Replay) -> str:
-    rounds = f"{len(replay.rounds)} round{'s' * (len(replay.rounds) != 1)}"
+    rounds = counted(len(replay.rounds), "round")
     best = [seat for seat in replay.seats if seat.result != "lost"]
     names = " and ".join(shorten(seat.name, 80) for seat in best)
     if not best:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from harness.solo.standings import GameResult, PlayerKey, RoundResult
 from harness.solo.tournament import Tournament
 from harness.text.tables import number, text_table
-from harness.text.words import shorten
+from harness.text.words import counted, shorten
 
 RESULTS_FORMAT = 1
 MOST_ROUND_COLUMNS = 10
@@ -59,9 +59,8 @@ def describe_results(tournament: Tournament) -> str:
         for standing in tournament.standings()
     ]
     headings = ["rank", "player", "track", "wins", "mean food", *(f"round {each.number}" for each in columns)]
-    rounds = "1 round" if tournament.rounds == 1 else f"{tournament.rounds} rounds"
     title = (
-        f"After {played} of {rounds} of {tournament.task.name} "
+        f"After {played} of {counted(tournament.rounds, 'round')} of {tournament.task.name} "
         f"(--seed {tournament.seed} --timeout {tournament.rules.max_hunger})"
     )
     return f"{title}\n{text_table(headings, rows, '><<>>' + '>' * len(columns))}"

@@ -32,6 +32,7 @@ def test_the_standard_library_can_ask_about_its_machine_and_share_work(tmp_path)
     assert train(tmp_path, ga_solution(top=top, init=init), limits=LIMITS).record.error is None
 
 
+@pytest.mark.slow
 def test_joblib_has_workers_that_can_list_their_libraries_and_can_stop_them(tmp_path):
     top = """
     import joblib, threadpoolctl, time

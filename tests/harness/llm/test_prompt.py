@@ -14,7 +14,8 @@ from harness.tasks.classic import CLASSIC, SnakeEnv
 from harness.tasks.registry import TASKS
 from harness.tasks.suites import BLIND
 from harness.tracks import Track
-from tests.support import run_command, write_solution
+from tests.cli_support import call_command
+from tests.support import write_solution
 
 FILLINGS = {
     Track.GA: [
@@ -41,7 +42,7 @@ def test_the_skeleton_filled_in_passes_the_check(tmp_path, track):
     fillings = iter(FILLINGS[track])
     skeleton = re.findall(r"```python\n(.*?)```", write_prompt(track, Protocol("classic")), re.DOTALL)[-1]
     code = re.sub(r"( *)\.\.\.", lambda gap: textwrap.indent(next(fillings), gap[1]), skeleton)
-    report = run_command("check", write_solution(tmp_path, code), cwd=tmp_path).stdout
+    report = call_command("check", write_solution(tmp_path, code), cwd=tmp_path).stdout
     assert f"({track}): ok" in report
     assert "warning" not in report
 

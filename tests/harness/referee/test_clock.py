@@ -47,6 +47,7 @@ def test_waiting_for_a_core_is_not_charged(tmp_path, work):
         assert train(tmp_path, ga_solution(top=TOP, tell=tell), generations=1, limits=limits).record.error is None
 
 
+@pytest.mark.slow
 def test_a_suspended_solution_is_not_charged(tmp_path):
     tell = "subprocess.Popen(['sh', '-c', 'sleep 3; kill -CONT $PPID']); os.kill(os.getpid(), signal.SIGSTOP)"
     record = train(tmp_path, ga_solution(top=TOP, tell=tell), generations=1, limits=Limits(stall_limit=2)).record
@@ -91,6 +92,7 @@ def test_a_resume_is_not_charged_for_an_earlier_suspension_of_the_command(tmp_pa
         "while True: subprocess.run(['true'])",
     ],
 )
+@pytest.mark.slow
 def test_a_solution_that_waits_for_itself_still_ends(tmp_path, tell):
     error = train(tmp_path, ga_solution(top=TOP, tell=tell), limits=Limits(stall_limit=1.5)).record.error
     assert (error.kind, error.generation) == (Kind.STALL_LIMIT, 1)
