@@ -94,6 +94,7 @@ def test_the_secret_is_never_sent_to_the_solutions_process(tmp_path, monkeypatch
     assert ("signs" in json.dumps(sent)) == is_trainer
 
 
+@pytest.mark.slow
 def test_a_trainer_is_shuffled_alike_in_all_three_ways_to_play_and_in_its_workers(tmp_path):
     top = """
         import json, multiprocessing

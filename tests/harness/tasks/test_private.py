@@ -73,6 +73,7 @@ def test_an_edit_makes_another_task_with_no_stale_code_and_other_line_ends_do_no
     assert get_task(str(tmp_path / "mine.py")).name == second
 
 
+@pytest.mark.slow
 def test_both_tracks_train_on_it_and_reading_their_folder_runs_none_of_it(tmp_path, monkeypatch):
     name = get_task(str(EXAMPLE)).name
     iterate = """
