@@ -17,10 +17,18 @@ LABEL = re.compile(
 )
 _SHELL = re.compile(r"[$!%] ?\w|(?:pip3?|python3?|uv|conda|snakeoff) [\w-]")
 _STATEMENT = re.compile(
-    r"""(?i:(?:async )?def \w+ ?\(|class \w+ ?(?:\(|:?$)|import [\w.]+(?: as \w+)?$|from [\w.]+ import\b)"""
-    r"""|import \w|@\w|#|[rRfFbB]{0,2}(?:\"\"\"|''')"""
+    r"""(?i:(?:async )?def \w+ ?\(|class \w+ ?(?:\(|:?$)|import [\w.]+(?: as \w+|(?:, ?[\w.]+)*)$"""
+    r"""|from [\w.]+ import\b)|import \w|@\w|#|[rRfFbB]{0,2}(?:\"\"\"|''')"""
 )
-_LIST_OR_TITLE = re.compile(r"[-*+>|=_`<~]|\d+[.)] |[^\0-~]|(?:[A-Z][a-z]+|I|A|OK)\b(?![(.\[]\w)[^=]*$")
+_NAME = r"[^\W\d]\w*"
+_TARGET = rf"[*(\[]?{_NAME}(?:\.{_NAME}|\[[^=]*+|\([^=()]*\)(?=[.\[]))*[])]*"
+_ASSIGNMENT = re.compile(rf"{_TARGET}(?:, ?{_TARGET})*(?: ?: ?[\w.]+(?:\[[^=]*+)?)? *(?:[-+*/%@&|^:]|\*\*|//|<<|>>)?=")
+_CALL = re.compile(rf"{_NAME}(?:[(\[]|\.{_NAME})[\0-~]*$")
+_ARGUMENTS = re.compile(r"(?<=\w)[(\[](?:.*[])]|.*)")
+_MENTION = re.compile(r"`[^`]+`|\w\(\)|^\d+\) |:-?\)$|</?\w[^<>]*>")
+_ONLY_IN_CODE = re.compile(r"(?:assert|del|elif|from|global|nonlocal|raise|return|yield)\b|<{7} ")
+_RULE = re.compile(r"([-*_=~])(?: ?\1){2,}$")
+_LIST_OR_TITLE = re.compile(r"[-*+>|`<~]|==|_+[^\W_][^_]*[^\W_][.!:]?_|\d+[.)] |[^\0-~]|(?:[A-Z][a-z]+|I|A|OK)\b[^=]*$")
 _TOKEN = re.compile(rf"{LITERAL}|\\\n|[][(){{}}\n]", re.DOTALL)
 
 
@@ -30,12 +38,10 @@ def code_spans(lines: Sequence[str], span: range) -> Iterator[range]:
     text = "\n".join(lines[span.start : span.stop])
     offsets = [0, *itertools.accumulate(len(lines[each]) + 1 for each in span)]
     while number < span.stop:
-        line = lines[number].strip()
-        indent = len(lines[number].expandtabs(4)) - len(lines[number].expandtabs(4).lstrip())
-        follows_prose = start is None and number > span.start and bool(lines[number - 1].strip())
+        line, indent = lines[number].strip(), _indent(lines[number])
         if not line:
             number += 1
-        elif (start is None or indent <= margin) and _is_prose(line, follows_prose):
+        elif (start is None or indent <= margin) and _can_leave_out(lines, number, span, start is not None):
             if start is not None:
                 yield range(start, number)
             start, number = None, number + 1
@@ -44,6 +50,10 @@ def code_spans(lines: Sequence[str], span: range) -> Iterator[range]:
             number += _statement_length(text, offsets[number - span.start])
     if start is not None:
         yield range(start, span.stop)
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
 
 
 def _statement_length(text: str, start: int) -> int:
@@ -58,18 +68,56 @@ def _statement_length(text: str, start: int) -> int:
     return text.count("\n", start) + 1
 
 
-def _is_prose(line: str, follows_prose: bool) -> bool:
-    if LABEL.fullmatch(line):
+def _can_leave_out(lines: Sequence[str], number: int, span: range, after_code: bool) -> bool:
+    """A line that reads as prose by itself can still be code by where it stands."""
+    above, line, below = (lines[each] if each in span else "" for each in (number - 1, number, number + 1))
+    words, touches_above = line.strip(), bool(above.strip())
+    if LABEL.fullmatch(words):
         return True
-    if _STATEMENT.match(line):
+    in_list = not after_code and bool(re.match(r"(?:[-*+>|]|\d+[.)]) ", words))
+    if not _is_prose(words, follows_prose=in_list or (touches_above and not after_code)):
+        return False
+    if _is_sentence(words) or _SHELL.match(words) or _RULE.match(words):
+        return True
+    code_below = bool(below.strip()) and not _is_prose(below.strip(), follows_prose=False)
+    first_word = re.split(r"\W", words.lstrip("-+`"))[0]
+    if code_below and _indent(below) > _indent(line):  # the head of a block, such as `esle:` or `If x:`
+        return not (first_word[:1].islower() or keyword.iskeyword(first_word.lower()))
+    if not after_code:
+        return True
+    goes_on_with_it = re.match(r"[-+*|<>~](?!\*\w)", words)  # as `+ bonus(x))` would
+    return not (touches_above and (goes_on_with_it or (code_below and not words.endswith(":"))))
+
+
+def _is_prose(line: str, follows_prose: bool) -> bool:
+    if LABEL.fullmatch(line) or _RULE.match(line):
+        return True
+    if _STATEMENT.match(line) or (_STATEMENT.match(line[1:]) and line[0] in "-+"):  # a diff's line too
         return False
     if tree := try_parse(line):
         return all(map(_does_nothing, tree.body))
-    if keyword.iskeyword(re.split(r"\W", line)[0]) and line.partition("#")[0].rstrip().endswith(":"):
+    if _ASSIGNMENT.match(line):
         return follows_prose and _is_sentence(line)
-    if _SHELL.match(line) or _LIST_OR_TITLE.match(line) or _is_sentence(line) or re.fullmatch(r"[\w ,'!]+:", line):
+    if _CALL.match(line):
+        is_described = follows_prose or re.match(r"\w+\(\)|.*[.:!]$", line)  # or else a comment has lost its `#`
+        return bool(is_described) and _is_sentence(_ARGUMENTS.sub("", line))
+    is_header = keyword.iskeyword(re.split(r"\W", line)[0]) and line.partition("#")[0].rstrip().endswith(":")
+    if is_header or _ONLY_IN_CODE.match(line):
+        return follows_prose and _is_sentence(line)
+    if _SHELL.match(line) or _is_sentence(line):
+        return True
+    if not follows_prose and _has_marks_of_code(line):
+        return False
+    if _LIST_OR_TITLE.match(line) or re.fullmatch(r"[\w ,'!]+:", line):
         return True
     return follows_prose and not re.match(r"[\w., ]+(?:[=(\[]|: \w+.* =)", line)
+
+
+def _has_marks_of_code(line: str) -> bool:
+    """An `=`, a call or an unmatched bracket. A sentence in a script that has no spaces may hold any of them."""
+    rest = _MENTION.sub("", line)
+    is_unmatched = len(re.findall(r"[([{]", rest)) != len(re.findall(r"[])}]", rest))
+    return not re.search(r"[^\0-~]{3}", rest) and (is_unmatched or bool(re.search(r"=|\w[(\[]", rest)))
 
 
 def _does_nothing(statement: ast.stmt) -> bool:
@@ -79,7 +127,8 @@ def _does_nothing(statement: ast.stmt) -> bool:
     if not isinstance(statement, ast.Expr):
         return False
     words = ast.unparse(statement)
-    return isinstance(statement.value, ast.UnaryOp) or ("(" not in words and words[:1].isupper())
+    is_call = re.search(r"[\w\])]\(", words)
+    return not is_call and (isinstance(statement.value, ast.UnaryOp) or words[:1].isupper())
 
 
 def _is_sentence(line: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.solutions.paste.characters import LITERAL
 from harness.solutions.paste.parsing import global_names
@@ -20,11 +20,12 @@ _FENCE_AFTER_PROSE = re.compile(r"(?P<margin>)[^`#]*`{3,}(?P<language>\w+)\s*")
 _STRING_START = re.compile(r"""[ \t]*(?:[\w.]+ ?[=(] ?|return )?[rRfF]?(?=\"\"\"|''')""")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Block:
     lines: dict[int, str]  # by index in the reply
     fenced: bool = False
     language: str = ""
+    labelled: bool = False  # by a line such as `Copy code`, which is what a copy leaves of a fence
     defines: set[str] = field(init=False)
     needs: set[str] = field(init=False)
     parses: bool = field(init=False)
@@ -49,6 +50,27 @@ class _Block:
     @property
     def is_whole(self) -> bool:
         return self.defines >= _SHARED and bool(self.defines & _FACTORIES)
+
+    @property
+    def is_set_apart(self) -> bool:
+        return self.fenced or self.labelled
+
+    @property
+    def has_code(self) -> bool:
+        lines = list(self.lines.values())
+        return any(code_spans(lines, range(len(lines))))
+
+    @property
+    def is_example(self) -> bool:
+        """Of the solution's use."""
+        use = rf"^(?:from .*|import .*)\b(?:{'|'.join(_CONTRACT)})\b|\b(?:{'|'.join(_FACTORIES)})\("
+        return not self.defines & _CONTRACT and bool(re.search(use, self.text, re.MULTILINE))
+
+    @property
+    def is_part(self) -> bool:
+        """Of a solution that is split over blocks, as opposed to an example of its use or of its output."""
+        has_definition = re.search(r"^(?:def|class|import|from) ", self.text, re.MULTILINE)
+        return bool(self.defines & _CONTRACT or (has_definition and not self.is_example))
 
     @property
     def is_indented(self) -> bool:
@@ -90,10 +112,21 @@ def _blocks(lines: list[str]) -> Iterator[_Block]:
         if opening:
             for each in span:
                 lines[each] = lines[each].removeprefix(opening["margin"])
-        spans = [_without_labels(lines, span)] if closes else code_spans(lines, span)
-        for code in spans:
-            yield _Block({each: lines[each] for each in code}, bool(opening), opening["language"] if opening else "")
+            inside = _without_labels(lines, span if closes else _unclosed_extent(lines, span))
+            yield _Block({each: lines[each] for each in inside}, fenced=True, language=opening["language"])
+            span = range(inside.stop, number)
+        for code in code_spans(lines, span):
+            above = next((lines[each].strip() for each in reversed(range(code.start)) if lines[each].strip()), "")
+            language = opening["language"] if opening else ""
+            yield _Block({each: lines[each] for each in code}, bool(opening), language, bool(LABEL.fullmatch(above)))
         start, opening = number + 1, None if closes else fence
+
+
+def _unclosed_extent(lines: Sequence[str], span: range) -> range:
+    """A fence that is never closed holds at least all up to the end of the contract's last function."""
+    definition = re.compile(rf"\s*def (?:{'|'.join(_CONTRACT)})\b")
+    ends = [code.stop for code in code_spans(lines, span) if any(definition.match(lines[each]) for each in code)]
+    return range(span.start, max(ends, default=span.start))
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -125,7 +158,11 @@ def _choose(found: Sequence[_Block]) -> list[_Block]:
         longest = max(len(block.text) for block in wholes)
         chosen = [block for block in wholes if 2 * len(block.text) >= longest][-1:]
     else:
-        chosen = [block for block in blocks if _is_part(block)] or blocks[:1]
+        chosen = [block for block in blocks if block.is_part] or blocks[:1]
+    # Without a fence, prose does not end the file. Nor does a fence end a solution that goes on in a later one.
+    amid = [] if wholes else blocks[: blocks.index(chosen[-1])]
+    others = [block for block in blocks if not (block in chosen or block.is_whole or block.is_example)]
+    chosen += [block for block in others if not block.is_set_apart or (block in amid and block.has_code)]
     while helper := _helper(chosen, blocks):
         chosen.append(helper)
     return chosen
@@ -141,16 +178,7 @@ def _join_continuations(blocks: Sequence[_Block]) -> list[_Block]:
             groups[-1].append(block)
         else:
             groups.append([block])
-    return [_Block({number: line for block in group for number, line in block.lines.items()}) for group in groups]
-
-
-def _is_part(block: _Block) -> bool:
-    """Of a solution that is split over blocks, as opposed to an example of its use or of its output."""
-    if block.defines & _CONTRACT:
-        return True
-    names = "|".join(_CONTRACT)
-    uses_it = re.search(rf"^(?:from .*|import .*)\b(?:{names})\b|\b(?:{'|'.join(_FACTORIES)})\(", block.text, re.M)
-    return not uses_it and bool(re.search(r"^(?:def|class|import|from) ", block.text, re.MULTILINE))
+    return [replace(group[0], lines=dict(line for block in group for line in block.lines.items())) for group in groups]
 
 
 def _helper(chosen: Sequence[_Block], blocks: Sequence[_Block]) -> _Block | None:
