@@ -9,7 +9,7 @@ from analysis.ranking.entries import Result
 from analysis.ranking.leaderboard import Leaderboard, Row
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
 from analysis.report.tables import Cell, Table
-from harness.text.decoding import decode
+from harness.solutions.paste.recovery import source_text
 from harness.text.tables import compact, number, score
 
 SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
@@ -112,4 +112,4 @@ def _sources(row: Row, budget: int) -> tuple[dict[str, str], str]:
     if sum(map(len, source.code.values())) > min(budget, _LONGEST_SOURCE):
         where = "" if row.entry.imported else f" Each run's folder has it, such as {row.entry.results[0].path.name}."
         return {}, f"The source is left out, to keep this page small.{where}"
-    return {name: decode(content)[0] for name, content in source.code.items()}, ""
+    return {name: source_text(content)[0] for name, content in source.code.items()}, ""

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from harness.text.decoding import decode
+from harness.text.decoding import to_text
 
 OPTIONS = ("base-url", "key-env", "extra-body", "price", "label")
 KEY_VARIABLE, URL_VARIABLE = "OPENAI_API_KEY", "OPENAI_BASE_URL"
@@ -126,7 +126,7 @@ def make_model(name: str, options: Mapping[str, str], base_url: str | None = Non
 
 def _variables() -> dict[str, str]:
     """The `.env` file is not put into the environment, so that no child process inherits it."""
-    text = decode(Path(".env").read_bytes())[0] if Path(".env").is_file() else ""
+    text = to_text(Path(".env").read_bytes()) if Path(".env").is_file() else ""
     both = (*dotenv_values(stream=io.StringIO(text)).items(), *os.environ.items())
     return {name: value.strip() for name, value in both if value and value.strip()}
 
@@ -154,7 +154,7 @@ def _tidy_url(text: str) -> str | None:
 
 def _read_extra_body(path: Path) -> dict[str, Any]:
     try:
-        body = json.loads(decode(path.read_bytes())[0])
+        body = json.loads(to_text(path.read_bytes()))
         json.dumps(body, allow_nan=False)
     except OSError as error:
         raise BadModel(f"extra-body names a JSON file, and {path} cannot be read: {error.strerror}.") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from harness.text.decoding import decode
+from harness.solutions.paste.recovery import source_text
 from harness.text.words import shorten
 from harness.wire import caps
 
@@ -88,7 +88,7 @@ class Provenance:
 def parse_provenance(content: bytes) -> Provenance:
     """Raises `ValueError`, saying what is wrong."""
     try:
-        fields = json.loads(decode(content)[0])
+        fields = json.loads(content)
     except (ValueError, RecursionError):
         raise ValueError("it is not JSON") from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
@@ -123,12 +123,12 @@ def read_beside(solution: Path) -> bytes | None:
 
 def hash_code(content: bytes) -> str:
     """The same after git or an editor has changed the line ends."""
-    return hashlib.sha256(decode(content)[0].encode(errors="replace")).hexdigest()
+    return hashlib.sha256(source_text(content)[0].encode(errors="replace")).hexdigest()
 
 
 def named_in(content: bytes) -> dict[str, Any] | None:
     """From a `# model: NAME` line. Among the functions, one that is indented or wordy is about the code's own model."""
-    text = decode(content)[0]
+    text = source_text(content)[0]
     first_definition = re.search(r"^[^\w\n]*(?:def|class)\s\w+[(:]", text, re.MULTILINE)
     for line in _MODEL_LINE.finditer(text):
         name = shorten(line[1], 200)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.store.errors import Damaged, Unreadable
-from harness.text.decoding import decode
+from harness.text.decoding import to_text
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)  # as it is pasted from a chat
@@ -17,7 +17,7 @@ _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 def read_object(path: Path) -> dict[str, Any]:
     """In any usual encoding, with comments and trailing commas. Keys come in lower case. Raises `Unreadable`."""
     try:
-        text, _ = decode(path.read_bytes())
+        text = to_text(path.read_bytes())
     except OSError as error:
         raise Unreadable(f"{path} cannot be read: {error.strerror}") from None
     text = _FENCE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")

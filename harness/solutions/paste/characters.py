@@ -10,6 +10,7 @@ _QUOTES = str.maketrans(dict.fromkeys(_DOUBLE, '"') | dict.fromkeys(_SINGLE, "'"
 _MARKS = dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-") | {"\u2026": "..."}
 _ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#[xX][\da-fA-F]{1,6});"
 _TAG = r"</?(?:pre|code|span)(?: [^<>\n]*)?>|<br ?/?>"
+_OTHER_LINE_END = re.compile("[\v\f\x1e\x85\u2028\u2029]")
 
 
 def _string(quote: str) -> str:
@@ -18,6 +19,14 @@ def _string(quote: str) -> str:
 
 LITERAL = "|".join((r"#[^\n]*", _string('"'), _string("'")))  # a comment or a string; needs re.DOTALL
 _SMART_STRING = "|".join((_string(f'["{_DOUBLE}]'), _string(f"['{_SINGLE}]")))
+
+
+def plain_line_ends(text: str) -> str:
+    """Comes before the repairs, since it says where the lines are."""
+    plain = re.sub(r"\r\r\n|\r\n?", "\n", text)
+    if len(_OTHER_LINE_END.findall(plain)) > plain.count("\n"):  # a few may be a string's own
+        return _OTHER_LINE_END.sub("\n", plain)
+    return plain
 
 
 def unescape_html(text: str) -> str:

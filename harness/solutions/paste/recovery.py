@@ -1,17 +1,19 @@
 """Reads a solution file's bytes as the code that runs. The file is never changed, and neither is valid Python."""
 
 import ast
+import contextlib
+import importlib.util
 import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.solutions.paste.characters import REPAIRS
+from harness.solutions.paste.characters import REPAIRS, plain_line_ends
 from harness.solutions.paste.parsing import global_names, parse, try_parse
 from harness.solutions.paste.prose import LABEL
 from harness.solutions.paste.replies import solution_lines
-from harness.text.decoding import decode
+from harness.text.decoding import to_text
 from harness.text.words import shorten
 from harness.wire.failure import Failure, Kind, RunFailed, fail
 
@@ -25,7 +27,7 @@ class Code:
 
 def read_code(file: str, content: bytes) -> Code:
     """Raises `RunFailed` if the content holds no Python."""
-    pasted, repairs = decode(content)
+    pasted, repairs = source_text(content)
     if "\0" in pasted.rstrip("\0"):
         raise fail(Kind.SOURCE, f"{file} is not a text file")
     text, more = recover_code(pasted)
@@ -41,6 +43,20 @@ def read_code(file: str, content: bytes) -> Code:
         ) from None
     except (ValueError, RecursionError, MemoryError) as error:
         raise fail(Kind.SOURCE, f"{file} cannot be read as Python: {str(error) or 'it is nested too deeply'}") from None
+
+
+def source_text(content: bytes) -> tuple[str, list[str]]:
+    """A source file's text with plain newlines, and a phrase for each repair."""
+    with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
+        text = importlib.util.decode_source(content)  # what Python reads is the program, whatever it declares
+        if try_parse(text) and text == plain_line_ends(text) and not re.search(rb"\r(?!\n)", content):
+            return text, []
+    text = to_text(content, newline="")
+    repairs = [] if content.endswith(text.encode()) else ["read it as text that is not all UTF-8"]
+    plain = plain_line_ends(text)
+    if plain != text.replace("\r\n", "\n"):
+        repairs.append("read its unusual line ends as newlines")
+    return plain, repairs
 
 
 def recover_code(pasted: str) -> tuple[str, list[str]]:

@@ -213,6 +213,18 @@ def test_what_python_reads_by_itself_gets_no_warning(content):
     assert not code.warnings
 
 
+def test_a_declared_encoding_is_read_as_python_reads_it():
+    line = 'NAME = "\u8868"\n'  # its second byte is a backslash
+    assert same_program(read(f"# coding: shift_jis\n{line}".encode("shift_jis")), line)
+
+
+def test_a_stray_byte_changes_no_other_character():
+    text = f'\u03c3 = "caf\xe9"\n{CODE}'
+    code = read(text.encode() + b"# it\x92s\n")
+    assert same_program(code, text)
+    assert "not all UTF-8" in code.warnings[0]
+
+
 @pytest.mark.parametrize(
     "slip",
     [
@@ -229,11 +241,71 @@ def test_what_python_reads_by_itself_gets_no_warning(content):
         'print("one two three four)',
         "print 'hello'",
         "this is not python?",
+        "_SPREAD = (SIGMA * 2))",
+        "Spread = 0.1 the size of a step",
+        "\u03c3 = [0.1, 0.2]]",
+        "*low, high = 1, 2)",
+        "-SIGMA = 0.2",
+        "_rng.seed(0))",
+        "np.random.seed(0) so that runs repeat",
+        "register(one two three)",
+        'Print("hello"))',
+        "Import os, sys",
+        "from os improt path, sep",
+        "assert SIGMA less than one",
+        "<<<<<<< HEAD",
+        "esle:\n    SIGMA = 1",
+        "If SIGMA > 1:\n    SIGMA = 1",
     ],
 )
 @pytest.mark.parametrize("before, after", [("", CODE), (HEAD, FACTORY), (CODE, ""), (f"Here:\n\n{CODE}", "")])
 def test_a_broken_line_is_not_taken_for_prose(slip, before, after):
     assert failure_of(f"{before}{slip}\n{after}").line == before.count("\n") + 1
+
+
+@pytest.mark.parametrize("slip", ["+ 2 * bonus)", "* 2", "Sigma 0.1"])
+def test_a_broken_line_between_two_of_code_is_code(slip):
+    assert failure_of(f"A = 1\n{slip} 3\nB = 2\n{CODE}").line == 2
+
+
+@pytest.mark.parametrize("closing", ["```", ""])
+def test_no_line_inside_a_fence_is_left_out(closing):
+    assert failure_of(f"```python\n{HEAD}Now comes the rest of it.\n{FACTORY}{closing}").line == HEAD.count("\n") + 2
+
+
+@pytest.mark.parametrize("wrap", [fenced, str])
+def test_a_statement_between_the_parts_of_a_solution_is_kept(wrap):
+    parts = (HEAD, "SIGMA *= 2\n", CLASS + METHOD + FACTORY)
+    reply = "\nAnd then this part:\n\n".join(map(wrap, parts))
+    assert same_program(read(reply), "".join(parts))
+    assert failure_of(reply.replace("*= 2", "*= 2)")).line == line_of("SIGMA *=", reply)
+
+
+def test_prose_does_not_end_a_file_without_fences():
+    assert same_program(read(f"{CODE}\nNow make the steps larger\nSIGMA *= 2\n"), f"{CODE}SIGMA *= 2\n")
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Using get_config():",
+        "**get_config()**",
+        "`SIGMA = 0.3`",
+        "Settings:\n\n- SIGMA = 0.3\n- POP_SIZE = 6",
+        "1) Save it",
+        "get_config() returns the sizes",
+        "calculate_reward(env, ate_food, is_alive) gives one point for food.",
+        "_Good luck!_",
+        "Notes\n=====",
+        "---",
+        "Explanation (short):",
+        "Enjoy :)",
+        "\u4f7f\u7528 get_config(x) \u83b7\u53d6\u914d\u7f6e\u3002",
+        "Usage:\n    python mine.py",
+    ],
+)
+def test_prose_that_mentions_code_is_still_left_out(prose):
+    assert same_program(read(f"{prose}\n\n{CODE}\n{prose}\n"))
 
 
 def test_a_reply_that_was_cut_off_names_the_open_bracket():
