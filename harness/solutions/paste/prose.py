@@ -26,7 +26,7 @@ _ASSIGNMENT = re.compile(rf"{_TARGET}(?:, ?{_TARGET})*(?: ?: ?[\w.]+(?:\[[^=]*+)
 _CALL = re.compile(rf"{_NAME}(?:[(\[]|\.{_NAME})[\0-~]*$")
 _ARGUMENTS = re.compile(r"(?<=\w)[(\[](?:.*[])]|.*)")
 _MENTION = re.compile(r"`[^`]+`|\w\(\)|^\d+\) |:-?\)$|</?\w[^<>]*>")
-_ONLY_IN_CODE = re.compile(r"(?:assert|del|elif|from|global|nonlocal|raise|return|yield)\b|<{7} ")
+_ONLY_IN_CODE = re.compile(r"(?:[Aa]ssert|[Dd]el|[Ee]lif|from|global|nonlocal|raise|return|yield)\b|<{7} ")
 _RULE = re.compile(r"([-*_=~])(?: ?\1){2,}$")
 _LIST_OR_TITLE = re.compile(r"[-*+>|`<~]|==|_+[^\W_][^_]*[^\W_][.!:]?_|\d+[.)] |[^\0-~]|(?:[A-Z][a-z]+|I|A|OK)\b[^=]*$")
 _TOKEN = re.compile(rf"{LITERAL}|\\\n|[][(){{}}\n]", re.DOTALL)
@@ -70,23 +70,24 @@ def _statement_length(text: str, start: int) -> int:
 
 def _can_leave_out(lines: Sequence[str], number: int, span: range, after_code: bool) -> bool:
     """A line that reads as prose by itself can still be code by where it stands."""
-    above, line, below = (lines[each] if each in span else "" for each in (number - 1, number, number + 1))
-    words, touches_above = line.strip(), bool(above.strip())
+    words = lines[number].strip()
     if LABEL.fullmatch(words):
         return True
-    in_list = not after_code and bool(re.match(r"(?:[-*+>|]|\d+[.)]) ", words))
-    if not _is_prose(words, follows_prose=in_list or (touches_above and not after_code)):
+    touches_above = number > span.start and bool(lines[number - 1].strip())
+    below = next((each for each in range(number + 1, span.stop) if lines[each].strip()), None)
+    before_code = below is not None and not _is_prose(lines[below].strip(), follows_prose=False)
+    in_paragraph = touches_above and (not before_code or words.endswith((":", ".", "!")))
+    in_list = bool(re.match(r"(?:[-*+>|]|\d+[.)]) ", words))
+    if not _is_prose(words, follows_prose=not after_code and (in_paragraph or in_list)):
         return False
     if _is_sentence(words) or _SHELL.match(words) or _RULE.match(words):
         return True
-    code_below = bool(below.strip()) and not _is_prose(below.strip(), follows_prose=False)
-    first_word = re.split(r"\W", words.lstrip("-+`"))[0]
-    if code_below and _indent(below) > _indent(line):  # the head of a block, such as `esle:` or `If x:`
+    touches_code_below = before_code and below == number + 1
+    if touches_code_below and _indent(lines[number + 1]) > _indent(lines[number]):  # such as `esle:` or `If x:`
+        first_word = re.split(r"\W", words.lstrip("-+*=`"))[0]
         return not (first_word[:1].islower() or keyword.iskeyword(first_word.lower()))
-    if not after_code:
-        return True
     goes_on_with_it = re.match(r"[-+*|<>~](?!\*\w)", words)  # as `+ bonus(x))` would
-    return not (touches_above and (goes_on_with_it or (code_below and not words.endswith(":"))))
+    return not (after_code and touches_above and (goes_on_with_it or (touches_code_below and not words.endswith(":"))))
 
 
 def _is_prose(line: str, follows_prose: bool) -> bool:
@@ -97,7 +98,7 @@ def _is_prose(line: str, follows_prose: bool) -> bool:
     if tree := try_parse(line):
         return all(map(_does_nothing, tree.body))
     if _ASSIGNMENT.match(line):
-        return follows_prose and _is_sentence(line)
+        return follows_prose and _is_sentence(line) and line.endswith(".")
     if _CALL.match(line):
         is_described = follows_prose or re.match(r"\w+\(\)|.*[.:!]$", line)  # or else a comment has lost its `#`
         return bool(is_described) and _is_sentence(_ARGUMENTS.sub("", line))

@@ -159,13 +159,26 @@ def _choose(found: Sequence[_Block]) -> list[_Block]:
         chosen = [block for block in wholes if 2 * len(block.text) >= longest][-1:]
     else:
         chosen = [block for block in blocks if block.is_part] or blocks[:1]
-    # Without a fence, prose does not end the file. Nor does a fence end a solution that goes on in a later one.
-    amid = [] if wholes else blocks[: blocks.index(chosen[-1])]
-    others = [block for block in blocks if not (block in chosen or block.is_whole or block.is_example)]
-    chosen += [block for block in others if not block.is_set_apart or (block in amid and block.has_code)]
+    chosen += _statements(chosen, blocks)
     while helper := _helper(chosen, blocks):
         chosen.append(helper)
     return chosen
+
+
+def _statements(chosen: Sequence[_Block], blocks: Sequence[_Block]) -> list[_Block]:
+    """The rest of the program. Prose does not end an unfenced file, nor a fence a solution that goes on in the next."""
+    names = {name for block in chosen for name in block.defines | block.needs}
+    defined = {name for block in blocks for name in block.defines}
+    amid = set() if chosen[0].is_whole else set(blocks[: blocks.index(chosen[-1])])
+
+    def belongs(block: _Block) -> bool:
+        # `Fitness = food - steps` parses, but could not run, and has no name of the solution's.
+        is_remark = block.needs - defined and not (block.defines | block.needs) & names
+        if block in chosen or block.is_whole or block.is_example or is_remark:
+            return False
+        return not block.is_set_apart or (block in amid and block.has_code)
+
+    return list(filter(belongs, blocks))
 
 
 def _join_continuations(blocks: Sequence[_Block]) -> list[_Block]:

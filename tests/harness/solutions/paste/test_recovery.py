@@ -268,6 +268,11 @@ def test_a_broken_line_between_two_of_code_is_code(slip):
     assert failure_of(f"A = 1\n{slip} 3\nB = 2\n{CODE}").line == 2
 
 
+@pytest.mark.parametrize("slip", ["improt numpy as np", "SIGMA = 0.1 the size of a step", "_rng.seed(0))"])
+def test_a_broken_line_between_prose_and_code_is_code(slip):
+    assert failure_of(f"Here is the code:\n{slip}\n{CODE}").line == 2
+
+
 @pytest.mark.parametrize("closing", ["```", ""])
 def test_no_line_inside_a_fence_is_left_out(closing):
     assert failure_of(f"```python\n{HEAD}Now comes the rest of it.\n{FACTORY}{closing}").line == HEAD.count("\n") + 2
@@ -300,6 +305,7 @@ def test_prose_does_not_end_a_file_without_fences():
         "---",
         "Explanation (short):",
         "Enjoy :)",
+        "Why it works\nFitness = food - steps\nThat is all there is to it.",
         "\u4f7f\u7528 get_config(x) \u83b7\u53d6\u914d\u7f6e\u3002",
         "Usage:\n    python mine.py",
     ],
