@@ -88,4 +88,4 @@ def _unknown(problem: str, known: set[str]) -> NothingToAnalyse:
 
 def _is_named(candidate: _Candidate, word: str) -> bool:
     names = {candidate.solution, f"{candidate.track}/{candidate.solution}", "all", f"{candidate.track}/all"}
-    return word in names or word.removesuffix(".py") in names
+    return word in names or (word.lower().endswith(".py") and word[:-3] in names)

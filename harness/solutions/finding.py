@@ -27,7 +27,7 @@ def default_folders(track: Track | None = None) -> list[Path]:
 def find_solutions(wanted: Iterable[str], folders: Sequence[Path] = (), track: Track | None = None) -> list[Source]:
     """Each of `wanted` is `all`, a name, `TRACK/NAME` or a path. A name that both tracks have gives both."""
     folders = folders or default_folders(track)
-    files = [path for folder in folders for path in sorted(folder.glob("*.py")) if not path.is_dir()]
+    files = [path for folder in folders for path in sorted(folder.glob("*.[pP][yY]")) if not path.is_dir()]
     sources = [source for word in wanted for source in _find(word, files, folders, track)]
     return list({(source.name, source.digest): source for source in sources}.values())
 
@@ -36,7 +36,7 @@ def _find(word: str, files: Sequence[Path], folders: Sequence[Path], only: Track
     public = [path for path in files if not path.name.startswith(("_", "."))]
     prefix, _, rest = word.partition("/")
     track, name = (Track(prefix), rest) if rest and prefix in list(Track) else (None, word)
-    if word.endswith(".py") and Path(word).is_file():
+    if word.lower().endswith(".py") and Path(word).is_file():
         return [read_source(Path(word))]
     named = public if name == "all" else [path for path in files if name in (path.stem, path.name)]
     found = [source for source in map(read_source, named) if track in (None, source.expected_track)]

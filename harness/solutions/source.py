@@ -3,10 +3,13 @@
 import ast
 import hashlib
 import re
+import site
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.solutions import provenance
 from harness.solutions.paste.recovery import read_code
@@ -17,7 +20,7 @@ from harness.wire.failure import Failure, Kind, RunFailed
 
 @dataclass(frozen=True)
 class Source:
-    name: str
+    name: str  # of its file, without the suffix
     file: str  # the solution's own entry in `files`
     files: dict[str, bytes]  # by path within the solution's folder; its provenance file goes along
     folder_name: str
@@ -25,6 +28,12 @@ class Source:
     problem: Failure | None = None  # why the files could not be read
     provenance: dict[str, Any] | None = None
     warnings: tuple[str, ...] = ()
+    path: str = ""  # where the file is; text, since it goes to workers on any system
+    alias: str | None = None  # such as `gpt/solution`, where a checkpoint folder has another file of its name
+
+    @property
+    def ranked_name(self) -> str:
+        return self.alias or self.name
 
     @property
     def code(self) -> dict[str, bytes]:
@@ -36,18 +45,25 @@ class Source:
         return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
-def read_source(path: Path) -> Source:
-    """Never raises for a bad file: that is for its run to report."""
+class _Package(NamedTuple):
+    folder: Path
+    name: str
+
+
+def read_source(path: Path, folder_name: str | None = None) -> Source:
+    """Never raises for a bad file: that is for its run to report. `folder_name` is for a copy in another folder."""
     path = path.absolute()
+    folder_name = path.parent.name if folder_name is None else folder_name
     files: dict[str, bytes] = {}
     problem = None
     try:
-        _gather(path.parent, path, files)
+        _gather(_Package(path.parent, folder_name), path, files)
     except RunFailed as error:
         problem = error.failure
     name, file = _as_text(path.stem), _as_text(path.name)
     track = _expected_track(path, files.get(file, b""))
-    return _with_provenance(Source(name, file, files, path.parent.name, track, problem), path)
+    source = Source(name, file, files, folder_name, track, problem, path=str(path.parent.resolve() / path.name))
+    return _with_provenance(source, path)
 
 
 def _as_text(file_name: str) -> str:
@@ -75,8 +91,8 @@ def _expected_track(path: Path, content: bytes) -> Track:
     return next((track for track in Track if track.spec.folder == path.parent.name), Track.GA)
 
 
-def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:
-    name = _as_text(path.relative_to(folder).as_posix())
+def _gather(package: _Package, path: Path, files: dict[str, bytes]) -> None:
+    name = _as_text(path.relative_to(package.folder).as_posix())
     if name in files:
         return
     if len(files) == caps.SOURCE_FILES:
@@ -86,8 +102,8 @@ def _gather(folder: Path, path: Path, files: dict[str, bytes]) -> None:
         tree = read_code(name, files[name]).tree
     except RunFailed:
         return
-    for sibling in _siblings(folder, path.parent, tree):
-        _gather(folder, sibling, files)
+    for sibling in _siblings(package, path.parent, tree):
+        _gather(package, sibling, files)
 
 
 def _read_capped(path: Path, name: str) -> bytes:
@@ -102,30 +118,45 @@ def _read_capped(path: Path, name: str) -> bytes:
     return content
 
 
-def _siblings(folder: Path, here: Path, tree: ast.Module) -> Iterator[Path]:
+def _siblings(package: _Package, here: Path, tree: ast.Module) -> Iterator[Path]:
+    folder = package.folder
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
-                yield from _module_files(folder, folder, alias.name)
+                yield from _imported_files(package, alias.name)
         elif isinstance(node, ast.ImportFrom):
             base = [folder, here, *here.parents][min(node.level, len(here.parents) + 1)]
             for alias in node.names if base.is_relative_to(folder) else ():
-                found = list(_module_files(folder, base, f"{node.module or ''}.{alias.name}"))
+                dotted = f"{node.module or ''}.{alias.name}"
+                found = list(_module_files(package, base, dotted) if node.level else _imported_files(package, dotted))
                 yield from found
-                if not found and node.module in (None, folder.name) and (base / "__init__.py").is_file():
+                if not found and node.module in (None, package.name) and (base / "__init__.py").is_file():
                     yield base / "__init__.py"
         elif isinstance(node, ast.Call):  # import_module("._helpers")
             loads = "import" in getattr(node.func, "attr", getattr(node.func, "id", ""))
             for argument in node.args if loads else ():
                 if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
-                    yield from _module_files(folder, folder, argument.value)
+                    yield from _imported_files(package, argument.value)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.endswith(".py"):
-            yield from _module_files(folder, folder, node.value.removesuffix(".py"))
+            yield from _module_files(package, folder, node.value.removesuffix(".py"))
 
 
-def _module_files(folder: Path, base: Path, dotted: str) -> Iterator[Path]:
+def _imported_files(package: _Package, dotted: str) -> list[Path]:
+    """A solution's folder is last on its path, so a file there that has a library's name is never imported."""
+    files = list(_module_files(package, package.folder, dotted))
+    return [] if files and _is_library(dotted.partition(".")[0]) else files
+
+
+def _is_library(name: str) -> bool:
+    if name in sys.stdlib_module_names or name == "eval_harness":
+        return True
+    spec = PathFinder.find_spec(name, site.getsitepackages()) if name.isidentifier() else None
+    return bool(spec and spec.origin)
+
+
+def _module_files(package: _Package, base: Path, dotted: str) -> Iterator[Path]:
     parts = dotted.strip(".").split(".")
-    for part in parts[1:] if parts[0] == folder.name else parts:
+    for part in parts[1:] if parts[0] == package.name else parts:
         if not part.isidentifier() or len(part) > 100:
             return
         yield from (path for path in (base / f"{part}.py", base / part / "__init__.py") if path.is_file())

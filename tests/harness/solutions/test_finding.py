@@ -67,3 +67,28 @@ def test_a_source_is_its_file_and_the_siblings_that_it_imports(tmp_path):
     assert read_source(path).digest == before.digest
     write_solution(tmp_path, "y = 2", "_far")
     assert read_source(path).digest != before.digest
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("import random", "random"),
+        ("from math import pi", "math"),
+        ("import scipy.stats", "scipy"),
+        ("from eval_harness import MLP", "eval_harness"),
+        ("__import__('json')", "json"),
+    ],
+)
+def test_a_file_named_like_a_library_is_no_sibling(tmp_path, line, name):
+    path = write_solution(tmp_path, line, "main")
+    before = read_source(path).digest
+    write_solution(tmp_path, ga_solution(), name)
+    assert read_source(path).digest == before
+    for own in (f"from . import {name}", f"from {tmp_path.name} import {name}"):
+        assert f"{name}.py" in read_source(write_solution(tmp_path, own, "main")).files
+
+
+def test_the_suffix_may_be_in_capitals(here):
+    Path("llm_solutions/UPPER.PY").write_text(ga_solution())
+    assert "ga/UPPER" in found("all")
+    assert found("UPPER") == found("UPPER.PY") == found("llm_solutions/UPPER.PY") == ["ga/UPPER"]
