@@ -11,11 +11,8 @@ from analysis.ranking.code_size import CodeSize, measure_code
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED
 from harness.solutions.source import Source, read_source
-from harness.store.catalog import LARGEST_NUMBER, StoredRun
-from harness.store.errors import Damaged
-from harness.store.folder import HISTORY
+from harness.store.catalog import StoredRun, read_milestones
 from harness.store.record import GameSummary, HistoryRow, Record, Status
-from harness.tracks import Track
 
 BASELINE = "baseline"  # in place of a track
 
@@ -53,24 +50,8 @@ def read_result(run: StoredRun) -> Result:
         found = read_source(run.folder.source_path(run.record))
         return found if found.files else None
 
-    milestones = tuple(_milestones(run.folder.read_history(), run.record.ranked_track))
-    if not all(abs(value or 0) < LARGEST_NUMBER for row in milestones for value in _plotted(row)):
-        raise Damaged(run.folder.path / HISTORY, "it holds a score or a count that cannot be")
+    milestones = read_milestones(run)
     return Result(run.record, run.folder.path, milestones, lambda: run.folder.read_checkpoint().policy, source)
-
-
-def _plotted(row: HistoryRow) -> tuple[float | None, ...]:
-    return row.generation, row.games, row.training_score, row.validation_score
-
-
-def _milestones(history: Iterable[HistoryRow], track: Track) -> Iterable[HistoryRow]:
-    best = -float("inf")
-    for row in history:
-        is_best_claim = track.spec.plays_own_games and row.training_score is not None and row.training_score > best
-        if is_best_claim:
-            best = row.training_score or 0.0
-        if is_best_claim or row.validation_score is not None:
-            yield row
 
 
 @dataclass(frozen=True, eq=False)

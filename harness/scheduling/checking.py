@@ -9,6 +9,7 @@ from harness.referee.job import Job, Trial
 from harness.referee.run import CHECKPOINT_EVERY
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study
+from harness.scheduling.submitting import submit
 from harness.solutions.source import Source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
@@ -37,6 +38,7 @@ def check_solutions(sources: Sequence[Source], task: str, limits: Limits, pool: 
         for source in sources
     ]
     with tempfile.TemporaryDirectory(prefix="snakeoff-check-") as folder:
+        jobs = submit(jobs, Path(folder))
         records = Study(jobs, Path(folder), report=lambda event: None).run(pool)
         histories = [RunFolder(job.path_in(Path(folder))).read_history() for job in jobs]
     return [Check(record, _full_run_seconds(record, rows)) for record, rows in zip(records, histories, strict=True)]

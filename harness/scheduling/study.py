@@ -12,7 +12,9 @@ from filelock import FileLock, Timeout
 from harness.referee.job import Job, now
 from harness.scheduling.events import Ended, Event, EventSender, Lost, Note, Progress, Started
 from harness.scheduling.pool import Pool
+from harness.scheduling.submitting import note_submission
 from harness.solutions.source import Source
+from harness.store.catalog import RETRAIN, StoredRun, check_run, read_milestones
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.folder import LOCK, RunFolder
 from harness.store.protocol import Protocol
@@ -51,6 +53,20 @@ def plan_jobs(
     ]
 
 
+def _damage(run: StoredRun) -> str | None:
+    """All that any reader of a finished run would find wrong with it."""
+    try:
+        check_run(run.folder, run.record)
+        read_milestones(run)
+        if run.record.replayable:
+            run.folder.read_checkpoint()
+    except NewerFormat:
+        raise
+    except Unreadable as error:
+        return str(error).removesuffix(f"; {RETRAIN}")
+    return None
+
+
 @dataclass
 class _Attempts:
     faults: int = 0
@@ -68,6 +84,7 @@ class Study:
         self._locks: dict[int, FileLock] = {}
         self._attempts = [_Attempts() for _ in jobs]
         self._records: dict[int, Record] = {}
+        self._submitted = now()
 
     def run(self, pool: Pool) -> list[Record]:
         """One record for each job. Closes the pool."""
@@ -93,7 +110,7 @@ class Study:
             if not self._lock(run):
                 return
             if record := self._reusable_record(run):
-                self._end(Ended(run, record, reused=True))
+                self._end(Ended(run, record, reused=not record.error or record.error.kind.is_solutions_fault))
                 return
             pool.start(run, Training(self._jobs[run]), self._folder(run).path)
             self._report(Started(run))
@@ -117,6 +134,7 @@ class Study:
             heapq.heappush(self._delayed, (time.monotonic() + 2 * _POLL_SECONDS, run))
             return False
         self._locks[run] = lock
+        note_submission(self._jobs[run], self._checkpoints, self._submitted)
         return True
 
     def _reusable_record(self, run: int) -> Record | None:
@@ -131,6 +149,11 @@ class Study:
             self._report(Note(run, f"{error}; training it again"))
             return None
         if record.status is Status.FINISHED:
+            if damage := _damage(StoredRun(folder, record)):
+                if not self._retry_failed:  # its record stays as it is, since a backup may yet make it whole
+                    return self._as_failed(record, f"{damage}; {RETRAIN}")
+                self._report(Note(run, f"{damage}; training it again"))
+                return None
             with contextlib.suppress(OSError):
                 folder.remove_resume_point()  # left by a kill just after the run finished
             return record
@@ -171,6 +194,8 @@ class Study:
             record = folder.read_record()
         except Unreadable:
             record = self._jobs[run].new_record()
+        if record.status is Status.FINISHED and _damage(StoredRun(folder, record)):
+            return self._as_failed(record, cause)
         if record.status is not Status.FINISHED:
             record = self._as_failed(record, cause)
             if run in self._locks:
@@ -180,9 +205,11 @@ class Study:
 
     @staticmethod
     def _as_failed(record: Record, cause: str) -> Record:
-        return replace(record, status=Status.FAILED, error=Failure(Kind.MACHINE, cause), ended=now())
+        error = Failure(Kind.MACHINE, cause)
+        return replace(record, status=Status.FAILED, error=error, score=None, held_out=None, ended=now())
 
     def _end(self, event: Ended) -> None:
+        event = replace(event, record=replace(event.record, solution=self._jobs[event.run].source.ranked_name))
         self._records[event.run] = event.record
         if lock := self._locks.pop(event.run, None):
             lock.release()

@@ -1,5 +1,6 @@
 """Picks the stored checkpoint that plays for each solution."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from harness.players.player import Entrant, Player, PolicyPlayer
 from harness.players.spec import BadSpec
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun, find_old_runs
-from harness.store.catalog import StoredRun, find_runs, group_by_solution, select_runs, with_protocol
+from harness.store.catalog import StoredRun, find_runs, group_by_solution, rank_studies, with_protocol
 from harness.store.errors import Unreadable
 from harness.store.record import Status
 from harness.text.words import suggest
@@ -41,14 +42,17 @@ class Champions:
         found = [run for run in found if run.record.task == task.name]
         self._protocols = {run.record.protocol.name for run in found}
         self.notes = [str(problem) for problem in problems]  # on what was left out
+        self._skipped = list(self.notes)
         self._runs: list[StoredRun] = []
         self._without_checkpoint: dict[str, str] = {}  # the note, by solution
         for group in group_by_solution(with_protocol(found, protocol)):
-            if usable := [run for run in group if run.folder.checkpoint_paths() or not run.record.replayable]:
-                (study,) = select_runs(_live_study(usable, live_since) or usable)
+            studies = rank_studies(_live_study(group, live_since) or group)
+            record = studies[0][-1].record
+            # A smaller study of the same source may stand in for one with no checkpoint. Another source never does.
+            same_source = (each for each in studies if each[0].record.source_hash == record.source_hash)
+            if study := next(filter(None, (list(filter(_can_play, each)) for each in same_source)), None):
                 self._runs.append(median_run(study))
             else:
-                record = group[-1].record
                 cause = f": {record.error.message}" if record.error else " yet"
                 self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
                 self._without_checkpoint[record.solution] = self.notes[-1]
@@ -72,6 +76,8 @@ class Champions:
             raise BadSpec(f"{parts['name']} is not on the {track} track: write {others[0].track}/{parts['name']}.")
         if note := self._without_checkpoint.get(parts["name"]):
             raise BadSpec(f"{note.rstrip('.')}.")
+        if skipped := self.skipped(parts["name"]):
+            raise BadSpec(f"There is no champion of {wanted!r}: {skipped[0]}.")
         if not (names := [entrant.solution or "" for entrant in self.all()]):
             raise BadSpec(f"There is no champion of {wanted!r}. {self.describe_absence()}")
         raise BadSpec(f"There is no champion of {wanted!r} in {self.checkpoints}. {suggest(parts['name'], names)}")
@@ -82,6 +88,11 @@ class Champions:
         if any(other.track != first.track for other in others):
             raise BadSpec(f"Both tracks have {wanted}: write {' or '.join(f'{track}/{wanted}' for track in Track)}.")
         return first
+
+    def skipped(self, solution: str) -> list[str]:
+        """What is wrong with each run in that solution's folder that cannot be read."""
+        folder = self.checkpoints / solution.rpartition("/")[2]
+        return [problem for problem in self._skipped if problem.startswith(f"{folder}{os.sep}")]
 
     def describe_absence(self, track: Track | None = None) -> str:
         """Why `all` is empty, and what to do about it."""
@@ -141,6 +152,11 @@ def _refuse() -> Player:
     raise Unreadable("its model could not leave the solution's process, so it cannot be replayed")
 
 
+def _can_play(run: StoredRun) -> bool:
+    """A model that cannot be replayed takes a board too, to say so."""
+    return bool(run.folder.checkpoint_paths()) or not run.record.replayable
+
+
 def median_run(runs: Sequence[StoredRun]) -> StoredRun:
     """By score, and the lower of two middle ones. Until a run has finished, by validation score."""
     for status in (Status.FINISHED, Status.RUNNING, Status.FAILED):
@@ -156,7 +172,7 @@ def _merit(run: StoredRun) -> float:
 
 
 def _live_study(runs: Sequence[StoredRun], since: datetime | None) -> list[StoredRun]:
-    if since is None:
+    if since is None or not (runs := list(filter(_can_play, runs))):
         return []
     newest = max((run.record for run in runs), key=lambda record: record.started)
     is_live = not newest.ended or newest.ended >= since.isoformat()

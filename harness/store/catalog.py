@@ -1,38 +1,77 @@
 """The runs under a checkpoint folder, and which of them stand for each solution."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.store.errors import Damaged, Unreadable
-from harness.store.folder import RECORD, RunFolder
-from harness.store.record import Record, Status
+from harness.store.folder import HISTORY, RECORD, RunFolder
+from harness.store.record import HistoryRow, Record, Status
+from harness.store.submission import Submission, latest_by_source, read_submission
 from harness.tasks.registry import TASKS
+from harness.text.words import counted
 
 LARGEST_NUMBER = 1e18  # NaN is not below it either
+RETRAIN = "`snakeoff train` with --retry-failed trains it again"
 
 
 @dataclass(frozen=True)
 class StoredRun:
     folder: RunFolder
     record: Record
+    submitted: str | None = None  # when a command last asked for it, if that is known
+
+    @property
+    def last_asked(self) -> str:
+        return self.submitted or self.record.started
 
 
 def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
-    """The runs that can be read, and what is wrong with each of the others."""
+    """The runs that can be read, under the names that they are ranked by, and what is wrong with each of the others."""
     runs: list[StoredRun] = []
+    submissions: list[Submission] = []
     problems: list[Unreadable] = []
     for folder in map(RunFolder, sorted(checkpoints.glob("*/*/"))):
         try:
+            submission = read_submission(folder.path)
+        except Unreadable as problem:
+            submission = None
+            problems.append(problem)
+        submissions += [submission] if submission else []
+        try:
             # A record is written before any checkpoint, so a folder with neither is just starting, or is no run.
-            if folder.checkpoint_paths() or folder.has_record():
-                runs.append(StoredRun(folder, _checked(folder.read_record(), folder.path / RECORD)))
+            if folder.has_record() or folder.checkpoint_paths():
+                record = folder.read_record()
+                check_run(folder, record)
+                runs.append(StoredRun(folder, record, submission.submitted if submission else None))
         except Unreadable as problem:
             problems.append(problem)
         except OSError as error:
             problems.append(Unreadable(f"{folder.path} cannot be read: {error.strerror}"))
-    return runs, problems
+    latest = latest_by_source(submissions)
+    return [_named(run, latest.get(Submission.implied_by(run.record).key)) for run in runs], problems
+
+
+def _named(run: StoredRun, submission: Submission | None) -> StoredRun:
+    if submission is None or submission.solution == run.record.solution:
+        return run
+    return replace(run, record=replace(run.record, solution=submission.solution))
+
+
+def check_run(folder: RunFolder, record: Record) -> None:
+    """Raises `Unreadable`. It opens no checkpoint and parses only the history's end, so it is quick."""
+    _checked(record, folder.path / RECORD)
+    if record.status is not Status.FINISHED:
+        return
+    length, last_validated = folder.measure_history()
+    if length != record.generations:
+        cause = f"it has {counted(length, 'generation')}, and the run had {record.generations:,}"
+        raise Damaged(folder.path / HISTORY, f"{cause}; {RETRAIN}")
+    kept = max(folder.checkpoint_paths(), default=None)
+    if record.replayable and last_validated and kept != last_validated:
+        cause = "is missing" if (kept or 0) < last_validated else "is not its last"
+        raise Damaged(folder.path, f"its champion, the checkpoint of generation {last_validated}, {cause}; {RETRAIN}")
 
 
 def _checked(record: Record, path: Path) -> Record:
@@ -54,6 +93,22 @@ def _checked(record: Record, path: Path) -> Record:
     return record
 
 
+def read_milestones(run: StoredRun) -> tuple[HistoryRow, ...]:
+    """The generations at which we, or snake-ai, keep a checkpoint. Raises `Unreadable`."""
+    rows, best = [], -float("inf")
+    has_claims = run.record.ranked_track.spec.plays_own_games
+    for row in run.folder.read_history():
+        is_best_claim = has_claims and row.training_score is not None and row.training_score > best
+        if is_best_claim:
+            best = row.training_score or 0.0
+        if is_best_claim or row.validation_score is not None:
+            rows.append(row)
+    plotted = (value for row in rows for value in (row.generation, row.games, row.training_score, row.validation_score))
+    if not all(abs(value or 0) < LARGEST_NUMBER for value in plotted):
+        raise Damaged(run.folder.path / HISTORY, "it holds a score or a count that cannot be")
+    return tuple(rows)
+
+
 def group_by_solution(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
     """One group for each solution, track and task, in order of seed."""
     groups = defaultdict(list)
@@ -71,19 +126,28 @@ def with_protocol(runs: list[StoredRun], name: str | None) -> list[StoredRun]:
 
 
 def select_runs(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
-    """For each solution and task: the runs of the protocol under which it played most games, and its newest source.
+    """For each solution and task: the runs of the protocol with most games, and of the source last asked for under it.
 
     So a quick look never hides a night's study.
     """
-    selected = []
-    for group in group_by_solution(runs):
-        by_protocol = defaultdict(list)
-        for run in group:
-            by_protocol[run.record.protocol.name, run.record.task_version].append(run)
-        chosen = max(by_protocol.values(), key=_effort)
-        newest = max(chosen, key=lambda run: run.record.started).record.source_hash
-        selected.append(_one_a_seed([run for run in chosen if run.record.source_hash == newest]))
-    return selected
+    return [rank_studies(group)[0] for group in group_by_solution(runs)]
+
+
+def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
+    """One solution's runs on one task: for each protocol, most games first, those of the source last asked for."""
+    current = max(runs, key=lambda run: run.last_asked).record.source_hash
+    by_protocol: dict[tuple[str, int], dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        by_protocol[run.record.protocol.name, run.record.task_version][run.record.source_hash].append(run)
+    studies = []
+    for by_source in by_protocol.values():
+        distinct = {source: _one_a_seed(those) for source, those in by_source.items()}
+        # A slip that only ever failed is forgotten once another source is asked for, under whichever protocol.
+        standing = [s for s, those in distinct.items() if s == current or any(not run.record.error for run in those)]
+        if standing:
+            last = max(standing, key=lambda source: max(run.last_asked for run in by_source[source]))
+            studies.append((_effort([run for those in distinct.values() for run in those]), distinct[last]))
+    return [study for _, study in sorted(studies, key=lambda pair: pair[0], reverse=True)]
 
 
 def _one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:

@@ -61,6 +61,12 @@ class RunFolder:
     def read_history(self) -> list[HistoryRow]:
         return [self._parse(HISTORY, _ROW, line) for line in self._history_lines()]
 
+    def measure_history(self) -> tuple[int, int | None]:
+        """Its length, and the last generation that has a validation score, without parsing the rows before that."""
+        lines = self._history_lines()
+        rows = (self._parse(HISTORY, _ROW, line) for line in reversed(lines))
+        return len(lines), next((row.generation for row in rows if row.validation_score is not None), None)
+
     def append_history(self, row: HistoryRow) -> None:
         self._files.append(HISTORY, _history_line(row))
 
