@@ -135,6 +135,8 @@ class PlaySession:
             champions = Champions(options.checkpoints, self._series.task, options.protocol, options.solutions_dirs)
             entrant = on_terms(find_entrant(self._name, champions), self._terms)
             if entrant.folder:
+                for problem in champions.skipped(entrant.solution or ""):
+                    self._say(f"Skipped: {problem}")
                 self._say(f"{entrant.name} plays generation {entrant.generation} of {entrant.folder}")
             self._play(entrant)
         except (BadSpec, CannotPlay) as error:

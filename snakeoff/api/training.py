@@ -15,6 +15,7 @@ from harness.scheduling.events import Event, Progress
 from harness.scheduling.local import LocalPool, usable_cores
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study, plan_jobs
+from harness.scheduling.submitting import submit
 from harness.solutions.finding import NotFound, find_solutions
 from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
@@ -175,7 +176,7 @@ def run_study(options: StudyOptions) -> StudyResult:
     if (count := len(sources) * len(seeds)) > MOST_JOBS:
         raise BadArgument(f"That is {count:,} runs, and a study has up to {MOST_JOBS:,}. Go on with a later --seed.")
     jobs = plan_jobs(sources, options.protocol, seeds, options.limits, options.exact_rewards)
-    checkpoints.mkdir(parents=True, exist_ok=True)
+    jobs = submit(jobs, checkpoints)
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
         pool = options.open_pool()
