@@ -29,7 +29,7 @@ class Job:
     @property
     def label(self) -> str:
         task = f" on {self.protocol.task}" if self.protocol.suite else ""
-        return f"{self.source.expected_track}/{self.source.name}{task} seed {self.seed}"
+        return f"{self.source.expected_track}/{self.source.ranked_name}{task} seed {self.seed}"
 
     def path_in(self, checkpoints: Path) -> Path:
         return run_path(checkpoints, self.source, self.protocol, self.seed, self.secret)

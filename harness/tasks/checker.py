@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from harness.game.batch import Batch, Position
 from harness.game.rules import LARGEST_SIDE, NO_LIMIT, Rules
 from harness.tasks.private import TaskFailed, TaskFile, private_task, run_source, source_path, view_of
-from harness.text.decoding import decode
+from harness.text.decoding import to_text
 from harness.text.words import shorten, suggest
 
 MOST_INPUTS, LONGEST_GAME = 1000, 100_000
@@ -30,7 +30,7 @@ class BadTask(ValueError):
 def read_task_file(path: Path) -> TaskFile:
     """Runs the file. Raises `BadTask`."""
     try:
-        source = decode(path.read_bytes())[0]
+        source = to_text(path.read_bytes())
     except OSError as error:
         raise BadTask(f"{path} cannot be read: {error.strerror}") from None
     with _errors_at_their_line(path):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from harness.tasks.private import name_with_hash
 from harness.tasks.registry import get_task
-from harness.text.decoding import decode
+from harness.text.decoding import to_text
 from harness.text.words import shorten, suggest
 from harness.tracks import Track
 
@@ -48,7 +48,7 @@ def get_suite(name: str) -> Suite:
         raise ValueError(f"there is no suite {name!r}; the suites are: {', '.join(SUITES)}, or a FILE.toml")
     path = Path(name).expanduser()
     try:
-        return _read(path, tomllib.loads(decode(path.read_bytes())[0]))
+        return _read(path, tomllib.loads(to_text(path.read_bytes())))
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror}") from None
     except ValueError as error:
