@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from arena.replay import FORMAT, SCHEMA, Replay
 from arena.snakebench_replay import from_snakebench
 from harness.store.errors import Damaged, Unreadable, check_format
-from harness.text.decoding import to_text
+from harness.text.decoding import decode
 from harness.text.words import shorten
 
 _SNAKEBENCH_SUMMARIES = ("stats.json", "stats_simple.json", "game_index.json")
@@ -19,7 +19,7 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 def read_replay(path: Path) -> Replay:
     """Raises `Unreadable`."""
     try:
-        text = to_text(path.read_bytes())
+        text = decode(path.read_bytes())[0]
         document = json.loads(text)
         if "\\ud" in text.lower():  # JSON can spell half a character, which nothing can show or write
             document = json.loads(_HALF_A_CHARACTER.sub("\ufffd", json.dumps(document, ensure_ascii=False)))

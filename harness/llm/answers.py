@@ -4,17 +4,17 @@ import re
 
 from harness.llm.chat import Message
 from harness.llm.response import Reply
-from harness.solutions.paste.characters import plain_line_ends
 from harness.solutions.paste.recovery import recover_code
 from harness.solutions.paste.replies import without_thinking
 from harness.solutions.provenance import Attempt
+from harness.text.decoding import decode
 
 _CUT_OFF = "the reply was cut off at the token limit"
 
 
 def code_in(content: str) -> bytes:
     """Empty if the reply has none."""
-    code, _ = recover_code(plain_line_ends(content))
+    code, _ = recover_code(decode(content.encode())[0])
     if not code.strip():
         return b""
     return re.sub(r"(?<!\n)\n{4,}+(?=def |class |@|import |from )", "\n\n\n", code.strip("\n").rstrip() + "\n").encode()
