@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from harness.players.planners.stored import read_stored
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.referee.job import Job
@@ -16,6 +17,8 @@ from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import GameSummary, HistoryRow, Status
+from harness.tasks.registry import get_task
+from harness.tasks.suites import BLIND
 from harness.tracks import Track
 from harness.wire.failure import Failure
 
@@ -63,21 +66,26 @@ def write_run(
     games_each=1280,
     fails=None,
     running=False,
+    protocol=None,
     **fields,
 ):
     """A run whose curve rises to about `score`. `training` gives the checkpoints' training scores, one in ten."""
     random = np.random.default_rng([seed, *name.encode()])
-    protocol = Protocol(task, generations).on_track(Track(track))
+    protocol = protocol or Protocol(task, generations).on_track(Track(track))
+    task = protocol.task
     job = Job(Source(name, f"{name}.py", {f"{name}.py": source.encode()}, "solutions", Track(track)), protocol, seed)
     folder = RunFolder(job.path_in(checkpoints))
     rise = 1 - np.exp(-np.arange(1, generations + 1) / generations * (3 + len(name) % 7))
     curve = np.maximum(score * rise / rise[-1] + random.normal(0, 0.02 * score, generations), 0)
     claims = np.repeat(training, 10) if training else curve + random.normal(4, 0.8, generations) * rise
+    steps_each = games_each * (40 + 5 * score)
+    if protocol.max_steps and games_each:
+        steps_each = protocol.max_steps * random.uniform(0.96, 1) / generations
     rows = [
         HistoryRow(
             generation=number,
             games=number * games_each,
-            steps=int(number * games_each * (40 + 5 * score)),
+            steps=int(number * steps_each),
             solution_seconds=number * 0.01 * len(name),
             harness_seconds=number * games_each * 1e-4,
             training_score=float(claims[number - 1]),
@@ -113,6 +121,25 @@ def write_run(
     folder.write_record(record)
     folder.write_checkpoint(Checkpoint(food_seeker(), task, generations, last.training_score, last.validation_score))
     return StoredRun(folder, record)
+
+
+def food_for(*shares):
+    """On each task of `blind`, that percentage of the planner's food. One share stands for all."""
+    planner = [read_stored("search", get_task(task)).score for task in BLIND.id.tasks]
+    return (np.multiply(shares, planner) / 100).tolist()
+
+
+def write_suite(checkpoints, name, seed, scores, *, suite=BLIND, track="ga", on=None, **options):
+    """One seed. `scores` has one for each task, or None for no run. `on` has more options for some tasks.
+
+    Only the champion on `classic` can play, so a report compiles no other task's kernel.
+    """
+    protocols = Protocol().in_suite(suite, Track(track))
+    return [
+        write_run(checkpoints, name, seed, score, track=track, protocol=each, **options | (on or {}).get(each.task, {}))
+        for each, score in zip(protocols, scores, strict=True)
+        if score is not None
+    ]
 
 
 def write_runs(checkpoints, scores, **options):

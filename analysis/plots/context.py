@@ -1,15 +1,17 @@
-"""What every plot of one leaderboard shares."""
+"""What every plot of one ranking shares."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 from analysis.colours import Colours, baseline_colour
 from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
 from analysis.ranking import notes
-from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Leaderboard, Row
+from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Ranking, Row
 from harness.text.words import counted
-from harness.tracks import Track
+
+B = TypeVar("B", bound=Ranking, covariant=True)
 
 BASELINE_DASHES = (0, (4, 3))
 
@@ -17,8 +19,8 @@ _FARTHEST_BASELINE = 2.5  # times the best solution's score; a higher one would 
 
 
 @dataclass(frozen=True)
-class PlotContext:
-    board: Leaderboard
+class PlotContext(Generic[B]):
+    board: B
     colours: Colours
 
     @property
@@ -42,10 +44,6 @@ class PlotContext:
         return near, " Grey dashes are baselines' scores" + (f"; above the plot: {far}." if far else ".")
 
     @property
-    def most_food(self) -> int:
-        return self.board.task.width * self.board.task.height
-
-    @property
     def has_intervals(self) -> bool:
         return any(row.standing.ci_low is not None for row in self.solutions)
 
@@ -56,13 +54,6 @@ class PlotContext:
     def sheet(self, title: str, caption: str, height: float, width: float = WIDTH) -> Sheet:
         return Sheet(title, caption, self._footnote(), height, width)
 
-    def task_and_protocol(self) -> str:
-        board, protocols = self.board, ", ".join(notes.protocols(self.board))
-        task = f"Snake on {board.task.width} x {board.task.height} cells, task {board.task.name}."
-        if notes.mixes_protocols(board):
-            return f"{task} Mixed protocols: {protocols}."
-        return f"{task} Protocol {protocols}: {_meaning(board)}."
-
     def _footnote(self) -> str:
         """A plot travels without its report, so it carries its own warnings."""
         board = self.board
@@ -70,28 +61,17 @@ class PlotContext:
         fewest = f"{min(runs)} to " if len(set(runs)) > 1 else ""
         failed = sum(row.standing.failed for row in self.solutions)
         sentences = [
-            self.task_and_protocol(),
-            f"{fewest}{counted(max(runs), 'run')} a solution." if runs else "",
+            notes.describe_setting(board),
+            f"{fewest}{counted(max(runs), board.unit)} a solution." if runs else "",
             f"Of all the runs, {failed:,} failed, and a failed run scores 0." if failed else "",
-            "With one run there is no interval, and the order is tentative." if notes.is_tentative(board) else "",
+            f"With one {board.unit} there is no interval, and the order is tentative."
+            if notes.is_tentative(board)
+            else "",
             f"The best {MOST_SHOWN} of {len(board.solutions):,} solutions."
             if len(board.solutions) > MOST_SHOWN
             else "",
         ]
         return " ".join(filter(None, sentences))
-
-
-def _meaning(board: Leaderboard) -> str:
-    """Of the board's one protocol, for a reader who has not seen the flags."""
-    if board.solutions[0].entry.imported:
-        return "trained by snake-ai"
-    protocols = {row.entry.track: row.entry.results[0].record.protocol for row in board.solutions}
-    protocol = max(protocols.values(), key=lambda each: len(each.name.removeprefix("default")))  # a GA's may say less
-    limits = [counted(n, noun) for n, noun in ((protocol.generations, "generation"), (protocol.max_games, "game")) if n]
-    if limits:
-        return f"at most {' and '.join(limits)}"
-    generations = counted(board.task.default_generations, "generation")
-    return "; ".join(track.spec.default_budget.format(generations=generations) for track in Track if track in protocols)
 
 
 def with_score(baseline: Row) -> str:

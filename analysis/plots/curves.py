@@ -1,7 +1,8 @@
 """Learning curves: together while they can be told apart, and a small panel each beyond that."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,15 +19,16 @@ from analysis.plots.context import (
 from analysis.plots.labels import spread
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
 from analysis.ranking import stats
-from analysis.ranking.entries import Result
+from analysis.ranking.entries import Entry, Result
 from analysis.ranking.leaderboard import Row
-from analysis.ranking.measures import curve_of
+from analysis.ranking.measures import Curve, curve_of
 from analysis.ranking.stats import Floats
 from harness.game.seeds import GRADED_GAMES
 from harness.tracks import Track
 
 MOST_TOGETHER = 14
 FEWEST_FOR_INTERVALS = 5  # with fewer runs, intervals are several times as wide as the runs are apart
+ROOM_FOR_ZERO = 3  # a log axis starts this many times below its least value, and 0 is drawn on that edge
 
 _LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 3.9
 _PANELS_WIDTH = 9.0
@@ -47,17 +49,25 @@ class MeanCurve:
 
 def by_generation(context: PlotContext) -> Sheet | None:
     caption = f"Each checkpoint's mean food on {GRADED_GAMES:,} validation games."
-    return _curves(context, "Learning curves", caption, "validation_score", by_games=False)
+    return _curves(context, "Learning curves", caption, "validation_score", "generation")
 
 
 def by_games(context: PlotContext) -> Sheet | None:
     caption = "Validation scores at equal cost."
-    return _curves(context, "Learning curves, by games played", caption, "validation_score", by_games=True)
+    return _curves(context, "Learning curves, by games played", caption, "validation_score", "games")
+
+
+def by_steps(context: PlotContext) -> Sheet | None:
+    """Only where steps are the budget."""
+    if not any(row.entry.results[0].record.protocol.max_steps for row in context.solutions):
+        return None
+    caption = "Validation scores at equal cost."
+    return _curves(context, "Learning curves, by steps played", caption, "validation_score", "steps")
 
 
 def by_training_score(context: PlotContext) -> Sheet | None:
     caption = "What each checkpoint got or claimed in training."
-    return _curves(context, "Training scores", caption, "training_score", by_games=False)
+    return _curves(context, "Training scores", caption, "training_score", "generation")
 
 
 def imported_training_scores(context: PlotContext) -> Sheet | None:
@@ -65,60 +75,88 @@ def imported_training_scores(context: PlotContext) -> Sheet | None:
     return by_training_score(context) if any(row.entry.imported for row in context.solutions) else None
 
 
-def mean_curve(row: Row, score: str, by_games: bool, has_intervals: bool) -> MeanCurve | None:
-    """Each run is interpolated to the checkpoints that it lacks. The band is an interval, or else the runs' range."""
-    results = _drawn_runs(row, score)
-    if not results:
+def mean_curve(row: Row, score: str, by: str, has_intervals: bool, part: Entry | None = None) -> MeanCurve | None:
+    """By `generation`, `games` or `steps`, of the row's entry or of its `part` on one task.
+
+    Each run is interpolated to the checkpoints that it lacks. The band is an interval, or else the runs' range.
+    """
+    results = _drawn_runs(part or row.entry, score)
+    if not results or (row.entry.imported and by != "generation"):  # its games and steps are unknown
         return None
-    curves = [np.array(curve_of(result, score)).T for result in results]
-    generations = np.unique(np.concatenate([curve[0] for curve in curves]))
-    values = np.array([_at(generations, curve) for curve in curves]).clip(-1e9, 1e9)
+    curves = [np.array(_by_steps(result) if by == "steps" else curve_of(result, score)).T for result in results]
+    x = np.unique(np.concatenate([curve[0] for curve in curves]))
+    # Under a step budget no two runs start or end alike, so the mean would jump as each came in or dropped out.
+    if holds := all(result.record.protocol.max_steps and result.record.score is not None for result in results):
+        x = x[x >= max(curve[0, 0] for curve in curves)]
+    values = np.array([_at(x, curve, holds) for curve in curves]).clip(-1e9, 1e9)
     runs = np.count_nonzero(~np.isnan(values), axis=0)
     mean, low, high = np.nanmean(values, axis=0), np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     low[runs < 2] = high[runs < 2] = np.nan
     if has_intervals and (several := runs > 1).any():
         margin = stats.margin(np.nanstd(values[:, several], axis=0, ddof=1), runs[several])
         low[several], high[several] = mean[several] - margin, mean[several] + margin
-    x = generations
-    if by_games:
+    if by == "games":
         played = (np.array([(each.generation, each.games) for each in result.milestones]).T for result in results)
-        x = np.nanmean([_at(generations, each) for each in played], axis=0)
-    kept = x > 0  # games are not counted for an imported run, or for a trainer with a simulator of its own
-    return MeanCurve(row, x[kept], mean[kept], low[kept], high[kept]) if kept.any() else None
+        x = np.nanmean([_at(x, each, holds) for each in played], axis=0)
+    kept = np.append(x[1:] != x[:-1], True)  # of checkpoints with no game between them, the last
+    return MeanCurve(row, x[kept], mean[kept], low[kept], high[kept])
 
 
-def _drawn_runs(row: Row, score: str) -> list[Result]:
+def have_intervals(entries: Iterable[Entry], score: str) -> bool:
+    return not any(1 < len(_drawn_runs(entry, score)) < FEWEST_FOR_INTERVALS for entry in entries)
+
+
+def describe_bands(curves: Iterable[MeanCurve], has_intervals: bool) -> str:
+    if all(np.isnan(curve.high).all() for curve in curves):
+        return ""
+    meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
+    return f" Lines are means over finished runs; bands {meaning}."
+
+
+def _drawn_runs(entry: Entry, score: str) -> list[Result]:
     """The finished ones, or else the others."""
-    return [result for result in row.entry.finished or row.entry.results if curve_of(result, score)]
+    return [result for result in entry.finished or entry.results if curve_of(result, score)]
 
 
-def _at(generations: Floats, curve: Floats) -> Floats:
-    """NaN outside the curve, whose first row is its generations."""
-    return np.interp(generations, curve[0], curve[1], left=np.nan, right=np.nan)
+def _by_steps(result: Result) -> Curve:
+    """Of validation scores. A trainer may have one checkpoint in all, so its first model is a point too."""
+    first, start = result.milestones[0], result.record.first_validation_score
+    curve = [(row.steps, row.validation_score) for row in result.milestones if row.validation_score is not None]
+    is_missing = first.generation == 1 and first.validation_score is None
+    return [(first.steps, start), *curve] if is_missing and start is not None else curve
 
 
-def _curves(context: PlotContext, title: str, caption: str, score: str, by_games: bool) -> Sheet | None:
-    has_intervals = not any(1 < len(_drawn_runs(row, score)) < FEWEST_FOR_INTERVALS for row in context.solutions)
-    curves = [curve for row in context.solutions if (curve := mean_curve(row, score, by_games, has_intervals))]
+def _at(x: Floats, curve: Floats, holds: bool) -> Floats:
+    """The curve's first row is its own x. Outside that it is NaN, unless it `holds` its last value."""
+    return np.interp(x, curve[0], curve[1], left=np.nan, right=None if holds else np.nan)
+
+
+def _curves(context: PlotContext, title: str, caption: str, score: str, by: str) -> Sheet | None:
+    has_intervals = have_intervals((row.entry for row in context.solutions), score)
+    curves = [curve for row in context.solutions if (curve := mean_curve(row, score, by, has_intervals))]
     if not curves:
         return None
     best = max(1, *(curve.mean.max() for curve in curves))
     baselines, about_baselines = context.baselines_beside(best)
-    best = min(max([best, *(row.standing.score or 0 for row in baselines)]), context.most_food)
+    best = min(max([best, *(row.standing.score or 0 for row in baselines)]), context.board.most_food)
     bands = max(np.nan_to_num(curve.high).max() for curve in curves)
-    first, last = min(curve.x[0] for curve in curves), max(curve.x[-1] for curve in curves)
-    is_log = by_games and last > 8 * min(curve.x[-1] for curve in curves)
-    frame = _Frame(
-        (first / 1.2 if is_log else 0, last),
+    played = [curve.x[curve.x > 0] for curve in curves if curve.x[-1] > 0] or [np.ones(1)]
+    first, last = min(x[0] for x in played), max(x[-1] for x in played)
+    is_log = by != "generation" and last > 8 * min(x[-1] for x in played)
+    has_zero = any(curve.x[0] <= 0 for curve in curves)
+    left = first / (ROOM_FOR_ZERO if has_zero else 1.2) if is_log else 0
+    curves = [replace(curve, x=np.maximum(curve.x, left)) for curve in curves]
+    frame = Frame(
+        (left, last),
         max(1.08 * best, min(bands, 1.25 * best)),
         is_log,
-        ("Games played" if by_games else _generation_label(curves)) + (" (log scale)" if is_log else ""),
+        (_generation_label(curves) if by == "generation" else f"{by.capitalize()} played")
+        + (" (log scale)" if is_log else ""),
         f"{score.replace('_', ' ').capitalize()} (mean food)",
         baselines,
     )
-    if any(not np.isnan(curve.high).all() for curve in curves):
-        meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
-        caption += f" Lines are means over finished runs; bands {meaning}."
+    caption += describe_bands(curves, has_intervals)
+    caption += " A dot on the left edge had played no game." if has_zero else ""
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
     return draw(context, title, caption + about_baselines, curves, frame)
 
@@ -133,7 +171,7 @@ def _generation_label(curves: list[MeanCurve]) -> str:
 
 
 @dataclass(frozen=True)
-class _Frame:
+class Frame:
     x_range: tuple[float, float]
     top: float
     is_log: bool
@@ -163,7 +201,7 @@ def _amount(value: float) -> str:
     return f"{value / size:g}{letter}"
 
 
-def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float, dashed: bool = False) -> None:
+def draw_curve(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float, dashed: bool = False) -> None:
     if len(curve.x) == 1:
         axes.vlines(curve.x, curve.low, curve.high, color=colour, alpha=2 * alpha, linewidth=5)
     elif not np.isnan(curve.high).all():
@@ -181,7 +219,7 @@ def _draw(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float,
     )
 
 
-def _together(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+def _together(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: Frame) -> Sheet:
     baselines = frame.baselines
     names = distinct_labels([curve.row for curve in curves], 2.1)
     labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [*map(with_score, baselines)]
@@ -194,7 +232,7 @@ def _together(context: PlotContext, title: str, caption: str, curves: list[MeanC
     colours = [context.colour(curve.row) for curve in curves]
     for curve, colour in zip(curves[::-1], colours[::-1], strict=True):
         dashed = curve.row.entry.imported and colours.count(colour) > 1  # it has the colour of its own retraining
-        _draw(axes, curve, colour, 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])), dashed)
+        draw_curve(axes, curve, colour, 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])), dashed)
     for row in distinct_levels(baselines):
         axes.axhline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
     ends = [(curve.x[-1], curve.mean[-1]) for curve in curves]
@@ -214,7 +252,7 @@ def _together(context: PlotContext, title: str, caption: str, curves: list[MeanC
     return sheet
 
 
-def _in_panels(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: _Frame) -> Sheet:
+def _in_panels(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: Frame) -> Sheet:
     columns = 4 if len(curves) <= 24 else 5
     lines = math.ceil(len(curves) / columns)
     across, down = (_PANELS_WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
@@ -235,7 +273,7 @@ def _in_panels(context: PlotContext, title: str, caption: str, curves: list[Mean
         scores = [row.standing.score or 0 for row in distinct_levels(frame.baselines)]
         axes.hlines(scores, *frame.x_range, color=FAINT, linestyles=BASELINE_DASHES, linewidth=0.7)
         axes.plot(curves[0].x, curves[0].mean, color=INK, alpha=0.45, linewidth=0.6)
-        _draw(axes, curve, context.colour(curve.row), 1.4, 0.22)
+        draw_curve(axes, curve, context.colour(curve.row), 1.4, 0.22)
         rank = f"{curve.row.standing.rank}  " if curve.row.standing.rank else ""
         room = across - 0.1 - widest([rank + curve.remark], SMALL - 0.5)
         name = rank + fitted_label(curve.row, room, SMALL - 0.5) + curve.remark

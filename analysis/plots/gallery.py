@@ -6,17 +6,21 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from analysis.plots import curves, rows, scatter
+from analysis.plots import curves, rows, scatter, suite
 from analysis.plots.context import PlotContext
 from analysis.plots.models import models
 from analysis.plots.pairwise import pairwise
 from analysis.plots.sheet import Sheet, house_style
+from analysis.ranking.suite import SuiteBoard
 
-PLOTS: dict[str, Callable[[PlotContext], Sheet | None]] = {
+Plots = dict[str, Callable[[PlotContext], Sheet | None]]
+
+PLOTS: Plots = {
     "models": models,
     "ranking": rows.ranking,
     "learning_curves": curves.by_generation,
     "learning_curves_by_games": curves.by_games,
+    "learning_curves_by_steps": curves.by_steps,
     "training_curves": curves.imported_training_scores,
     "training_score": scatter.training_against_score,
     "pairwise": pairwise,
@@ -25,6 +29,13 @@ PLOTS: dict[str, Callable[[PlotContext], Sheet | None]] = {
     "compute_seconds": scatter.against_seconds,
     "compute_steps": scatter.against_steps,
     "lines_of_code": scatter.against_code,
+}
+SUITE_PLOTS: Plots = {
+    "tasks": suite.by_task,
+    "models": models,
+    "ranking": rows.ranking,
+    "learning_curves": suite.curves_by_task,
+    "pairwise": pairwise,
 }
 
 
@@ -38,7 +49,7 @@ class Picture:
 
 
 def draw_all(context: PlotContext) -> Iterator[Picture]:
-    for name, plot in PLOTS.items():
+    for name, plot in (SUITE_PLOTS if isinstance(context.board, SuiteBoard) else PLOTS).items():
         with house_style():
             sheet = plot(context)
             picture = sheet and Picture(name, sheet.title, sheet.caption, sheet.png(), sheet.svg())
@@ -48,10 +59,11 @@ def draw_all(context: PlotContext) -> Iterator[Picture]:
 
 def comparison_png(context: PlotContext) -> bytes:
     """What stands in for snake-ai's one picture: the ranking, its training curves, and score against code."""
+    plots = [curves.by_training_score, scatter.against_code]
+    if isinstance(context.board, SuiteBoard):
+        plots = [suite.by_task, suite.curves_by_task]
     with house_style():
-        sheets = [
-            sheet for plot in (rows.ranking, curves.by_training_score, scatter.against_code) if (sheet := plot(context))
-        ]
+        sheets = [sheet for plot in (rows.ranking, *plots) if (sheet := plot(context))]
         sheets = sheets or [context.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
         parts = [Image.open(io.BytesIO(sheet.png())) for sheet in sheets]
     size = max(part.width for part in parts), sum(part.height for part in parts)

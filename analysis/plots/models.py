@@ -9,6 +9,7 @@ from analysis.plots.rows import BELOW, LEGEND, legend, right_column, score_texts
 from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
 from analysis.ranking.leaderboard import MOST_SHOWN
 from analysis.ranking.models import ModelRow, rank_models
+from analysis.ranking.notes import describe_setting
 
 _ROW_HEIGHT, _BASELINE_NAMES = 0.48, 0.2
 
@@ -22,14 +23,15 @@ def models(context: PlotContext) -> Sheet | None:
     caption = "The score of each sample that a model wrote, with the mean over its samples and its 95% interval."
     height, left = _ROW_HEIGHT * len(rows) + _BASELINE_NAMES, EDGE + widest(labels) + 0.15
     footnote = (
-        f"{context.task_and_protocol()} A sample's score is the mean over its runs. One sample gives no interval."
+        f"{describe_setting(context.board)} A sample's score is the mean over its {context.board.unit}s. "
+        "One sample gives no interval."
     )
-    footnote += f" The best {MOST_SHOWN} of {len(ranked):,} models." * (len(ranked) > MOST_SHOWN)
+    footnote += f" The best {MOST_SHOWN} of {len(ranked):,} models." if len(ranked) > MOST_SHOWN else ""
     sheet = Sheet("Models", caption, footnote, BELOW + height + LEGEND)
     width = WIDTH - EDGE - left - widest(values) - 0.15
     axes = sheet.axes(left, BELOW, width, height)
     top = -0.5 - _BASELINE_NAMES / _ROW_HEIGHT
-    axes.set(ylim=(len(rows) - 0.5, top), yticks=[], xlabel="Score (mean food)")
+    axes.set(ylim=(len(rows) - 0.5, top), yticks=[], xlabel=context.board.score_label)
     axes.spines["left"].set_visible(False)
     axes.spines["bottom"].set_color(FAINT)
     axes.grid(axis="x")

@@ -29,9 +29,9 @@ def pairwise(context: PlotContext) -> Sheet | None:
             (WIDTH - EDGE - left) / count, 0.43 if has_numbers else 0.165, float(np.interp(count, [3, 10], [0.8, 0.55]))
         )
     )
-    side = cell * count
+    side, unit = cell * count, context.board.unit
     caption = (
-        "Row against column, by rank. The colour is how often a run of the row beats a run of the column"
+        f"Row against column, by rank. The colour is how often a {unit} of the row beats a {unit} of the column"
         + (", and the number is the difference in score. Bold with a star" if has_numbers else ". A dot")
         + f": told apart by {describe_test(context.board)}."
     )

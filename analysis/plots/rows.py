@@ -12,7 +12,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, fitted_label
 from analysis.plots.sheet import EDGE, FAINT, INK, MUTED, POINTS, SMALL, WIDTH, Sheet, widest
 from analysis.ranking.leaderboard import Row, Verdict
-from analysis.ranking.notes import WHY_UNCLEAR, describe_test
+from analysis.ranking.notes import describe_test, why_unclear
+from analysis.ranking.suite import REFERENCE, SuiteBoard
+from analysis.ranking.untrained import NOT_TRAINED
 from harness.game.rules import Ending
 from harness.game.seeds import GRADED_GAMES
 from harness.text.tables import number
@@ -30,18 +32,22 @@ BELOW, LEGEND = 0.5, 0.32
 
 
 def ranking(context: PlotContext) -> Sheet | None:
-    rows = [row for row in context.rows if row.standing.score is not None]
+    board, rows = context.board, [row for row in context.rows if row.standing.score is not None]
     if not context.board.contenders:
         return None
     values = score_texts([(row.standing.score, row.standing.ci_high) for row in rows])
     caption = f"Mean food of each run's champion on {GRADED_GAMES:,} held-out games"
-    caption += ", with the mean over runs and its 95% interval." if context.has_intervals else "."
+    if isinstance(board, SuiteBoard):
+        caption = f"Each seed's mean over the tasks of its held-out food, in percent of the {REFERENCE} planner's"
+    caption += f", with the mean over {board.unit}s and its 95% interval." if context.has_intervals else "."
     best = max(score for row in rows for score in row.entry.scores or [0])
     near, _ = context.baselines_beside(best)
     far = [row for row in context.baselines if row not in near]
-    caption += " An arrow is a baseline beyond the axis." * bool(far)
+    caption += " An arrow is a baseline beyond the axis." if far else ""
+    if any(row.standing.untrained_runs for row in rows):
+        caption += f" {NOT_TRAINED.capitalize()}: a run played no game, or started near its final score."
     if unclear := any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows):
-        caption += f" Shaded rows need not be equal: {WHY_UNCLEAR} ({describe_test(context.board)})."
+        caption += f" Shaded rows need not be equal: {why_unclear(board)} ({describe_test(context.board)})."
     sheet, axes = _row_sheet(context, rows, "Ranking", caption, widest(values) + 0.15)
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
@@ -56,16 +62,17 @@ def ranking(context: PlotContext) -> Sheet | None:
     for row in distinct_levels(near):
         axes.axvline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
     right_column(axes, values)
-    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel="Score (mean food)")
+    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=board.score_label)
     axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     leader = context.board.contenders[0].label
     leader = leader if widest([leader]) < 1.05 else "the leader"  # its name is clearer, with a baseline above it
     keys = [
         (
             Line2D([], [], color=MUTED, marker="o", markersize=3.5 if context.has_intervals else 6, linestyle=""),
-            "a run",
+            f"a {board.unit}",
         ),
-        any(row.standing.failed for row in rows) and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
+        any(any(row.entry.failures) for row in rows)
+        and (Line2D([], [], color=INK, marker="x", linestyle=""), "failed: 0"),
         context.has_intervals
         and (Line2D([], [], color=MUTED, marker="o", markersize=6, linewidth=2), "mean and interval"),
         (Line2D([], [], color=MUTED, marker="D", markersize=5, linestyle=""), "a baseline"),
@@ -88,7 +95,7 @@ def _draw_standing(axes: Axes, y: int, row: Row, colour: str) -> None:
     heights = np.full(len(scores), float(y))
     if len(scores) > 1:
         heights[np.argsort(scores)] += np.resize([-0.24, 0.24, -0.36, 0.36], len(scores))
-    failed = np.array([result.failed for result in row.entry.results if result.counted_score is not None])
+    failed = np.array(row.entry.failures)
     axes.plot(np.array(scores)[~failed], heights[~failed], "o", color=colour, markersize=3.6, alpha=0.65, mew=0)
     if failed.any():
         axes.plot(np.zeros(failed.sum()), heights[failed], "x", color=INK, markersize=4.5, zorder=5)

@@ -15,7 +15,7 @@ from analysis.plots.context import (
     fitted_label,
     with_score,
 )
-from analysis.plots.curves import MOST_TOGETHER, tick_amounts
+from analysis.plots.curves import MOST_TOGETHER, ROOM_FOR_ZERO, tick_amounts
 from analysis.plots.labels import scatter_labels, spread
 from analysis.plots.sheet import EDGE, MUTED, POINTS, SMALL, WIDTH, Sheet, text_width, widest
 from analysis.ranking.leaderboard import Row
@@ -33,7 +33,7 @@ def training_against_score(context: PlotContext) -> Sheet | None:
         return None
     claims = [row.standing.training_score or 0 for row in rows]
     # No board holds more than `most_food`, and one absurd claim must not flatten the others.
-    xs, ys = np.clip(claims, 0, context.most_food), [row.standing.finished_score or 0 for row in rows]
+    xs, ys = np.clip(claims, 0, context.board.most_food), [row.standing.finished_score or 0 for row in rows]
     has_room = len(rows) <= MOST_TOGETHER
     caption = (
         "What a champion got or claimed in training, against what it earned on held-out games. The drop from the "
@@ -42,7 +42,7 @@ def training_against_score(context: PlotContext) -> Sheet | None:
     sheet, axes = _scatter_sheet(context, rows, "Training score against score", caption)
     runs = [(row, result.record) for row in rows for result in row.entry.finished]
     runs = [(row, run) for row, run in runs if run.training_score is not None and run.score is not None]
-    spots = np.array([(run.training_score, run.score) for _, run in runs]).clip(0, context.most_food)
+    spots = np.array([(run.training_score, run.score) for _, run in runs]).clip(0, context.board.most_food)
     if has_room:
         axes.scatter(spots[:, 0], spots[:, 1], 9, [context.colour(row) for row, _ in runs], alpha=0.45, linewidths=0)
         axes.vlines(xs, ys, xs, [context.colour(row) for row in rows], linewidth=0.9, alpha=0.6, linestyles=(0, (1, 2)))
@@ -82,19 +82,23 @@ def against_code(context: PlotContext) -> Sheet | None:
 def _score_against(
     context: PlotContext, amount: Callable[[Row], float | None], title: str, caption: str, label: str
 ) -> Sheet | None:
-    rows = [row for row in context.solutions if row.entry.scores and (amount(row) or 0) > 0]
+    rows = [row for row in context.solutions if row.entry.scores and amount(row) is not None]
     if not rows:
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
     baselines, about_baselines = context.baselines_beside(spots[:, 1].max())
-    caption += " Bars are 95% intervals." * context.has_intervals + about_baselines
+    caption += (" Bars are 95% intervals." if context.has_intervals else "") + about_baselines
+    is_zero, most = spots[:, 0] <= 0, spots[:, 0].max()
+    least = spots[~is_zero, 0].min(initial=max(most, 0))
+    if (is_log := most > 12 * least) and is_zero.any():
+        caption += " A dot on the left edge is at 0."
     names = [with_score(row) for row in baselines]
     sheet, axes = _scatter_sheet(context, rows, title, caption, right=widest(names) + 0.05)
-    least, most = spots[:, 0].min(), spots[:, 0].max()
-    if most > 12 * least:
-        axes.set(xscale="log", xlim=(least / 1.5, most * 1.5), xlabel=f"{label} (log scale)")
+    if is_log:
+        spots[is_zero, 0] = edge = least / (ROOM_FOR_ZERO if is_zero.any() else 1.5)
+        axes.set(xscale="log", xlim=(edge, most * 1.5), xlabel=f"{label} (log scale)")
     else:
-        axes.set(xlim=(0, 1.15 * most), xlabel=label)
+        axes.set(xlim=(0, 1.15 * most or 1), xlabel=label)
     tick_amounts(axes, 9)
     best = max(*(row.standing.score or 0 for row in (*rows, *baselines)), 1)
     top = max(1.12 * best, min(1.02 * max(row.standing.ci_high or 0 for row in rows), 1.4 * best))

@@ -73,7 +73,11 @@ class Sheet:
         )
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
-        self.figure.text(x / self.width, (self._floor + y) / self._height, text, **style)
+        self.figure.text(*self.place(x, y), text, **style)
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        """In the figure's own coordinates."""
+        return x / self.width, (self._floor + y) / self._height
 
     def png(self) -> bytes:
         return self._saved(format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})

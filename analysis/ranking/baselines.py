@@ -13,12 +13,12 @@ from harness.store.record import GameSummary
 
 
 def baseline_entries(task: Task) -> list[Entry]:
-    games = {
-        name: played_once(f"{task.name} {name}", partial(play, player, task, held_out_seeds()))
-        for name, player in BASELINES.items()
-    }
-    played = [Entry(task.name, name, BASELINE, baseline_games=games[name]) for name in games]
+    played = [Entry(task.name, name, BASELINE, baseline_games=scripted_games(name, task)) for name in BASELINES]
     return [*played, *(_planner_entry(task, name) for name in planners_of(task))]
+
+
+def scripted_games(name: str, task: Task) -> GameSummary:
+    return played_once(f"{task.name} {name}", partial(play, BASELINES[name], task, held_out_seeds()))
 
 
 def _planner_entry(task: Task, name: str) -> Entry:

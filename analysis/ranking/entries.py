@@ -8,11 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 from analysis.ranking.code_size import CodeSize, measure_code
+from harness.game.task import Task
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED
 from harness.solutions.source import Source, read_source
 from harness.store.catalog import StoredRun, read_milestones
 from harness.store.record import GameSummary, HistoryRow, Record, Status
+from harness.tasks.suites import SuiteId
 
 BASELINE = "baseline"  # in place of a track
 
@@ -68,6 +70,18 @@ class Entry:
         return self.baseline_games is not None
 
     @property
+    def takes_a_rank(self) -> bool:
+        return True
+
+    @property
+    def suite(self) -> SuiteId | None:
+        return self.results[0].record.protocol.suite if self.results else None
+
+    def get_task(self) -> Task:
+        """Of a solution's entry. No task's file is run for it."""
+        return self.results[0].record.protocol.get_task()
+
+    @property
     def imported(self) -> bool:
         return any(result.imported for result in self.results)
 
@@ -79,6 +93,15 @@ class Entry:
     def scores(self) -> list[float]:
         """One for each run that counts."""
         return [result.counted_score for result in self.results if result.counted_score is not None]
+
+    @property
+    def failures(self) -> list[bool]:
+        """Which of `scores` stand for a failure."""
+        return [result.failed for result in self.results if result.counted_score is not None]
+
+    @property
+    def first_validation_score(self) -> float | None:
+        return mean_of(result.record.first_validation_score for result in self.finished)
 
     @property
     def score(self) -> float | None:

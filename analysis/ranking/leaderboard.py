@@ -1,11 +1,13 @@
-"""A task's leaderboard: who stands where, and how sure that is."""
+"""A ranking: who stands where, and how sure that is. A task's leaderboard is one."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import median
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -14,12 +16,15 @@ from analysis.ranking.baselines import baseline_entries
 from analysis.ranking.entries import Entry, mean_of
 from analysis.ranking.loading import Findings
 from analysis.ranking.measures import measure
+from analysis.ranking.untrained import NOT_TRAINED, untrained_runs
 from harness.game.task import Task
 from harness.snake_ai.finding import IMPORTED
 from harness.store.catalog import StoredRun
 from harness.store.record import Status
 from harness.tasks.registry import TASKS
 from harness.text.words import shorten
+
+E = TypeVar("E", bound=Entry, covariant=True)
 
 
 class Verdict(StrEnum):
@@ -61,6 +66,8 @@ class Standing:
     validation_peak: float | None
     validation_learning_speed: int | None
     validation_robustness: float | None
+    first_validation_score: float | None
+    untrained_runs: int
 
 
 def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_seeds: int | None) -> Standing:
@@ -103,6 +110,8 @@ def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_se
         validation_peak=validation.peak,
         validation_learning_speed=validation.learning_speed,
         validation_robustness=validation.robustness,
+        first_validation_score=entry.first_validation_score,
+        untrained_runs=len(untrained_runs(entry)),
     )
 
 
@@ -111,11 +120,11 @@ STORED = "stored"
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    entry: Entry
+class Row(Generic[E]):
+    entry: E
     standing: Standing
     place: int  # from 1; unlike a rank, it is never shared or missing
-    marks: tuple[str, ...]  # what tells it from a namesake, and whether it is imported or stored
+    marks: tuple[str, ...]  # what tells it from a namesake, and whether it is imported, stored or not trained here
 
     @property
     def label(self) -> str:
@@ -148,22 +157,38 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Leaderboard:
-    task: Task
-    rows: list[Row]  # best first, and then those without a score
+class Ranking(ABC, Generic[E]):
+    rows: list[Row[E]]  # best first, and then those without a score
     differences: stats.Differences  # between `contenders`
     passed_over: list[StoredRun]
 
+    unit: ClassVar[str]  # what gives one of an entry's scores
+    score_label: ClassVar[str]
+
     @property
-    def solutions(self) -> list[Row]:
+    @abstractmethod
+    def name(self) -> str:
+        """In the names of its files, and in the page's anchors."""
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """What the solutions are ranked on, in words."""
+
+    @abstractmethod
+    def goes_by(self, name: str) -> bool:
+        """Whether a solution that was written for the task or suite of that name was written for this."""
+
+    @property
+    def solutions(self) -> list[Row[E]]:
         return [row for row in self.rows if not row.entry.is_baseline]
 
     @property
-    def baselines(self) -> list[Row]:
+    def baselines(self) -> list[Row[E]]:
         return [row for row in self.rows if row.entry.is_baseline]
 
     @property
-    def contenders(self) -> list[Row]:
+    def contenders(self) -> list[Row[E]]:
         """The solutions with a score. The first is the leader."""
         return [row for row in self.rows if row.entry.scores]
 
@@ -190,27 +215,58 @@ class Leaderboard:
         )
 
 
+@dataclass(frozen=True)
+class Leaderboard(Ranking[Entry]):
+    task: Task
+
+    unit = "run"
+    score_label = "Score (mean food)"
+
+    @property
+    def name(self) -> str:
+        return self.task.name
+
+    @property
+    def subject(self) -> str:
+        return self.task.name
+
+    @property
+    def most_food(self) -> int:
+        return self.task.width * self.task.height
+
+    def goes_by(self, name: str) -> bool:
+        return name == self.task.name
+
+
 def leaderboards(findings: Findings) -> list[Leaderboard]:
-    """One for each task that has runs."""
-    return [
-        _leaderboard(task, entries, [run for run in findings.passed_over if run.record.task == task.name])
-        for task in TASKS.values()
-        if (entries := [entry for entry in findings.entries if entry.task == task.name])
-    ]
+    """One for each task that has runs outside a suite."""
+    by_task: dict[str, list[Entry]] = {name: [] for name in TASKS}
+    for entry in findings.entries:
+        if not entry.suite:
+            by_task.setdefault(entry.task, []).append(entry)
+    passed_over = [run for run in findings.passed_over if not run.record.protocol.suite]
+    boards = []
+    for entries in filter(None, by_task.values()):
+        task = entries[0].get_task()
+        others = [run for run in passed_over if run.record.task == task.name]
+        boards.append(Leaderboard(*rank([*entries, *baseline_entries(task)]), others, task))
+    return boards
 
 
-def _leaderboard(task: Task, solutions: list[Entry], passed_over: list[StoredRun]) -> Leaderboard:
-    scores = {entry: entry.score for entry in (*solutions, *baseline_entries(task))}
+def rank(unsorted: Sequence[E]) -> tuple[list[Row[E]], stats.Differences]:
+    scores = {entry: entry.score for entry in unsorted}
     entries = sorted(scores, key=lambda entry: (scores[entry] is None, -(scores[entry] or 0)))
     contenders = [entry for entry in entries if entry.scores]
     differences = stats.differences([entry.scores for entry in contenders])
     verdicts = dict(zip(contenders, _verdicts(contenders, differences), strict=False))
     ranks: dict[float | None, int | None] = {None: None}
+    for place, entry in enumerate((entry for entry in entries if entry.takes_a_rank), 1):
+        ranks.setdefault(scores[entry], place)
     rows = []
     for place, (entry, marks) in enumerate(zip(entries, _marks(entries), strict=True), 1):
-        rank = ranks.setdefault(scores[entry], place)
-        rows.append(Row(entry, standing_of(entry, rank, *verdicts.get(entry, (None, None))), place, marks))
-    return Leaderboard(task, rows, differences, passed_over)
+        number = ranks[scores[entry]] if entry.takes_a_rank else None
+        rows.append(Row(entry, standing_of(entry, number, *verdicts.get(entry, (None, None))), place, marks))
+    return rows, differences
 
 
 def _verdicts(contenders: Sequence[Entry], differences: stats.Differences) -> Iterator[tuple[Verdict, int | None]]:
@@ -237,4 +293,5 @@ def _marks(entries: Sequence[Entry]) -> Iterator[tuple[str, ...]]:
         marks += [STORED] if entry.stored else []
         if twins[entry.name, entry.track, entry.imported] > 1:
             marks.append(entry.results[0].record.source_hash[:6])
+        marks += [NOT_TRAINED] if untrained_runs(entry) else []
         yield tuple(marks)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from analysis.colours import Colours
 from analysis.ranking.entries import Entry, Result, read_result
-from analysis.ranking.selection import NoRuns, Selection, select
+from analysis.ranking.selection import NoRuns, Selection, choose, comparable, select
 from harness.snake_ai.finding import OldRun, find_old_runs
-from harness.store.catalog import StoredRun, find_runs, select_runs
+from harness.store.catalog import StoredRun, find_runs
 from harness.store.errors import Unreadable
 from harness.text.words import shorten
 
@@ -18,7 +18,7 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Findings:
-    entries: list[Entry]
+    entries: list[Entry]  # each of one task, in a suite or not
     colours: Colours
     skipped: list[str] = field(default_factory=list)  # what is wrong with each run that could not be read
     passed_over: list[StoredRun] = field(default_factory=list)  # of another protocol, or of an older source
@@ -26,8 +26,10 @@ class Findings:
 
 def load_study(runs: Sequence[StoredRun], say: Say, colours: Colours | None = None) -> Findings:
     """Just these runs, whatever else their folder holds."""
-    results, skipped = _read(runs, say)
-    return Findings(_entries(results), colours or Colours(runs), skipped)
+    kept = {run.folder.path: run for run in comparable(runs)}
+    results, skipped = _read(kept.values(), say)
+    passed_over = [run for run in runs if run.folder.path not in kept]
+    return Findings(_entries(results), colours or Colours(runs), skipped, passed_over)
 
 
 def load_folder(checkpoints: Path, selection: Selection, say: Say, solutions_dirs: Sequence[Path] = ()) -> Findings:
@@ -38,7 +40,7 @@ def load_folder(checkpoints: Path, selection: Selection, say: Say, solutions_dir
     if problems and not (runs or old_runs):
         raise NoRuns(f"None of the runs in {checkpoints} can be read.")
     candidates, old_candidates = select(runs, old_runs, selection, checkpoints)
-    chosen = {run.folder.path: run for group in select_runs(candidates) for run in group}
+    chosen = {run.folder.path: run for run in choose(candidates)}
     results, damaged = _read(chosen.values(), say)
     results += import_results(old_candidates, say, solutions_dirs)
     if not results:

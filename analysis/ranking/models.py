@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, ValidationError
 
 from analysis.ranking import stats
-from analysis.ranking.leaderboard import Leaderboard, Row
+from analysis.ranking.leaderboard import Ranking, Row
 from harness.text.words import shorten
 
 _Amount = Field(ge=0, lt=1e18)
@@ -19,7 +19,7 @@ class Origin:
     """From a record's provenance. A pasted file gives only its model."""
 
     model: str
-    task: str | None = None
+    task: str | None = None  # or a suite
     prompt_version: int | None = None
     works: bool | None = None  # by the check when it was written
     repairs: int = 0
@@ -46,6 +46,9 @@ class RankedSample:
     @property
     def score(self) -> float:
         return fmean(self.row.entry.scores) if self.works else 0.0
+
+    def was_written_for(self, board: Ranking) -> bool:
+        return self.origin.task is None or board.goes_by(self.origin.task)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,24 +85,24 @@ class ModelRow:
         return (name if len(name) <= most else f"...{name[3 - most :]}") + self.suffix
 
 
-def samples_of(board: Leaderboard) -> list[RankedSample]:
+def samples_of(board: Ranking) -> list[RankedSample]:
     return [RankedSample(row, origin) for row in board.solutions if (origin := _origin(row))]
 
 
-def rank_models(board: Leaderboard) -> list[ModelRow]:
+def rank_models(board: Ranking) -> list[ModelRow]:
     """Best first, with a row for each model and track. Empty if no solution has provenance."""
     groups = defaultdict(list)
     for sample in samples_of(board):
         if sample.counts:
             groups[sample.origin.model, sample.row.entry.track].append(sample)
     for key, samples in groups.items():
-        groups[key] = [sample for sample in samples if sample.origin.task in (None, board.task.name)] or samples
+        groups[key] = [sample for sample in samples if sample.was_written_for(board)] or samples
     means = {key: fmean(sample.score for sample in samples) for key, samples in groups.items()}
     has_both_tracks = len({track for _, track in groups}) > 1
     rows = []
     for key in sorted(groups, key=lambda key: (-means[key], key)):
         rank = 1 + sum(mean > means[key] for mean in means.values())
-        rows.append(_model_row(board.task.name, rank, groups[key], f" ({key[1]})" * has_both_tracks))
+        rows.append(_model_row(rank, groups[key], f" ({key[1]})" if has_both_tracks else ""))
     return rows
 
 
@@ -114,7 +117,7 @@ def _origin(row: Row) -> Origin | None:
         return None
 
 
-def _model_row(task: str, rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
+def _model_row(rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
     def total(name: str) -> float | None:
         known = [amount for sample in samples if (amount := getattr(sample.origin, name)) is not None]
         return sum(known) if known else None
@@ -123,7 +126,7 @@ def _model_row(task: str, rank: int, samples: list[RankedSample], suffix: str) -
     low, high = stats.interval(scores) or (None, None)
     best = max((sample for sample in samples if sample.works), key=lambda sample: sample.score, default=None)
     standing = ModelStanding(
-        task=task,
+        task=samples[0].row.entry.task,
         rank=rank,
         model=samples[0].origin.model,
         track=samples[0].row.entry.track,

@@ -4,13 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from analysis.ranking.leaderboard import Leaderboard, Row, Verdict
+from analysis.ranking.leaderboard import Leaderboard, Ranking, Row, Verdict
+from analysis.ranking.suite import SuiteBoard
+from analysis.ranking.untrained import NEAR_FINAL, NOT_TRAINED, played_no_game, untrained_runs
 from harness.game.seeds import GRADED_GAMES
-from harness.text.words import counted
+from harness.store.protocol import Protocol
+from harness.text.words import counted, shorten
 from harness.tracks import Track
 
 UNCLEAR_MARK = "~"
-WHY_UNCLEAR = "the runs are too few, for their spread, to show a difference"
+
+_SHUFFLED = "shuffled inputs and actions"
 
 
 def title(board: Leaderboard) -> str:
@@ -18,7 +22,7 @@ def title(board: Leaderboard) -> str:
 
 
 def notes(board: Leaderboard) -> list[str]:
-    topics = (_certainty, _comparability, _failures, _imports, _stored, _passed_over)
+    topics = (certainty, learning, _comparability, own_count, _failures, _imports, _stored, _passed_over)
     return [note for topic in topics for note in topic(board)]
 
 
@@ -35,35 +39,92 @@ def mixes_protocols(board: Leaderboard) -> bool:
     return len(protocols(board)) > 1
 
 
-def is_tentative(board: Leaderboard) -> bool:
+def is_tentative(board: Ranking) -> bool:
     return any(row.standing.runs == 1 for row in board.contenders)
 
 
-def describe_test(board: Leaderboard) -> str:
+def why_unclear(board: Ranking) -> str:
+    return f"the {board.unit}s are too few, for their spread, to show a difference"
+
+
+def describe_test(board: Ranking) -> str:
     pairs = math.comb(sum(row.standing.runs > 1 for row in board.contenders), 2)
     return "Welch's test at 5%" + (f", with Holm's correction for all {pairs:,} pairs" if pairs > 1 else "")
+
+
+def describe_setting(board: Ranking) -> str:
+    """The tasks and the protocol, for a reader who has not seen the flags."""
+    if isinstance(board, SuiteBoard):
+        tasks = listed(board.suite.tasks)
+        setting = f"Snake, suite {board.suite.label} ({tasks}), track {board.track}: {suite_budget(board)}."
+    else:
+        assert isinstance(board, Leaderboard)
+        names = ", ".join(protocols(board))
+        setting = f"Snake on {board.task.width} x {board.task.height} cells, task {board.task.name}. "
+        setting += f"Mixed protocols: {names}." if mixes_protocols(board) else f"Protocol {names}: {_meaning(board)}."
+    return " ".join([setting, *own_count(board)])
+
+
+def suite_budget(board: SuiteBoard) -> str:
+    return f"{_limits(board.protocol)} a task, with {_SHUFFLED}"
+
+
+def _meaning(board: Leaderboard) -> str:
+    """Of the board's one protocol."""
+    if board.solutions[0].entry.imported:
+        return "trained by snake-ai"
+    by_track = {row.entry.track: row.entry.results[0].record.protocol for row in board.solutions}
+    protocol = max(by_track.values(), key=lambda each: len(each.name.removeprefix("default")))  # a GA's may say less
+    generations = counted(board.task.default_generations, "generation")
+    defaults = (track.spec.default_budget.format(generations=generations) for track in Track if track in by_track)
+    budget = _limits(protocol) or "; ".join(defaults)
+    return f"{budget}, with {_SHUFFLED}" if protocol.shuffle else budget
+
+
+def _limits(protocol: Protocol) -> str:
+    amounts = {"generation": protocol.generations, "game": protocol.max_games, "step": protocol.max_steps}
+    limits = [counted(amount, noun) for noun, amount in amounts.items() if amount]
+    return f"at most {' and '.join(limits)}" if limits else ""
 
 
 def _one_protocol(board: Leaderboard) -> str:
     return ", mixed protocols" if mixes_protocols(board) else f", protocol {protocols(board)[0]}"
 
 
-def _certainty(board: Leaderboard) -> Iterator[str]:
+def certainty(board: Ranking) -> Iterator[str]:
     contenders = board.contenders
     if single := [row for row in contenders if row.standing.runs == 1]:
         who = "Each solution has" if len(single) == len(contenders) else f"{names_of(single)} {_has(single)}"
         # More training adds no run to an imported row.
         would_help = len(single) == len(contenders) or not all(row.entry.imported for row in single)
         advice = ": train with --runs 5" if would_help else ""
-        yield f"The order is tentative. {who} one run, which gives no interval and no test{advice}."
+        yield f"The order is tentative. {who} one {board.unit}, which gives no interval and no test{advice}."
     leader = f"the leader, {names_of(contenders[:1])} ({describe_test(board)})"
     verdicts = Counter(row.standing.versus_leader for row in contenders)
     if verdicts[Verdict.UNCLEAR]:
         marked = counted(verdicts[Verdict.UNCLEAR], "solution")
-        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {WHY_UNCLEAR}."
+        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {why_unclear(board)}."
     elif verdicts[Verdict.BEHIND]:
-        others = "every other solution" + (" with two runs or more" if verdicts[Verdict.UNTESTED] else "")
+        others = "every other solution" + (f" with two {board.unit}s or more" if verdicts[Verdict.UNTESTED] else "")
         yield f"{others.capitalize()} is behind {leader}."
+
+
+def learning(board: Ranking) -> Iterator[str]:
+    if any(row.standing.first_validation_score is not None for row in board.solutions):
+        yield "Start is the validation score of the first generation, or of a trainer's first model."
+    for sentence, is_idle in (
+        ("played no game through the harness", True),
+        (f"started at {NEAR_FINAL:.0%} or more of the final validation score, and well above random", False),
+    ):
+        counts = {row: sum(played_no_game(run) == is_idle for run in untrained_runs(row.entry)) for row in board.rows}
+        if whose := [f"{counted(n, 'run')} of {shorten(row.entry.name, 40)}" for row, n in counts.items() if n]:
+            yield f"{NOT_TRAINED.capitalize()}: {listed(whose)} {sentence}."
+
+
+def own_count(board: Ranking) -> Iterator[str]:
+    records = (row.entry.results[0].record for row in board.solutions)
+    if any(record.ranked_track.spec.plays_own_games and record.protocol.max_steps for record in records):
+        yield "A trainer's steps are counted in its own process, and not by the referee."
 
 
 def _comparability(board: Leaderboard) -> Iterator[str]:

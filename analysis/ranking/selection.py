@@ -1,12 +1,14 @@
 """Which of a folder's runs the flags of `analyze` ask for."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun
-from harness.store.catalog import StoredRun, with_protocol
+from harness.store.catalog import StoredRun, select_runs, with_protocol
+from harness.tasks.suites import SUITES, SuiteId
 from harness.text.words import shorten, suggest
 
 
@@ -24,6 +26,7 @@ class Selection:
     task: str | None = None
     track: str | None = None
     protocol: str | None = None
+    suite: str | None = None  # NAME or NAME-vVERSION; by default a suite's runs are taken too, unless `task` is given
 
 
 class _Candidate(NamedTuple):
@@ -32,6 +35,7 @@ class _Candidate(NamedTuple):
     track: str
     task: str
     protocol: str
+    suite: SuiteId | None = None
 
 
 def select(
@@ -43,9 +47,20 @@ def select(
     if not found:
         raise NoRuns(how_to_train(checkpoints, selection.track))
     kind, scope = f"{selection.track} run" if selection.track else "run", f"in {checkpoints}"
-    if task := selection.task:
-        wanted = [each for each in found if each.task == task]
+    if name := selection.suite:
+        if selection.task:
+            raise NothingToAnalyse("A suite's score is over all of its tasks, so name either a suite or a task.")
+        wanted = [each for each in found if each.suite and name in (each.suite.name, each.suite.label)]
         if not wanted:
+            problem, known = f"No {kind} {scope} is of the suite {name!r}.", {e.suite.label for e in found if e.suite}
+            raise _unknown(problem, known) if known else NothingToAnalyse(f"{problem} Train some with --suite.")
+        found, scope = wanted, f"{scope} of the suite {name}"
+    if task := selection.task:
+        wanted = [each for each in found if each.task == task and not each.suite]
+        if not wanted:
+            if suite := next((each.suite for each in found if each.task == task), None):
+                problem = f"Every {kind} of {task} {scope} is part of the suite {suite.name}"
+                raise NothingToAnalyse(f"{problem}, which --suite ranks.")
             raise _unknown(f"No {kind} {scope} has the task {task!r}.", {each.task for each in found})
         found, scope = wanted, f"{scope} on {task}"
     if protocol := selection.protocol:
@@ -66,6 +81,48 @@ def select(
     return [run for run in kept if isinstance(run, StoredRun)], [run for run in kept if isinstance(run, OldRun)]
 
 
+def choose(runs: Iterable[StoredRun]) -> list[StoredRun]:
+    """Those that are ranked. A suite's runs and the others never displace each other."""
+    plain, in_suites = [], defaultdict(list)
+    for run in comparable(runs):
+        record = run.record
+        if record.protocol.suite:
+            in_suites[record.protocol.suite, record.solution, record.ranked_track].append(run)
+        else:
+            plain.append(run)
+    groups = select_runs(plain)
+    for those in in_suites.values():
+        by_task = [run for group in select_runs(those) for run in group]
+        source = max(by_task, key=lambda run: run.last_asked).record.source_hash
+        groups += select_runs(run for run in those if run.record.source_hash == source)
+    return [run for group in groups for run in group]
+
+
+def comparable(runs: Iterable[StoredRun]) -> list[StoredRun]:
+    """Of each suite, only the version last asked for, and one budget for each track. Other runs are all kept."""
+    kept, versions = [], {}
+    protocols: dict[tuple[SuiteId, str], dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
+    for run in sorted(runs, key=lambda run: run.last_asked):
+        if suite := run.record.protocol.suite:
+            versions[suite.name] = suite
+            protocols[suite, run.record.ranked_track][run.record.protocol.name].append(run)
+        else:
+            kept.append(run)
+    for (suite, _), studies in protocols.items():
+        if suite == versions[suite.name]:
+            kept += max(studies.values(), key=_precedence)
+    return kept
+
+
+def _precedence(study: Sequence[StoredRun]) -> tuple[bool, bool, int, int]:
+    """A built-in suite's own budget, or else the largest. So a quick look never hides a night's study."""
+    record = study[0].record
+    protocol = record.protocol
+    own = [suite.max_steps[record.ranked_track] for suite in SUITES.values() if suite.id == protocol.suite]
+    has_only_steps = not (protocol.generations or protocol.max_games)
+    return has_only_steps, protocol.max_steps in own, protocol.max_steps or 0, len(study)
+
+
 def how_to_train(checkpoints: Path, track: str | None = None) -> str:
     runs = f"{track} runs" if track else "runs"
     return (
@@ -79,7 +136,9 @@ def _candidate(run: StoredRun | OldRun) -> _Candidate:
     if isinstance(run, OldRun):
         return _Candidate(run, run.solution, run.track, TASK, IMPORTED)
     record = run.record
-    return _Candidate(run, record.solution, record.ranked_track, record.task, record.protocol.name)
+    return _Candidate(
+        run, record.solution, record.ranked_track, record.task, record.protocol.name, record.protocol.suite
+    )
 
 
 def _unknown(problem: str, known: set[str]) -> NothingToAnalyse:

@@ -1,4 +1,4 @@
-"""Leaderboards as CSV, JSON and Markdown. Whatever a solution is called, its name stays text."""
+"""Rankings as CSV, JSON and Markdown. Whatever a solution is called, its name stays text."""
 
 import csv
 import io
@@ -9,14 +9,19 @@ from dataclasses import fields
 from typing import Any
 
 from analysis.ranking.code_size import CodeSize
-from analysis.ranking.leaderboard import Leaderboard, Pair, Standing
+from analysis.ranking.leaderboard import Leaderboard, Pair, Ranking, Standing
 from analysis.ranking.models import ModelStanding, rank_models
+from analysis.ranking.suite import SuiteBoard
 from analysis.report.tables import Table
 
 EXPORT_FORMAT = 1
 LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
 PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
 MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
+_SUITE_STANDING = (
+    *("rank", "solution", "track", "protocol", "runs", "failed", "score", "ci_low", "ci_high", "median", "iqm"),
+    *("versus_leader", "more_seeds", "first_validation_score", "untrained_runs"),
+)
 
 Rows = list[dict[str, Any]]
 
@@ -26,11 +31,41 @@ def leaderboard_rows(boards: Iterable[Leaderboard]) -> Rows:
     return [vars(row.standing) | vars(row.entry.code_size) | {"format": EXPORT_FORMAT} for row in rows]
 
 
-def pair_rows(boards: Iterable[Leaderboard]) -> Rows:
+def suite_columns(boards: Iterable[SuiteBoard]) -> list[str]:
+    tasks = dict.fromkeys(task for board in boards for task in board.suite.tasks)
+    by_task = (f"{what}_{task}" for what in ("score", "food") for task in tasks)
+    return ["suite", "suite_version", *_SUITE_STANDING, "left_out", "max_steps", *by_task, "format"]
+
+
+def suite_rows(boards: Sequence[SuiteBoard]) -> Rows:
+    """Each track's solutions, and then the baselines, which the tracks share."""
+    solutions = [(board, row) for board in boards for row in board.solutions]
+    baselines = {(board.suite, row.entry.name): (board, row) for board in boards for row in board.baselines}
+    return [
+        dict.fromkeys(suite_columns(boards))
+        | {"suite": board.suite.name, "suite_version": board.suite.version, "format": EXPORT_FORMAT}
+        | {name: getattr(row.standing, name) for name in _SUITE_STANDING}
+        | {
+            "left_out": len(row.entry.left_out),
+            "max_steps": None if row.entry.is_baseline else board.protocol.max_steps,
+        }
+        | {f"score_{task}": row.entry.task_score(task) for task in board.suite.tasks}
+        | {f"food_{task}": row.entry.task_food(task) for task in board.suite.tasks}
+        for board, row in (*solutions, *baselines.values())
+    ]
+
+
+def of_suites(columns: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
+    """Pairs or models of suites, whose first column is `suite` in place of `task`."""
+    names = {column: "suite" if column == "task" else column for column in columns}
+    return list(names.values()), [{names[column]: value for column, value in row.items()} for row in rows]
+
+
+def pair_rows(boards: Iterable[Ranking]) -> Rows:
     return [vars(pair) | {"format": EXPORT_FORMAT} for board in boards for _, _, pair in board.pairs()]
 
 
-def model_rows(boards: Iterable[Leaderboard]) -> Rows:
+def model_rows(boards: Iterable[Ranking]) -> Rows:
     return [vars(row.standing) | {"format": EXPORT_FORMAT} for board in boards for row in rank_models(board)]
 
 
@@ -44,12 +79,14 @@ def as_csv(columns: Sequence[str], rows: Rows) -> str:
     return text.getvalue()
 
 
-def as_markdown(task: str, table: Table, level: int) -> str:
+def as_markdown(task: str | None, table: Table, level: int) -> str:
+    """A task gets the first column."""
     lines = [
         ["task", *map(_escaped, table.headings)],
         [":--" if side == "<" else "--:" for side in f"<{table.align}"],
-        *([task, *(_markdown_cell(cell.text, cell.value) for cell in row)] for row in table.rows),
+        *([task or "", *(_markdown_cell(cell.text, cell.value) for cell in row)] for row in table.rows),
     ]
+    lines = lines if task else [line[1:] for line in lines]
     parts = [
         f"{'#' * level} {_escaped(table.title)}",
         "\n".join(f"| {' | '.join(line)} |" for line in lines),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from analysis.ranking.leaderboard import Leaderboard
+from analysis.ranking.leaderboard import Ranking
 from analysis.ranking.models import ModelRow, rank_models, samples_of
 from analysis.ranking.notes import listed, names_of
 from analysis.report.tables import Cell, Table, interval_cell
@@ -23,9 +23,9 @@ _HEADINGS = {
 }
 
 
-def models_table(board: Leaderboard) -> Table:
+def models_table(board: Ranking) -> Table:
     models = rank_models(board)
-    title = f"Models on {board.task.name}: mean score of their samples"
+    title = f"Models on {board.subject}: mean score of their samples"
     return Table(
         title, list(_HEADINGS), "".join(_HEADINGS.values()), list(map(_cells, models)), list(_notes(board, models))
     )
@@ -49,7 +49,7 @@ def _cells(model: ModelRow) -> list[Cell]:
     ]
 
 
-def _notes(board: Leaderboard, models: Sequence[ModelRow]) -> Iterator[str]:
+def _notes(board: Ranking, models: Sequence[ModelRow]) -> Iterator[str]:
     yield (
         "A failed sample scores 0, and the interval is over samples. First try and after repair: the share of the "
         "samples that worked by then. Tokens and cost are totals."
@@ -64,11 +64,12 @@ def _notes(board: Leaderboard, models: Sequence[ModelRow]) -> Iterator[str]:
     left_out = [sample for sample in samples_of(board) if sample.row not in rows]
     for sentence, samples in {
         "Pasted by hand, and taken for a first try": [each for each in ranked if each.origin.works is None],
+        "Counted like any other sample": [each for each in ranked if each.row.standing.untrained_runs],
         "Edited since the model wrote it": [each for each in ranked if each.origin.edited],
         "Counted as 0, since it failed the check when it was written": [
             each for each in ranked if each.origin.works is False and each.row.entry.finished
         ],
-        "Written for another task": [each for each in ranked if each.origin.task not in (None, board.task.name)],
+        "Written for another task": [each for each in ranked if not each.was_written_for(board)],
         "Of unknown cost, and not in the total": [each for each in priced if each.origin.cost is None],
         "Left out, with no run that counts yet": [each for each in left_out if not each.counts],
         "Left out, as written for another task": [each for each in left_out if each.counts],

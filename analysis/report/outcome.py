@@ -9,13 +9,13 @@ from harness.text.words import shorten
 
 
 def describe_outcome(records: Sequence[Record]) -> str:
-    records = sorted(
-        records, key=lambda record: (record.error is not None, record.solution, record.ranked_track, record.seed)
-    )
+    records = sorted(records, key=lambda r: (r.error is not None, r.solution, r.ranked_track, r.seed, r.task))
+    in_suite = any(record.protocol.suite for record in records)
     rows = [
         [
             record.solution,
             record.track or "-",
+            *([record.task] if in_suite else []),
             str(record.seed),
             f"failed ({record.error.kind})" if record.error else record.status,
             str(record.generations),
@@ -24,15 +24,37 @@ def describe_outcome(records: Sequence[Record]) -> str:
         ]
         for record in records
     ]
-    headings = ("solution", "track", "seed", "status", "generations", "score", "training score")
+    headings = (
+        "solution",
+        "track",
+        *(["task"] if in_suite else []),
+        "seed",
+        "status",
+        "generations",
+        "score",
+        "training score",
+    )
     failed = sum(record.error is not None for record in records)
     parts = [
-        text_table(headings, rows, "<<><>>>"),
+        text_table(headings, rows, "><>>>".rjust(len(headings), "<")),
         _by_solution("Warnings", [(record, warning) for record in records for warning in record.warnings]),
         _by_solution("Failures", [(record, _cause(record)) for record in records if record.error]),
         f"{len(records) - failed} finished, {failed} failed.",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def name_runs(records: Sequence[Record]) -> str:
+    """Some of one solution's runs, such as `seed 0, 1`, or in a suite `seed 0, 1 on classic, large`."""
+    tasks = defaultdict(list)
+    for record in records:
+        tasks[record.seed].append(record.task)
+    if not records[0].protocol.suite:
+        return f"seed {', '.join(map(str, tasks))}"
+    seeds = defaultdict(list)
+    for seed, names in tasks.items():
+        seeds[", ".join(names)].append(str(seed))
+    return "; ".join(f"seed {', '.join(those)} on {names}" for names, those in seeds.items())
 
 
 def _cause(record: Record) -> str:
@@ -41,9 +63,9 @@ def _cause(record: Record) -> str:
 
 
 def _by_solution(heading: str, messages: list[tuple[Record, str]]) -> str:
-    """Each message once, with the seeds that had it."""
+    """Each message once, with the runs that had it."""
     seeds = defaultdict(list)
     for record, message in messages:
-        seeds[shorten(f"{record.ranked_track}/{record.solution}", 100), message].append(str(record.seed))
-    lines = [f"  {name}, seed {', '.join(those)}: {message}" for (name, message), those in seeds.items()]
+        seeds[shorten(f"{record.ranked_track}/{record.solution}", 100), message].append(record)
+    lines = [f"  {name}, {name_runs(those)}: {message}" for (name, message), those in seeds.items()]
     return "\n".join([f"{heading}:", *lines]) if lines else ""

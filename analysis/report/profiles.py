@@ -2,14 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from analysis.ranking.entries import Result
-from analysis.ranking.leaderboard import Leaderboard, Row
+from analysis.ranking.entries import Entry, Result
+from analysis.ranking.leaderboard import Ranking, Row
+from analysis.ranking.suite import SuiteEntry
+from analysis.report.outcome import name_runs
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
 from analysis.report.tables import Cell, Table
 from harness.solutions.paste.recovery import source_text
+from harness.store.record import Record
 from harness.text.tables import compact, number, score
 
 SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
@@ -17,10 +20,16 @@ _LONGEST_SOURCE = 200_000
 
 
 @dataclass(frozen=True)
+class TaskReplay:
+    task: str
+    game: TypicalGame | None
+    note: str  # whose game it is, or why there is none
+
+
+@dataclass(frozen=True)
 class Profile:
     row: Row
-    replay: TypicalGame | None
-    replay_note: str  # whose game it is, or why there is none
+    replays: list[TaskReplay]
     failures: list[str]
     warnings: list[str]
     runs: Table
@@ -31,14 +40,15 @@ class Profile:
     source_note: str
 
 
-def profiles(board: Leaderboard, source_budget: int) -> Iterator[Profile]:
+def profiles(board: Ranking, source_budget: int) -> Iterator[Profile]:
     for row in board.solutions:
         results = row.entry.results
         sources, source_note = _sources(row, source_budget)
         source_budget -= sum(map(len, sources.values()))
+        parts = row.entry.parts.values() if isinstance(row.entry, SuiteEntry) else [row.entry]
         yield Profile(
             row,
-            *_replay(row, board),
+            replays=list(map(_replay, parts)),
             failures=_by_seed((result, _cause(result)) for result in results if result.record.error),
             warnings=_by_seed((result, warning) for result in results for warning in result.record.warnings),
             runs=_runs_table(results),
@@ -50,13 +60,13 @@ def profiles(board: Leaderboard, source_budget: int) -> Iterator[Profile]:
         )
 
 
-def _replay(row: Row, board: Leaderboard) -> tuple[TypicalGame | None, str]:
+def _replay(entry: Entry) -> TaskReplay:
     try:
-        result, replay = typical_replay(row.entry, board.task)
+        result, replay = typical_replay(entry, entry.get_task())
     except NoTypicalGame as why:
-        return None, str(why)
+        return TaskReplay(entry.task, None, str(why))
     whose = "its champion" if result.imported else f"the champion of seed {result.record.seed}"
-    return replay, f"A typical game of {whose}: {replay.food} food, ended by {replay.ending}."
+    return TaskReplay(entry.task, replay, f"A typical game of {whose}: {replay.food} food, ended by {replay.ending}.")
 
 
 def _cause(result: Result) -> str:
@@ -65,27 +75,31 @@ def _cause(result: Result) -> str:
 
 
 def _by_seed(messages: Iterable[tuple[Result, str]]) -> list[str]:
-    seeds: dict[str, list[str]] = defaultdict(list)
+    runs: dict[str, list[Record]] = defaultdict(list)
     for result, message in messages:
-        seeds[message] += [] if result.imported else [str(result.record.seed)]
-    return [f"Seed {', '.join(those)}: {message}" if those else message for message, those in seeds.items()]
+        runs[message] += [] if result.imported else [result.record]
+    return [f"In {name_runs(those)}: {message}" if those else message for message, those in runs.items()]
 
 
-def _runs_table(results: Iterable[Result]) -> Table:
-    rows = []
+def _runs_table(results: Sequence[Result]) -> Table:
+    rows, in_suite = [], bool(results[0].record.protocol.suite)
     for result in results:
         record, known = result.record, not result.imported
+        scores = record.score, record.first_validation_score, record.validation_score, record.training_score
         rows.append(
             [
+                *([Cell(record.task, record.task)] if in_suite else []),
                 Cell(str(record.seed) if known else "-", record.seed),
                 Cell(status := f"failed ({record.error.kind})" if record.error else record.status, status),
                 Cell(compact(record.generations), record.generations),
-                *(Cell(score(each), each) for each in (record.score, record.validation_score, record.training_score)),
+                Cell(compact(record.steps if known else None), record.steps),
+                *(Cell(score(each), each) for each in scores),
                 Cell(number(record.seconds if known else None, 1), record.seconds),
             ]
         )
-    headings = ["seed", "status", "generations", "score", "validation score", "training score", "seconds"]
-    return Table("Runs", headings, "><>>>>>", rows)
+    headings = ["task"] if in_suite else []
+    headings += ["seed", "status", "generations", "steps", "score", "start", "validation score", "training score"]
+    return Table("Runs", [*headings, "seconds"], "><>>>>>>>".rjust(len(headings) + 1, "<"), rows)
 
 
 def _provenance(results: Iterable[Result]) -> dict[str, str]:

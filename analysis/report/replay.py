@@ -17,6 +17,7 @@ from harness.policies.network.population import play_population
 from harness.policies.policy import Policy
 from harness.store.errors import Unreadable
 from harness.store.record import GameSummary
+from harness.tasks.private import TaskFailed
 
 CANDIDATES = 48  # the first held-out games, among which the typical one is looked for
 
@@ -46,10 +47,16 @@ def typical_replay(entry: Entry, task: Task) -> tuple[Result, TypicalGame]:
             why = "Its model could not leave its own process, so no checkpoint was kept."
         elif record.task_version != task.version:
             why = f"It played another version of {task.name}."
+        elif task.observe is None and (file := record.protocol.task_file):
+            flag = f"--suite {record.protocol.suite.name}.toml" if record.protocol.suite else f"--task {file.file}"
+            why = (
+                f"A replay would run the private task's file, {file.file}. If you trust it, name it: "
+                f"snakeoff analyze {flag}. Each run's run.json holds its source."
+            )
         elif record.held_out:
             try:
                 return result, _typical_game(_champion(result, task), task, record.held_out)
-            except Unreadable as problem:
+            except (Unreadable, TaskFailed) as problem:
                 why = str(problem)
     raise NoTypicalGame(why)
 

@@ -1,31 +1,39 @@
 """The report: tables, plots and `report.html`, in one folder."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.plots.context import PlotContext
-from analysis.plots.gallery import PLOTS, Picture, draw_all
-from analysis.ranking.leaderboard import Leaderboard
+from analysis.plots.gallery import PLOTS, SUITE_PLOTS, Picture, draw_all
+from analysis.ranking.leaderboard import Leaderboard, Ranking
 from analysis.ranking.loading import Findings
+from analysis.ranking.suite import SuiteBoard
 from analysis.report import exports, tables
 from analysis.report.model_table import models_table
 from analysis.report.page import render_page
 from analysis.report.profiles import SOURCE_BUDGET, Profile, profiles
+from analysis.report.suite_table import suite_table
 from analysis.report.tables import Table
 from harness.game.seeds import GRADED_GAMES
 from harness.store.files import write_atomically
 from harness.tasks.registry import TASKS
+from harness.tracks import Track
 
 PAGE = "report.html"
 
-_MODEL_FILES = ("models.json", "models.csv")
-_FURTHER_TABLES = (tables.leader_table, tables.measures_table, tables.code_table)
+# Every file that a report can have beside its page. A private task's name ends in a hash.
+_OWN_FILES = re.compile(
+    r"(leaderboard|suite)\.(csv|json|md)|(suite_)?(pairwise\.csv|models\.(csv|json))"
+    rf"|({'|'.join(TASKS)}|[\w-]*-[0-9a-f]{{8}})_({'|'.join(PLOTS)})\.(png|svg)"
+    rf"|suite_[\w-]*_({'|'.join(Track)})_({'|'.join(SUITE_PLOTS)})\.(png|svg)"
+)
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """One task."""
+    """One task, or one track of a suite."""
 
     context: PlotContext
     ranking: Table
@@ -34,50 +42,62 @@ class Chapter:
     pictures: list[Picture]
     profiles: list[Profile]
 
+    @property
+    def is_suite(self) -> bool:
+        return isinstance(self.context.board, SuiteBoard)
 
-def write_report(findings: Findings, boards: Sequence[Leaderboard], out: Path) -> Path:
+
+def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Path:
     """Returns the page. Files of an earlier report that this one lacks are removed, and no other file."""
     chapters = [_chapter(PlotContext(board, findings.colours), SOURCE_BUDGET // len(boards)) for board in boards]
-    rows = exports.leaderboard_rows(boards)
-    texts = {
-        "leaderboard.json": exports.as_json(rows),
-        "leaderboard.csv": exports.as_csv(exports.LEADERBOARD_COLUMNS, rows),
-        "leaderboard.md": _markdown(chapters),
-        "pairwise.csv": exports.as_csv(exports.PAIR_COLUMNS, exports.pair_rows(boards)),
-    }
-    if models := exports.model_rows(boards):
-        texts |= zip(
-            _MODEL_FILES, (exports.as_json(models), exports.as_csv(exports.MODEL_COLUMNS, models)), strict=True
+    texts: dict[str, str] = {}
+    if plain := [board for board in boards if isinstance(board, Leaderboard)]:
+        texts |= _csv_and_json("leaderboard", exports.LEADERBOARD_COLUMNS, exports.leaderboard_rows(plain))
+        texts |= _csv_and_json("models", exports.MODEL_COLUMNS, exports.model_rows(plain))
+        texts["pairwise.csv"] = exports.as_csv(exports.PAIR_COLUMNS, exports.pair_rows(plain))
+        texts["leaderboard.md"] = _markdown(chapter for chapter in chapters if not chapter.is_suite)
+    if suites := [board for board in boards if isinstance(board, SuiteBoard)]:
+        texts |= _csv_and_json("suite", exports.suite_columns(suites), exports.suite_rows(suites))
+        texts |= _csv_and_json("suite_models", *exports.of_suites(exports.MODEL_COLUMNS, exports.model_rows(suites)))
+        texts["suite_pairwise.csv"] = exports.as_csv(
+            *exports.of_suites(exports.PAIR_COLUMNS, exports.pair_rows(suites))
         )
+        texts["suite.md"] = _markdown(chapter for chapter in chapters if chapter.is_suite)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     for chapter in chapters:
         for picture in chapter.pictures:
-            files |= zip(
-                _plot_files(chapter.context.board.task.name, picture.name), (picture.png, picture.svg), strict=True
-            )
+            stem = f"{chapter.context.board.name}_{picture.name}"
+            files |= {f"{stem}.png": picture.png, f"{stem}.svg": picture.svg}
     files[PAGE] = render_page(PAGE, chapters=chapters, skipped=findings.skipped, graded_games=GRADED_GAMES)
     for name, content in files.items():
         write_atomically(out / name, content)
-    plot_files = (name for task in TASKS for plot in PLOTS for name in _plot_files(task, plot))
-    for stale in {*plot_files, *_MODEL_FILES} - set(files):
-        (out / stale).unlink(missing_ok=True)
+    for path in out.iterdir():
+        if path.name not in files and _OWN_FILES.fullmatch(path.name):
+            path.unlink(missing_ok=True)
     return out / PAGE
 
 
 def _chapter(context: PlotContext, source_budget: int) -> Chapter:
-    further = [table for make in _FURTHER_TABLES if (table := make(context.board)).rows]
-    solutions = list(profiles(context.board, source_budget))
-    ranking, models = tables.ranking_table(context.board), models_table(context.board)
-    return Chapter(context, ranking, models, further, list(draw_all(context)), solutions)
+    board = context.board
+    if isinstance(board, SuiteBoard):
+        ranking, further = suite_table(board), [tables.leader_table(board), tables.code_table(board)]
+    else:
+        ranking = tables.ranking_table(board)
+        further = [tables.leader_table(board), tables.measures_table(board), tables.code_table(board)]
+    further = [table for table in further if table.rows]
+    solutions = list(profiles(board, source_budget))
+    return Chapter(context, ranking, models_table(board), further, list(draw_all(context)), solutions)
 
 
-def _plot_files(task: str, plot: str) -> tuple[str, str]:
-    return f"{task}_{plot}.png", f"{task}_{plot}.svg"
+def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
+    return {f"{stem}.csv": exports.as_csv(columns, rows), f"{stem}.json": exports.as_json(rows)} if rows else {}
 
 
 def _markdown(chapters: Iterable[Chapter]) -> str:
     return "\n".join(
-        exports.as_markdown(chapter.context.board.task.name, table, 1 if table is chapter.ranking else 2)
+        exports.as_markdown(
+            None if chapter.is_suite else chapter.context.board.name, table, 1 if table is chapter.ranking else 2
+        )
         for chapter in chapters
         for table in (chapter.ranking, chapter.models, *chapter.further)
         if table.rows

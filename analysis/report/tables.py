@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from analysis.ranking import notes, stats
-from analysis.ranking.leaderboard import Leaderboard, Pair, Row, Verdict
+from analysis.ranking.leaderboard import Leaderboard, Pair, Ranking, Row, Verdict
 from analysis.ranking.measures import COMPETENT
 from harness.text.tables import compact, number, score
 
@@ -35,28 +35,28 @@ def ranking_table(board: Leaderboard) -> Table:
     standings = [row.standing for row in board.solutions]
     has_costs = not all(each.imported for each in standings)
     columns = [
-        Column("rank", _rank),
-        _SOLUTION,
+        RANK,
+        SOLUTION,
         Column("track", lambda row: Cell(row.entry.track, row.entry.track), is_text=True),
         notes.mixes_protocols(board) and Column("protocol", _protocol, is_text=True),
-        _count("runs", "runs"),
-        _count("failed", "failed"),
+        count_column("runs", "runs"),
+        count_column("failed", "failed"),
         any(each.running + each.machine_failed for each in standings) and Column("left out", _left_out),
-        _field("score", "score"),
-        Column("95% interval", lambda row: interval_cell(row.standing.ci_low, row.standing.ci_high)),
+        *SCORE,
         any(each.failed for each in standings) and _field("finished", "finished_score"),
+        *start_column(board),
         _field("training score", "training_score"),
         _field("gap", "gap", signed),
         has_costs and _field("games", "games", compact),
         has_costs and _field("steps", "steps", compact),
         has_costs and _field("seconds", "seconds", lambda seconds: number(seconds, 1 if (seconds or 0) < 1000 else 0)),
     ]
-    return _table(notes.title(board), [column for column in columns if column], board.rows, notes.notes(board))
+    return table_of(notes.title(board), [column for column in columns if column], board.rows, notes.notes(board))
 
 
 def measures_table(board: Leaderboard) -> Table:
     columns = [
-        _SOLUTION,
+        SOLUTION,
         _field("median", "median"),
         _field("IQM", "iqm"),
         _field("peak", "peak"),
@@ -71,46 +71,52 @@ def measures_table(board: Leaderboard) -> Table:
         "its last checkpoint: by training score as in snake-ai, then by validation score. IQM: interquartile mean."
     )
     rows = [row for row in board.solutions if row.entry.scores or row.entry.finished]
-    return _table("Other measures", columns, rows, [note])
+    return table_of("Other measures", columns, rows, [note])
 
 
-def leader_table(board: Leaderboard) -> Table:
+def leader_table(board: Ranking) -> Table:
     pairs: dict[Row, Pair] = {row: pair for _, row, pair in board.pairs(leader_only=True) if pair.p_holm is not None}
 
     def of_pair(heading: str, field: str, write: Callable[[float], str]) -> Column:
         return Column(heading, lambda row: Cell(write(getattr(pairs[row], field)), getattr(pairs[row], field)))
 
     columns = [
-        _SOLUTION,
+        SOLUTION,
         of_pair("behind by", "difference", score),
         Column("95% interval", lambda row: interval_cell(pairs[row].difference_low, pairs[row].difference_high)),
-        of_pair("leader's run wins", "probability_of_improvement", "{:.0%}".format),
+        of_pair(f"leader's {board.unit} wins", "probability_of_improvement", "{:.0%}".format),
         of_pair("p (Holm)", "p_holm", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         Column("verdict", lambda row: Cell(str(row.standing.versus_leader), row.standing.versus_leader), is_text=True),
         Column("more seeds", _more_seeds),
     ]
     note = (
-        "Each interval is for that pair alone, while p allows for all the pairs. More seeds: about how many more runs "
-        "of each of the two would settle it, if the difference is as large as it seems."
+        "Each interval is for that pair alone, while p allows for all the pairs. More seeds: about how many more "
+        f"{board.unit}s of each of the two would settle it, if the difference is as large as it seems."
     )
     leader = "".join(row.short_label(60) for row in board.contenders[:1])
-    return _table(f"Against the leader, {leader}", columns, pairs, [note])
+    return table_of(f"Against the leader, {leader}", columns, pairs, [note])
 
 
-def code_table(board: Leaderboard) -> Table:
+def code_table(board: Ranking) -> Table:
     def size(field: str) -> Column:
         return Column(field.replace("_", " "), lambda row: _cell(getattr(row.entry.code_size, field), compact))
 
-    columns = [_SOLUTION, _field("score", "score"), *map(size, ("lines_of_code", "hyperparameters", "reward_lines"))]
+    columns = [SOLUTION, _field("score", "score"), *map(size, ("lines_of_code", "hyperparameters", "reward_lines"))]
     note = "Blank lines, comments and docstrings are not counted. Hyperparameters are the keys of get_config()."
-    return _table("Code", columns, board.solutions, [note])
+    return table_of("Code", columns, board.solutions, [note])
+
+
+def start_column(board: Ranking) -> list[Column]:
+    """None for runs from before it was recorded."""
+    is_known = any(row.standing.first_validation_score is not None for row in board.solutions)
+    return [_field("start", "first_validation_score")] if is_known else []
 
 
 def signed(value: float | None) -> str:
     return f"+{score(value)}" if value is not None and value >= 0 else score(value)
 
 
-def _table(title: str, columns: Sequence[Column], rows: Iterable[Row], remarks: Sequence[str]) -> Table:
+def table_of(title: str, columns: Sequence[Column], rows: Iterable[Row], remarks: Sequence[str]) -> Table:
     align = "".join("<" if column.is_text else ">" for column in columns)
     cells = [[column.cell(row) for column in columns] for row in rows]
     return Table(title, [column.heading for column in columns], align, cells, remarks)
@@ -124,7 +130,7 @@ def _field(heading: str, field: str, write: Callable[[float | None], str] = scor
     return Column(heading, lambda row: _cell(getattr(row.standing, field), write))
 
 
-def _count(heading: str, field: str) -> Column:
+def count_column(heading: str, field: str) -> Column:
     return Column(heading, lambda row: _cell(None if row.entry.is_baseline else getattr(row.standing, field), compact))
 
 
@@ -151,4 +157,9 @@ def _more_seeds(row: Row) -> Cell:
     return _cell(row.standing.more_seeds, compact)
 
 
-_SOLUTION = Column("solution", lambda row: Cell(row.label, row.label, row), is_text=True)
+RANK = Column("rank", _rank)
+SCORE = (
+    _field("score", "score"),
+    Column("95% interval", lambda row: interval_cell(row.standing.ci_low, row.standing.ci_high)),
+)
+SOLUTION = Column("solution", lambda row: Cell(row.label, row.label, row), is_text=True)

@@ -85,7 +85,10 @@ def _checked(record: Record, path: Path) -> Record:
         raise Damaged(path, f"its status is {record.status}, and its score is {record.score}")
     if (record.status is Status.FAILED) != (record.error is not None):
         raise Damaged(path, f"its status is {record.status}, and it has {'an' if record.error else 'no'} error")
-    numbers = (record.score, record.validation_score, record.training_score, record.seconds, record.games, record.steps)
+    if (suite := record.protocol.suite) and not (record.task in suite.tasks and record.protocol.max_steps):
+        raise Damaged(path, "its task or its budget is not of its suite")
+    scores = (record.score, record.validation_score, record.first_validation_score, record.training_score)
+    numbers = (*scores, record.seconds, record.games, record.steps)
     if not all(abs(number or 0) < LARGEST_NUMBER for number in numbers):
         raise Damaged(path, "it holds a score, a count or a time that cannot be")
     if record.held_out and (min(record.held_out.food_counts, default=0) < 0 or not any(record.held_out.food_counts)):
@@ -103,7 +106,7 @@ def read_milestones(run: StoredRun) -> tuple[HistoryRow, ...]:
             best = row.training_score or 0.0
         if is_best_claim or row.validation_score is not None:
             rows.append(row)
-    plotted = (value for row in rows for value in (row.generation, row.games, row.training_score, row.validation_score))
+    plotted = (value for r in rows for value in (r.generation, r.games, r.steps, r.training_score, r.validation_score))
     if not all(abs(value or 0) < LARGEST_NUMBER for value in plotted):
         raise Damaged(run.folder.path / HISTORY, "it holds a score or a count that cannot be")
     return tuple(rows)

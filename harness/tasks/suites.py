@@ -23,6 +23,10 @@ class SuiteId:
     version: str  # it changes whenever a suite score would come to mean something else
     tasks: tuple[str, ...]
 
+    @property
+    def label(self) -> str:
+        return f"{self.name}-v{self.version}"
+
 
 @dataclass(frozen=True)
 class Suite:

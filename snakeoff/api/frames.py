@@ -12,12 +12,13 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.ranking.leaderboard import Leaderboard, leaderboards
+from analysis.ranking.leaderboard import Leaderboard, Ranking, leaderboards
 from analysis.ranking.loading import import_results, load_folder
-from analysis.ranking.selection import NoRuns, NothingToAnalyse, how_to_train
-from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows
+from analysis.ranking.selection import NoRuns, NothingToAnalyse, choose, how_to_train
+from analysis.ranking.suite import SuiteBoard
+from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows, suite_columns, suite_rows
 from harness.snake_ai.finding import IMPORTED, find_old_runs
-from harness.store.catalog import StoredRun, find_runs, select_runs
+from harness.store.catalog import StoredRun, find_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record
 from harness.text.words import printable
@@ -26,21 +27,23 @@ from snakeoff.api.reporting import select
 
 _WHOSE = ("task", "solution", "track", "protocol", "imported", "seed", "source_hash", "selected", "path")
 _AS_RECORDED = ("score", "validation_score", "training_score", "generations", "started", "ended")
+_PROTOCOL = ("max_games", "max_steps", "shuffle", "suite", "suite_version", "task_file")
 _COSTS = ("games", "steps", "seconds", "solution_seconds", "harness_seconds")
 _DETAILS = ("error_kind", "error", "warnings", "config", "versions")
 
-RUN_COLUMNS = (*_WHOSE, "status", *_AS_RECORDED, *_COSTS, *_DETAILS)
+RUN_COLUMNS = (*_WHOSE, "status", *_AS_RECORDED, *_COSTS, *_DETAILS, "first_validation_score", *_PROTOCOL)
 HISTORY_COLUMNS = (*_WHOSE, *(field.name for field in fields(HistoryRow)))
 BOARD_COLUMNS = tuple(name for name in LEADERBOARD_COLUMNS if name != "format")
 
 _WHOLE = (
     *("rank", "seed", "runs", "failed", "running", "machine_failed", "more_seeds", "generation", "generations"),
     *("learning_speed", "validation_learning_speed", "lines_of_code", "hyperparameters", "reward_lines"),
+    *("untrained_runs", "left_out", "max_games", "max_steps"),
 )
 _TYPES = (  # the other columns are floats
-    dict.fromkeys((*_WHOSE, *_DETAILS, "status", "versus_leader"), "object")
+    dict.fromkeys((*_WHOSE, *_DETAILS, "status", "versus_leader", "suite", "suite_version", "task_file"), "object")
     | dict.fromkeys(_WHOLE, "Int64")
-    | dict.fromkeys(("imported", "selected", "stored"), "bool")
+    | dict.fromkeys(("imported", "selected", "stored", "shuffle"), "bool")
     | dict.fromkeys(("started", "ended"), "datetime64[us, UTC]")
 )
 
@@ -95,11 +98,22 @@ def leaderboard(
     return leaderboard_frame(leaderboards(findings), findings.skipped)
 
 
-def leaderboard_frame(boards: Sequence[Leaderboard], skipped: Sequence[str]) -> pd.DataFrame:
+def leaderboard_frame(boards: Sequence[Ranking], skipped: Sequence[str]) -> pd.DataFrame:
+    """Of those that are a task's."""
     _warn([f"Skipped: {problem}" for problem in skipped], depth=2)
-    rows = leaderboard_rows(boards)
+    return _ranking_frame(leaderboard_rows(each for each in boards if isinstance(each, Leaderboard)), BOARD_COLUMNS)
+
+
+def suite_frame(boards: Sequence[Ranking], skipped: Sequence[str]) -> pd.DataFrame:
+    """Of those that are a suite's: the rows of suite.csv."""
+    _warn([f"Skipped: {problem}" for problem in skipped], depth=2)
+    suites = [each for each in boards if isinstance(each, SuiteBoard)]
+    return _ranking_frame(suite_rows(suites), [name for name in suite_columns(suites) if name != "format"])
+
+
+def _ranking_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:
     return _frame(
-        [row | {"versus_leader": row["versus_leader"] and str(row["versus_leader"])} for row in rows], BOARD_COLUMNS
+        [row | {"versus_leader": row["versus_leader"] and str(row["versus_leader"])} for row in rows], columns
     )
 
 
@@ -114,8 +128,13 @@ def study_frame(checkpoints: Path, runs: Sequence[StoredRun]) -> pd.DataFrame:
 
 
 def _run_row(whose: dict[str, Any], record: Record) -> dict[str, Any]:
+    protocol = record.protocol
     return (
         whose
+        | {"first_validation_score": record.first_validation_score, "shuffle": protocol.shuffle}
+        | {"max_games": protocol.max_games, "max_steps": protocol.max_steps}
+        | ({"suite": protocol.suite.name, "suite_version": protocol.suite.version} if protocol.suite else {})
+        | ({"task_file": protocol.task_file.file} if protocol.task_file else {})
         | {name: getattr(record, name) for name in _AS_RECORDED}
         | ({} if whose["imported"] else {name: getattr(record, name) for name in _COSTS})
         | {"status": str(record.status), "warnings": list(record.warnings)}
@@ -125,7 +144,7 @@ def _run_row(whose: dict[str, Any], record: Record) -> dict[str, Any]:
 
 
 def _selected(runs: Iterable[StoredRun]) -> set[Path]:
-    return {run.folder.path for group in select_runs(runs) for run in group}
+    return {run.folder.path for run in choose(runs)}
 
 
 def _all_runs(

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.ranking.leaderboard import Leaderboard, leaderboards
+from analysis.ranking.leaderboard import Ranking
 from analysis.ranking.loading import Findings, load_folder
 from analysis.ranking.selection import NothingToAnalyse, Selection
+from analysis.ranking.suite import all_boards
 from harness.store.files import write_atomically
 from harness.text.progress import Say, say, say_nothing
 from harness.tracks import Track
@@ -60,7 +61,7 @@ class ReportOptions:
 
 @dataclass(frozen=True)
 class Report:
-    boards: list[Leaderboard]
+    boards: list[Ranking]
     skipped: list[str]
     page: Path | None  # None if every run of a study was damaged
 
@@ -103,5 +104,5 @@ def check_writable(out: Path) -> None:
 def make_report(findings: Findings, out: Path) -> Report:
     from analysis.report.report import write_report  # imports matplotlib
 
-    boards = leaderboards(findings)
+    boards = all_boards(findings)
     return Report(boards, findings.skipped, write_report(findings, boards, out) if boards else None)

@@ -25,13 +25,13 @@ def train(**flags: Any) -> None:
 
 @outliving_the_terminal()
 def train_and_rank(**flags: Any) -> None:
-    from analysis.ranking.leaderboard import leaderboards
     from analysis.ranking.loading import load_study
+    from analysis.ranking.suite import all_boards
     from analysis.report.terminal import describe_leaderboards
     from snakeoff.api.training import StudyOptions, run_study
 
     study = StudyOptions(**flags)
     result = run_study(study)
     echo(f"{result.summary}\n")
-    echo(describe_leaderboards(leaderboards(load_study(result.runs, study.say))))
+    echo(describe_leaderboards(all_boards(load_study(result.runs, study.say))))
     raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)

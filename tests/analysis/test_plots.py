@@ -6,13 +6,17 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from analysis.plots import curves, rows, scatter
 from analysis.plots.context import PlotContext
-from analysis.plots.gallery import PLOTS
+from analysis.plots.gallery import PLOTS, SUITE_PLOTS
 from analysis.plots.labels import spread
 from analysis.plots.sheet import house_style
 from analysis.ranking import stats
+from analysis.ranking.loading import load_study
 from analysis.ranking.measures import curve_of
+from analysis.ranking.notes import describe_setting
+from analysis.ranking.suite import suite_boards
+from harness.store.protocol import Protocol
 from harness.wire.failure import Kind
-from tests.made_up_runs import SOURCE, write_run, write_runs
+from tests.made_up_runs import SOURCE, food_for, write_run, write_runs, write_suite
 from tests.report_support import analyse
 
 
@@ -39,18 +43,59 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
     context = scene_of(tmp_path)
     with house_style():
         sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(context))}
-        assert set(PLOTS) - set(sheets) == {"training_curves"} | ({"pairwise"} if count == 1 else set())
-        for name, sheet in sheets.items():
-            found, page = labels(sheet.figure), sheet.figure.bbox
-            assert any(text.endswith("tion_0") for text, _ in found), name
-            assert [text for text, box in found if not (page.contains(*box.min) and page.contains(*box.max))] == []
-            boxes = [(text, *box.extents) for text, box in found]
-            clashes = [
-                (a[0], b[0])
-                for a, b in itertools.combinations(boxes, 2)
-                if a[1] < b[3] and b[1] < a[3] and a[2] < b[4] and b[2] < a[4]
-            ]
-            assert clashes == [], name
+        assert set(PLOTS) - set(sheets) == {"training_curves", "learning_curves_by_steps"} | (
+            {"pairwise"} if count == 1 else set()
+        )
+        check_labels(sheets)
+
+
+def check_labels(sheets):
+    for name, sheet in sheets.items():
+        found, page = labels(sheet.figure), sheet.figure.bbox
+        keys = [key.get_text() for legend in sheet.figure.legends for key in legend.texts]
+        assert any(text.endswith("tion_0") for text in (*keys, *(text for text, _ in found))), name
+        assert [text for text, box in found if not (page.contains(*box.min) and page.contains(*box.max))] == []
+        boxes = [(text, *box.extents) for text, box in found]
+        clashes = [
+            (a[0], b[0])
+            for a, b in itertools.combinations(boxes, 2)
+            if a[1] < b[3] and b[1] < a[3] and a[2] < b[4] and b[2] < a[4]
+        ]
+        assert clashes == [], name
+
+
+def test_a_suites_plots_are_legible_and_show_each_tasks_score(tmp_path):
+    runs = []
+    for number in range(16):
+        name = f"{'a_very_long_name_' * 4 if number % 3 == 0 else ''}solution_{number}"
+        runs += write_suite(tmp_path, name, 0, food_for(60 - number, 20, 30, 40, 50), provenance={"model": name})
+    findings = load_study(runs, print)
+    with house_style():
+        context = PlotContext(*suite_boards(findings), findings.colours)
+        check_labels(sheets := {name: plot(context) for name, plot in SUITE_PLOTS.items()})
+    cells = [text for text in sheets["tasks"].figure.axes[0].texts if "." in text.get_text()[-2:]]
+    leader = [text.get_text() for text in cells if text.get_position()[1] == 2]  # below search and greedy
+    assert leader == ["40.0", "60.0", "20.0", "30.0", "40.0", "50.0"]
+
+
+def test_under_a_step_budget_a_curve_is_of_all_its_runs_throughout(tmp_path):
+    protocol = Protocol(max_steps=90_000, shuffle=True)
+    write_run(tmp_path, "a", 0, 10, generations=30, protocol=protocol)
+    write_run(tmp_path, "a", 1, 20, generations=50, protocol=protocol)
+    context = scene_of(tmp_path)
+    (row,) = context.solutions
+    for by in ("generation", "games", "steps"):
+        curve = curves.mean_curve(row, "validation_score", by, has_intervals=False)
+        assert (curve.low < curve.high).all()
+        assert curve.mean[-1] == pytest.approx(np.mean([run.record.validation_score for run in row.entry.results]))
+    assert curves.by_steps(context).figure.axes[0].get_xlim()[1] == max(run.record.steps for run in row.entry.results)
+    assert describe_setting(context.board).endswith("at most 90,000 steps, with shuffled inputs and actions.")
+
+
+def test_a_trainers_curve_by_steps_starts_with_its_first_model(tmp_path):
+    write_run(tmp_path, "a", 0, 20, generations=10, track="xgboost", first_validation_score=7)
+    curve = curves.mean_curve(*scene_of(tmp_path).solutions, "validation_score", "steps", has_intervals=False)
+    assert (curve.x.tolist(), curve.mean[0]) == ([179_200, 1_792_000], 7)
 
 
 def test_the_ranking_shows_each_run_and_the_interval_in_the_solutions_colour(tmp_path):
@@ -71,7 +116,7 @@ def test_a_curve_is_the_mean_of_the_finished_runs_with_its_interval(tmp_path):
     write_run(tmp_path, "a", 2, 50, running=True)
     (row,) = scene_of(tmp_path).solutions
     last = [curve_of(result, "validation_score")[-1][1] for result in row.entry.finished]
-    curve = curves.mean_curve(row, "validation_score", by_games=True, has_intervals=True)
+    curve = curves.mean_curve(row, "validation_score", "games", has_intervals=True)
     assert curve.x.tolist() == [12800, 25600, 38400]
     assert (curve.low[-1], curve.high[-1]) == pytest.approx(stats.interval(last))
 

@@ -1,0 +1,41 @@
+"""Tells the runs whose score did not come from training on the harness's games."""
+
+import functools
+
+from analysis.ranking.baselines import scripted_games
+from analysis.ranking.entries import Entry, Result, mean_food
+from harness.game.task import Task
+
+NOT_TRAINED = "not trained here"
+NEAR_FINAL = 0.8  # a share of the run's last validation score
+ABOVE_RANDOM = 0.25  # a share of the way from `random`'s score to `greedy`'s
+# A trainer plays before it fits its first model, and from many games it can honestly get as far as `greedy` at once.
+MANY_GAMES, ABOVE_GREEDY = 100, 1.5
+
+
+def untrained_runs(entry: Entry) -> list[Result]:
+    return [run for run in entry.finished if played_no_game(run) or _started_near_its_end(run)]
+
+
+def played_no_game(run: Result) -> bool:
+    return not run.imported and not run.record.games
+
+
+def _started_near_its_end(run: Result) -> bool:
+    first, last = run.record.first_validation_score, run.record.validation_score
+    if first is None or last is None:
+        return False
+    if first < NEAR_FINAL * last:
+        return False
+    random, greedy = _scripted_scores(run.record.protocol.get_task())
+    return first > random + (ABOVE_GREEDY if _played_much_first(run) else ABOVE_RANDOM) * (greedy - random)
+
+
+def _played_much_first(run: Result) -> bool:
+    is_trainer = run.record.ranked_track.spec.plays_own_games
+    return is_trainer and any(row.games > MANY_GAMES * row.generation for row in run.milestones[:1])
+
+
+@functools.cache
+def _scripted_scores(task: Task) -> tuple[float, float]:
+    return mean_food(scripted_games("random", task)), mean_food(scripted_games("greedy", task))

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import pytest
+from scipy.stats import sem, t
+
+from analysis.ranking.leaderboard import leaderboards
+from analysis.ranking.loading import load_folder, load_study
+from analysis.ranking.models import rank_models
+from analysis.ranking.selection import NothingToAnalyse, Selection
+from analysis.ranking.suite import all_boards, suite_boards
+from analysis.report.outcome import describe_outcome
+from analysis.report.suite_table import suite_table
+from analysis.report.terminal import describe_leaderboards
+from harness.tasks.suites import BLIND
+from harness.tracks import Track
+from harness.wire.failure import Kind
+from tests.made_up_runs import SOURCE, food_for, write_run, write_runs, write_suite
+from tests.report_support import standings
+
+
+def boards(folder, **selection):
+    return suite_boards(load_folder(folder, Selection(**selection), print))
+
+
+def said(board):
+    return " ".join(suite_table(board).notes)
+
+
+def test_a_seeds_score_is_its_mean_share_of_the_planners_and_the_seed_is_the_unit(tmp_path):
+    for seed, shares in enumerate([(10, 20, 30, 40, 50), (60, 30, 30, 30, 30), (33,) * 5]):
+        write_suite(tmp_path, "good", seed, food_for(*shares))
+        write_suite(tmp_path, "poor", seed, food_for(5 + seed))
+    (board,) = boards(tmp_path)
+    rows = standings(board)
+    assert (rows["good"].runs, rows["good"].score) == (3, pytest.approx(33))
+    assert (rows["good"].ci_low, rows["good"].ci_high) == pytest.approx(t.interval(0.95, 2, 33, sem([30, 36, 33])))
+    assert board.solutions[0].entry.task_score("classic") == pytest.approx(103 / 3)
+    assert [(name, row.rank, row.versus_leader) for name, row in rows.items()] == [
+        ("search", None, None),
+        ("greedy", None, None),
+        ("good", 1, "leader"),
+        ("poor", 2, "behind"),
+        ("random", None, None),
+    ]
+    assert (rows["search"].score, rows["random"].score) == (100, pytest.approx(0, abs=1))
+    assert max(map(len, describe_leaderboards([board]).splitlines())) <= 120
+
+
+def test_a_failed_run_is_zero_and_a_seed_without_a_result_is_left_out(tmp_path):
+    runs = write_suite(tmp_path, "a", 0, food_for(50), on={"window": {"fails": Kind.TIME_LIMIT}})
+    write_suite(tmp_path, "a", 1, food_for(90), on={"noisy": {"fails": Kind.MACHINE}})
+    write_suite(tmp_path, "a", 2, food_for(90), on={"large": {"running": True}})
+    write_suite(tmp_path, "a", 3, [None, *food_for(90)[1:]])
+    write_suite(tmp_path, "pending", 0, [5, None, None, None, None])
+    runs += write_suite(tmp_path, "broken", 0, food_for(50), fails=Kind.EXCEPTION)
+    (board,) = boards(tmp_path)
+    assert [(row.label, row.standing.runs, row.standing.score) for row in board.solutions] == [
+        ("a", 1, pytest.approx(40)),
+        ("broken", 1, 0),
+        ("pending", 0, None),
+    ]
+    assert [board.solutions[0].entry.task_score(task) for task in ("classic", "window")] == pytest.approx([50, 0])
+    for words in (
+        "1 run of a, 5 runs of broken",
+        "seed 1 of a (failed by the machine on noisy)",
+        "seed 2 of a (unfinished on large)",
+        "seed 3 of a (no run on classic)",
+    ):
+        assert words in said(board)
+    outcome = describe_outcome([run.record for run in runs])
+    assert "ga/a, seed 0 on window: " in outcome
+    assert "ga/broken, seed 0 on classic, large, noisy, sprint, window: " in outcome
+
+
+def test_tracks_are_ranked_apart(tmp_path):
+    runs = write_suite(tmp_path, "a", 0, food_for(20)) + write_suite(tmp_path, "a", 0, food_for(30), track="xgboost")
+    ga, xgboost = suite_boards(load_study(runs, print))
+    assert [(standings(board)["a"].rank, standings(board)["a"].score) for board in (ga, xgboost)] == [
+        (1, pytest.approx(20)),
+        (1, pytest.approx(30)),
+    ]
+    assert ["counted in its own process" in said(board) for board in (ga, xgboost)] == [False, True]
+    assert f"{BLIND.max_steps[Track.XGBOOST]:,} steps a task" in suite_table(xgboost).title
+
+
+def test_versions_budgets_and_sources_are_never_mixed(tmp_path):
+    older, larger = replace(BLIND, id=replace(BLIND.id, version="0")), replace(BLIND, max_steps={Track.GA: 10**9})
+    write_suite(tmp_path, "a", 1, food_for(70), suite=older)
+    write_suite(tmp_path, "a", 2, food_for(60), source=SOURCE + "# before\n")
+    write_suite(tmp_path, "a", 0, food_for(30))
+    write_suite(tmp_path, "a", 3, food_for(80), suite=larger)
+    for name in ("a", "b"):
+        quick = write_suite(tmp_path, name, 4, food_for(10), suite=BLIND.quick())
+    (board,) = boards(tmp_path)
+    assert [row.entry.scores for row in board.solutions] == [[pytest.approx(30)]]
+    for words in ("5 runs of other versions (blind-v0)", "15 runs with other budgets", "have b.", "5 runs of an older"):
+        assert words in said(board)
+    assert standings(boards(tmp_path, suite="blind-v0")[0])["a"].score == pytest.approx(70)
+    (board,) = boards(tmp_path, suite="blind", protocol=quick[0].record.protocol.name)
+    assert [row.standing.score for row in board.solutions] == pytest.approx([10, 10])
+
+
+def test_an_edited_source_borrows_no_task_from_the_one_before(tmp_path):
+    write_suite(tmp_path, "a", 0, food_for(30))
+    write_suite(tmp_path, "a", 0, [5, None, None, None, None], source=SOURCE + "# edited\n")
+    (board,) = boards(tmp_path)
+    assert [row.standing.score for row in board.solutions] == [None]
+    assert "no run on sprint" in said(board)
+
+
+def test_a_suite_neither_joins_nor_displaces_the_plain_leaderboard(tmp_path):
+    write_runs(tmp_path, {"a": [7]}, generations=10)
+    before = describe_leaderboards(leaderboards(load_folder(tmp_path, Selection(), print)))
+    for name in ("a", "b"):
+        write_suite(tmp_path, name, 0, food_for(50), games_each=10**5)
+    write_suite(tmp_path, "a", 0, food_for(5), suite=BLIND.quick())
+    suite, plain = all_boards(load_folder(tmp_path, Selection(), print))
+    assert (len(suite.solutions), describe_leaderboards([plain])) == (2, before)
+    for selection, name in ((Selection(task="classic"), "classic"), (Selection(suite="blind"), "suite_blind_ga")):
+        assert [board.name for board in all_boards(load_folder(tmp_path, selection, print))] == [name]
+
+
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        ({"suite": "blnd"}, "They have: blind-v1"),
+        ({"suite": "blind", "track": "xgboost"}, "Train some with --suite"),
+        ({"task": "window"}, "part of the suite blind"),
+        ({"suite": "blind", "task": "window"}, "either a suite or a task"),
+        ({"suite": "blind", "solutions": ["trees"]}, "no run of 'trees' .* of the suite blind"),
+    ],
+)
+def test_a_selection_of_nothing_says_what_there_is(tmp_path, selection, message):
+    write_suite(tmp_path, "a", 0, [None, None, 5, None, None])
+    write_run(tmp_path, "trees", 0, 5, track="xgboost")
+    with pytest.raises(NothingToAnalyse, match=message):
+        boards(tmp_path, **selection)
+
+
+def test_a_models_unit_is_the_sample(tmp_path):
+    for name, shares in {"m_1": (10, 20, 30), "m_2": (40,)}.items():
+        for seed, share in enumerate(shares):
+            write_suite(tmp_path, name, seed, food_for(share), provenance={"model": "m", "task": "blind"})
+    write_suite(tmp_path, "m_3", 0, food_for(9), fails=Kind.SOURCE, provenance={"model": "m", "task": "blind-v1"})
+    write_suite(tmp_path, "m_4", 0, food_for(90), provenance={"model": "m", "task": "classic"})
+    ((model,),) = map(rank_models, boards(tmp_path))
+    assert (model.standing.samples, model.standing.score) == (3, pytest.approx(20))
+    assert (model.standing.ci_low, model.standing.ci_high) == pytest.approx(t.interval(0.95, 2, 20, sem([20, 40, 0])))
+
+
+@pytest.mark.parametrize("damage", ["task", "start"])
+def test_a_record_that_makes_no_sense_is_skipped(tmp_path, damage):
+    bad, *_ = write_suite(tmp_path, "a", 0, food_for(10))
+    protocol = replace(bad.record.protocol, suite=replace(BLIND.id, tasks=()))
+    fields = {"protocol": protocol} if damage == "task" else {"first_validation_score": 1e300}
+    bad.folder.write_record(replace(bad.record, **fields))
+    findings = load_folder(tmp_path, Selection(), print)
+    assert len(findings.skipped) == 1
+    assert "no run on classic" in said(*suite_boards(findings))

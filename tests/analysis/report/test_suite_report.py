@@ -1,0 +1,134 @@
+"""A folder with a suite on both tracks and plain runs, and one with a private task that must not be run."""
+
+import csv
+import json
+
+import pytest
+from selenium.webdriver.common.by import By
+
+import snakeoff
+from analysis.plots.gallery import PLOTS, SUITE_PLOTS
+from analysis.ranking.loading import load_folder
+from analysis.ranking.selection import Selection
+from analysis.ranking.suite import all_boards
+from analysis.report.report import write_report
+from harness.store.protocol import Protocol
+from harness.tasks.private import TaskFile
+from harness.tasks.suites import BLIND, Suite, SuiteId
+from harness.tracks import Track
+from harness.wire.failure import Kind
+from snakeoff.api.frames import suite_frame
+from tests.made_up_runs import food_for, write_run, write_suite
+from tests.report_support import chromium
+from tests.support import wait_until
+
+SECRET, MARKUP = "0pen-sesame", "=<img src=x>"
+
+
+def report(runs, out, **selection):
+    """With few plots, which take seconds. The others' tests draw them all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("analysis.plots.gallery.PLOTS", {"ranking": PLOTS["ranking"]})
+        patch.setattr("analysis.plots.gallery.SUITE_PLOTS", {"tasks": SUITE_PLOTS["tasks"]})
+        findings = load_folder(runs, Selection(**selection), print)
+        return write_report(findings, all_boards(findings), out).read_text()
+
+
+def read_csv(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("suite")
+    runs = root / "runs"
+    for seed in (0, 1):
+        write_suite(runs, "net", seed, food_for(30 + seed), secret=SECRET, provenance={"model": "m"})
+    write_suite(runs, MARKUP, 0, food_for(10), on={"window": {"fails": Kind.EXCEPTION}})
+    write_suite(runs, "trees", 0, food_for(10, 20, 30, 40, 100), track="xgboost")
+    write_run(runs, "net", 0, 12, first_validation_score=1.5)
+    report(runs, root / "out")
+    return root
+
+
+def test_files(root):
+    out = root / "out"
+    rows, table = json.loads((out / "suite.json").read_text()), read_csv(out / "suite.csv")
+    assert [(row["solution"], row["track"], row["rank"], row["runs"]) for row in rows] == [
+        ("net", "ga", 1, 2),
+        (MARKUP, "ga", 2, 1),
+        ("trees", "xgboost", 1, 1),
+        *((name, "baseline", None, 0) for name in ("search", "greedy", "random")),
+    ]
+    assert [row["score"] for row in rows[:4]] == pytest.approx([30.5, 8, 40, 100])
+    assert [rows[2][f"score_{task}"] for task in BLIND.id.tasks] == pytest.approx([10, 20, 30, 40, 100])
+    assert rows[2]["food_large"] == pytest.approx(rows[3]["food_large"])
+    assert {"suite": "blind", "suite_version": "1", "format": 1}.items() <= rows[0].items()
+    assert (list(table[0]), table[1]["solution"]) == (list(rows[0]), f"'{MARKUP}")
+    assert float(table[0]["ci_low"]) == pytest.approx(rows[0]["ci_low"])
+    assert [(row["suite"], row["model"]) for row in read_csv(out / "suite_models.csv")] == [("blind-v1", "m")]
+    assert [row["difference"] for row in read_csv(out / "suite_pairwise.csv")] == ["22.5"]
+    assert {row["solution"] for row in read_csv(out / "leaderboard.csv")} == {"net", "search", "greedy", "random"}
+    assert "blind" not in (out / "leaderboard.md").read_text()
+    assert not (out / "models.csv").exists()
+    assert not [path for path in out.iterdir() if SECRET.encode() in path.read_bytes()]
+
+
+def test_frames(root):
+    frame = suite_frame(all_boards(load_folder(root / "runs", Selection(), print)), [])
+    assert frame.score.tolist() == [row["score"] for row in json.loads((root / "out" / "suite.json").read_text())]
+    assert frame.max_steps.dropna().unique().tolist() == list(BLIND.max_steps.values())
+    assert snakeoff.leaderboard(root / "runs").query("track == 'ga'").first_validation_score.tolist() == [1.5]
+    runs = snakeoff.load_runs(root / "runs")
+    assert runs.selected.all()
+    assert runs[runs.suite.isna()][["score", "first_validation_score", "shuffle"]].values.tolist() == [[12, 1.5, False]]
+    assert runs[runs.shuffle][["suite", "suite_version"]].drop_duplicates().values.tolist() == [["blind", "1"]]
+    assert SECRET not in runs.to_csv()
+
+
+def test_the_page_leads_with_the_suite(root):
+    page = (root / "out" / "report.html").read_text()
+    parts = ["<h2>Suite blind-v1, track ga", 'alt="Score by task', "<h2>Suite blind-v1, track xgboost", "<article"]
+    places = [page.index(part) for part in (*parts, "<h2>Leaderboard of classic")]
+    assert places == sorted(places)
+    assert "In seed 0 on window: it went wrong" in page
+    assert MARKUP not in page
+
+
+def test_an_earlier_reports_files_are_removed_and_no_others(root, tmp_path):
+    mine = {"suite.toml", "suite_notes.md", "my_ranking.png"}
+    for name in (*mine, "gone-0123abcd_ranking.png", *(path.name for path in (root / "out").iterdir())):
+        (tmp_path / name).touch()
+    report(root / "runs", tmp_path, suite="blind", track="xgboost")
+    ours = {"report.html", "suite.csv", "suite.json", "suite.md", "suite_pairwise.csv"}
+    plots = {"suite_blind_xgboost_tasks.png", "suite_blind_xgboost_tasks.svg"}
+    assert {path.name for path in tmp_path.iterdir()} == mine | ours | plots
+    report(root / "runs", tmp_path, task="classic")
+    assert {path.name for path in tmp_path.glob("suite*")} < mine
+
+
+def test_a_private_task_is_ranked_without_running_its_file(tmp_path):
+    file = TaskFile("tiny.py", f"open({str(tmp_path / 'ran')!r}, 'w')", 4, 4, 20, 20, 17, "A small board.")
+    suite = Suite(SuiteId("../ours", "0123abcd", (file.name,)), {Track.GA: 1000})
+    write_run(tmp_path / "runs", "a", 0, 2, protocol=Protocol(file.name, task_file=file))
+    protocol = Protocol(file.name, max_steps=1000, shuffle=True, suite=suite.id, task_file=file)
+    write_run(tmp_path / "runs", "a", 0, 3, protocol=protocol)
+    page = report(tmp_path / "runs", tmp_path / "out")
+    food = {row["solution"]: float(row["score"]) for row in read_csv(tmp_path / "out" / "leaderboard.csv")}
+    assert float(read_csv(tmp_path / "out" / "suite.csv")[0]["score"]) == pytest.approx(100 * 3 / food["search"])
+    assert (food["a"], "snakeoff analyze --task tiny.py" in page) == (2, True)
+    assert (tmp_path / "out" / f"{file.name}_ranking.png").exists()
+    assert {path.name for path in tmp_path.iterdir()} == {"runs", "out"}
+
+
+@pytest.mark.slow
+def test_the_page_in_a_browser(root, tmp_path):
+    with chromium(tmp_path / "profile") as browser:
+        browser.get((root / "out" / "report.html").as_uri())
+        links = "[...document.querySelectorAll('a[href^=\"#\"]')]"
+        assert browser.execute_script(f"return {links}.filter(a => !document.getElementById(a.hash.slice(1)))") == []
+        browser.find_element(By.LINK_TEXT, "trees").click()
+        tasks = browser.find_elements(By.CSS_SELECTOR, "article:target .replay b")
+        assert tuple(task.text for task in tasks) == BLIND.id.tasks
+        wait_until(lambda: browser.find_element(By.CSS_SELECTOR, "article:target output").text)
+        assert browser.get_log("browser") == []
