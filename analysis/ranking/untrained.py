@@ -8,7 +8,8 @@ from harness.game.task import Task
 
 NOT_TRAINED = "not trained here"
 NEAR_FINAL = 0.8  # a share of the run's last validation score
-ABOVE_RANDOM = 0.25  # a share of the way from `random`'s score to `greedy`'s
+# A share of the way from `random`'s score to `greedy`'s. The best of a few hundred random networks can get a quarter.
+ABOVE_RANDOM = 0.4
 # A trainer plays before it fits its first model, and from many games it can honestly get as far as `greedy` at once.
 MANY_GAMES, ABOVE_GREEDY = 100, 1.5
 

@@ -16,7 +16,8 @@ from tests.report_support import analyse
         (20, 20, {}, True),
         (16.5, 20, {}, True),
         (20, 3, {}, True),
-        (6, 6, {}, True),
+        (9, 9, {}, True),
+        (6.56, 1.49, {"task": "sprint"}, False),  # a lucky first generation, and no learning
         (15.5, 20, {}, False),
         (2.9, 1.9, {}, False),  # a short run of a GA
         (19.4, 19.2, {"track": "xgboost", "games_each": 2250}, False),  # it learnt in its first iteration
