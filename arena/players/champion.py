@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from arena.players.player import Answer, ArenaPlayer, View
-from arena.players.scripted import random_move, safe_moves
+from arena.players.scripted import deadly_hazards, random_move, safe_moves
 from arena.rules.board import MOVES, heading_of
 from harness.game.batch import Batch, Position
 from harness.game.engine import SNAKE
@@ -15,7 +15,7 @@ from harness.tasks.registry import get_task
 
 
 class ChampionPlayer(ArenaPlayer):
-    """It sees the nearest food, and other snakes as deadly cells. An edge is a wall to it, even one that wraps."""
+    """It sees the nearest food. Other snakes and fatal hazards are bodies to it, and any edge is a wall."""
 
     def __init__(self, player: Player, task: str) -> None:
         self._player, self._task = player, get_task(task)
@@ -42,7 +42,7 @@ class ChampionPlayer(ArenaPlayer):
         batch = Batch(self._task, np.zeros(1, np.uint64), self._task.rules_on(rules.width, rules.height))
         batch.set_position(0, Position(tuple(map(flipped, snake)), MOVES.index(heading), flipped(food)))
         inside_walls = batch.games.grid[0].reshape(rules.height + 2, rules.width + 2)[1:-1, 1:-1]
-        for x, y in map(flipped, view.board.occupied()):
+        for x, y in map(flipped, view.board.occupied() | deadly_hazards(view)):
             inside_walls[y, x] = SNAKE
         return batch
 

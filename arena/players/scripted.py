@@ -1,12 +1,13 @@
 """`random`, `greedy` and `flood`, and what every player means by a safe move."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 from arena.players.player import Answer, ArenaPlayer, View
 from arena.rules.battlesnake import health_after
 from arena.rules.board import MOVES, Move, heading_of, is_on_board, next_cell
-from arena.rules.rulesets import ArenaRules
+from arena.rules.rulesets import FULL_HEALTH, ArenaRules
 from harness.game.rules import Cell
 
 _ELBOW_ROOM = 12  # cells, beyond twice its length, that `flood` wants to itself before it thinks of food
@@ -27,6 +28,18 @@ def safe_moves(view: View) -> dict[Move, Cell]:
         for move, cell in targets
         if cell not in deadly and is_on_board(rules, cell) and health_after(rules, view.board, you.health, cell) > 0
     }
+
+
+def deadly_hazards(view: View) -> set[Cell]:
+    """Those that would take all our health now."""
+    return {cell for cell, damage in _damages(view).items() if damage + 1 >= view.you.health}
+
+
+def _damages(view: View) -> dict[Cell, int]:
+    """What each hazard costs beyond a move's own 1. One with food on it costs nothing."""
+    damage, food = view.rules.hazard_damage, set(view.board.food)
+    entries = Counter(view.board.hazards if damage > 0 else ())
+    return {cell: count * damage for cell, count in entries.items() if cell not in food}
 
 
 def winning_heads(view: View) -> list[Cell]:
@@ -90,14 +103,35 @@ class BitBoard:
         return near & self.whole
 
     def flood(self, start: int, free: int, goals: int) -> tuple[int, float]:
-        """How many cells are reached, with the start, and in how many steps the nearest goal."""
+        """The cells that are reached, with the start, and in how many steps the nearest goal."""
         wave, reached, steps, steps_to_goal = start, 0, 0, math.inf
         while wave:
             if wave & goals:
                 goals, steps_to_goal = 0, steps
             reached |= wave
             wave, steps = self.neighbours(wave) & free & ~reached, steps + 1
-        return reached.bit_count(), steps_to_goal
+        return reached, steps_to_goal
+
+    def survivable(self, start: int, health: int, free: int, food: int, hazards: Mapping[int, int]) -> int:
+        """The cells that can be reached before hazards take all of `health`. `hazards` has the cells of each damage.
+
+        Hunger weakens a snake on the way, and alone does not stop it.
+        """
+        terrain = {0: free & ~sum(hazards.values()), **hazards}
+        reached, waves = 0, {health: start}  # by the health on arrival, of which the highest goes first
+        while waves:
+            seen = 0
+            while waves:
+                wave = waves.pop(left := max(waves)) & ~seen
+                seen |= wave
+                near = self.neighbours(wave) & free & ~seen
+                for damage, cells in terrain.items():
+                    after = left - 1 - damage if damage else max(1, left - 1)
+                    if after > 0 and near & cells:
+                        waves[after] = waves.get(after, 0) | near & cells
+            meals = seen & food & ~reached
+            reached, waves = reached | seen, {FULL_HEALTH: meals} if meals else {}
+        return reached
 
     def territory(self, start: int, rivals: int, free: int, enough: int) -> int:
         """How many cells a flood from `start` reaches before one from `rivals` does, up to `enough`."""
@@ -114,19 +148,25 @@ class BitBoard:
 class FloodPlayer(ArenaPlayer):
     """The safe move with the most room. It risks a head that would win only to keep out of too small a room.
 
-    Among equals it keeps such heads from cutting it off, then keeps out of hazards, then goes for food.
+    Among equals it keeps such heads from cutting it off, then keeps out of hazards, then goes for food. Room is
+    what it can reach alive, and of hazards no more than its health would pay for.
     """
 
     def choose(self, view: View) -> Answer:
         you, grid = view.you, BitBoard(view.rules)
         free, food = grid.whole & ~grid.bits(deadly_cells(view)), grid.bits(view.board.food)
         contested = grid.neighbours(grid.bits(winning_heads(view))) & free
+        hazards: defaultdict[int, int] = defaultdict(int)
+        for cell, damage in _damages(view).items():
+            hazards[damage] |= grid.bits([cell])
+        harmful, affordable = sum(hazards.values()), (you.health - 1) // (1 + min(hazards, default=0))
 
         def merit(cell: Cell) -> tuple[float, ...]:
-            start = grid.bits([cell])
-            room, steps_to_food = grid.flood(start, free, food)
-            own = grid.territory(start, contested, free, enough=2 * len(you.body) + _ELBOW_ROOM)
-            is_unhurt = health_after(view.rules, view.board, you.health, cell) >= you.health - 1
-            return room >= len(you.body), not start & contested, room, own, is_unhurt, -steps_to_food
+            start, health = grid.bits([cell]), health_after(view.rules, view.board, you.health, cell)
+            passable = grid.survivable(start, health, free, food, hazards) if hazards else free
+            reached, steps_to_food = grid.flood(start, passable, food)
+            room = (reached & ~harmful).bit_count() + min((reached & harmful).bit_count(), affordable)
+            own = grid.territory(start, contested, passable, enough=2 * len(you.body) + _ELBOW_ROOM)
+            return room >= len(you.body), not start & contested, room, own, health >= you.health - 1, -steps_to_food
 
         return _best(view, {move: merit(cell) for move, cell in safe_moves(view).items()})

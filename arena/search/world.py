@@ -41,6 +41,7 @@ class Ground(NamedTuple):
     places: NDArray[np.int16]  # (cells, 2): x and y
     damage: NDArray[np.int32]  # (cells,): the health that a move to it costs
     food: NDArray[np.uint16]  # where there is some at first
+    has_hazards: bool
     is_snakebench: bool
     constricts: bool
     survivors_at_end: int
@@ -77,7 +78,8 @@ def new_world(rules: ArenaRules, board: Board) -> tuple[Ground, World]:
         row["length"], row["stacked"], row["health"] = len(snake.body), snake.stacked, snake.health
     rounds_left = NO_LIMIT if rules.max_rounds is None else max(1, min(NO_LIMIT, rules.max_rounds - board.round))
     ending = rules.survivors_at_end(len(snakes)), rounds_left
-    return Ground(neighbours, places, damage, food, rules.is_snakebench, rules.constricts, *ending), World(grid, snakes)
+    kind = bool(board.hazards), rules.is_snakebench, rules.constricts
+    return Ground(neighbours, places, damage, food, *kind, *ending), World(grid, snakes)
 
 
 @inline
@@ -90,10 +92,15 @@ def copy_world(source: World, world: World) -> None:
 
 @inline
 def open_moves(ground: Ground, world: World, seat: int) -> int:
-    """A bit for each move that leads to no wall and no body."""
+    """A bit for each move that leads to no wall, no body, and no hazard that would take all the snake's health."""
     head, moves = world.snakes[seat].head, 0
     for move in range(4):
         moves |= (world.grid[ground.neighbours[head, move]] & BODY == 0) << move
+    if ground.has_hazards:
+        for move in range(4):
+            cell = ground.neighbours[head, move]
+            is_fatal = (ground.damage[cell] >= max(2, world.snakes[seat].health)) & (world.grid[cell] & FOOD == 0)
+            moves &= ~(is_fatal << move)
     return moves
 
 

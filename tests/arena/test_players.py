@@ -5,6 +5,7 @@ import pytest
 
 from arena.players.player import Answer
 from arena.players.scripted import ArenaGreedyPlayer, ArenaRandomPlayer, FloodPlayer, safe_moves
+from arena.search.world import new_world, open_moves
 from harness.players.spec import BadSpec
 from harness.tasks.classic import DANGER, FOOD
 from tests.arena_support import contestants, opened, play, view_of
@@ -50,6 +51,35 @@ def test_flood_minds_only_heads_that_win():
     assert "right" not in moves_of(FloodPlayer(), view_of(you, [(4, 3)], food=food, rules="snakebench"))
 
 
+def in_a_corridor(depth, health, food=(), stacked=1):
+    """Up leads through `depth` hazards to the open top of the board, and right to a dead end of three cells."""
+    walls = [(x, y) for x in range(1, 9) for y in range(1, 6)] + [(4, 0)]
+    hazards = [*walls * 8, *[(0, 2 + y) for y in range(depth)] * stacked]
+    return view_of([(0, 0)] * 3, size=9, hazards=hazards, health=health, food=[(3, 0), *food])
+
+
+@pytest.mark.parametrize(
+    ("view", "move"),
+    [
+        (in_a_corridor(1, 100, stacked=8), "right"),
+        (in_a_corridor(3, 46), "right"),
+        (in_a_corridor(3, 47), "up"),
+        (in_a_corridor(3, 20, food=[(0, 1)]), "up"),
+        (in_a_corridor(1, 100, food=[(0, 2)], stacked=8), "up"),
+    ],
+)
+def test_floods_room_is_what_it_can_reach_alive(view, move):
+    assert moves_of(FloodPlayer(), view) == {move}
+
+
+def test_the_search_takes_a_fatal_hazard_for_a_wall():
+    def ways(**position):
+        view = view_of([(0, 0)] * 3, hazards=[(1, 0)], **position)
+        return open_moves(*new_world(view.rules, view.board), 0)
+
+    assert [ways(health=15), ways(health=16), ways(health=15, food=[(1, 0)])] == [0b01, 0b11, 0b11]
+
+
 @pytest.mark.parametrize("rules", ["snakebench", "standard"])
 def test_flood_beats_random(rules):
     assert sum(play("flood", "random", rules=rules, seed=seed).seats[0].result == "won" for seed in range(30)) >= 26
@@ -64,6 +94,10 @@ def test_a_champion_sees_the_nearest_food_and_rivals_as_deadly(tmp_path):
     assert seen[DANGER:].tolist() == [1, 0, 0]
     assert seen[FOOD : FOOD + 2] == pytest.approx(np.array([-0.2, -0.1]))
     assert player.choose(view).move == "left"
+
+    for health, danger in ((15, [1, 0, 0]), (16, [0, 0, 0])):
+        (seen,) = player.batch_for(view_of(you, hazards=[(3, 4)], health=health, food=[(1, 4)])).observe()
+        assert seen[DANGER:].tolist() == danger
 
     across_the_edge = view_of([(0, 3), (6, 3), (5, 3)], rules="wrapped", food=[(3, 3)])
     assert player.choose(across_the_edge).move == "right"
