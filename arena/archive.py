@@ -7,9 +7,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from arena.replay import FORMAT, SCHEMA, Replay
-from arena.snakebench_replay import from_snakebench
+from arena.snakebench_replay import from_snakebench, is_snakebenchs
 from harness.store.errors import Damaged, Unreadable, check_format
-from harness.text.decoding import decode
 from harness.text.words import shorten
 
 _SNAKEBENCH_SUMMARIES = ("stats.json", "stats_simple.json", "game_index.json")
@@ -19,11 +18,12 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 def read_replay(path: Path) -> Replay:
     """Raises `Unreadable`."""
     try:
-        text = decode(path.read_bytes())[0]
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content))  # UTF-8, unless a shell has saved it again
         document = json.loads(text)
         if "\\ud" in text.lower():  # JSON can spell half a character, which nothing can show or write
             document = json.loads(_HALF_A_CHARACTER.sub("\ufffd", json.dumps(document, ensure_ascii=False)))
-        if isinstance(document, dict) and "metadata" in document:
+        if isinstance(document, dict) and is_snakebenchs(document):
             return from_snakebench(document)
         if not isinstance(document, dict) or not {"rules", "seats", "rounds"} & document.keys():
             raise Unreadable(f"{path} is no replay of the arena's or SnakeBench's")

@@ -1,18 +1,26 @@
-"""SnakeBench's replays, read as ours."""
+"""SnakeBench's replays, read as ours: those with `rounds`, and those since November 2025, with `frames`."""
 
+import re
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field
 
-from arena.players.player import Answer
+from arena.players.player import ERROR, UNCLEAR, Answer
 from arena.replay import FORMAT, Replay, ReplaySeat, round_between
-from arena.rules.board import Board, Death, Move, Snake
+from arena.rules.board import MOVES, Board, Death, Move, Snake, next_cell
 from arena.rules.game import Result
-from arena.rules.rulesets import SNAKEBENCH, ArenaRules
+from arena.rules.rulesets import LATER_SNAKEBENCH, SNAKEBENCH, ArenaRules
 from harness.game.rules import Cell
 from harness.llm.model import short_name
+from harness.text.words import shorten
+
+_Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
+# What SnakeBench writes in place of a reply, or after one, when it picks the move itself.
+_PROVIDER_ERROR = re.compile(r"Provider error: (.*)Generated random move \w+ to continue the game\.", re.DOTALL)
+_RANDOM_MOVE = tuple(f"This is a random move: {move.upper()}" for move in MOVES)
 
 
 class _Death(BaseModel):
@@ -20,10 +28,64 @@ class _Death(BaseModel):
     round: int
 
 
+class _Move(BaseModel):
+    move: Annotated[Move | None, BeforeValidator(lambda move: move and str(move).lower())] = None
+    rationale: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+_Moves = dict[str, _Move | None]
+
+
+class _Position(BaseModel):
+    snakes: dict[str, Annotated[tuple[Cell, ...], Field(min_length=1)]] = Field(
+        validation_alias=AliasChoices("snake_positions", "snakes")
+    )
+    alive: dict[str, bool] = {}
+    scores: dict[str, int]
+    apples: tuple[Cell, ...]
+
+
+class _Entrant(BaseModel):
+    name: str
+    result: Result
+    final_score: int
+    death: _Death | None = None
+
+
+class _Size(BaseModel):
+    width: int
+    height: int
+    num_apples: int | None = None
+
+
+class _Header(BaseModel):
+    id: str
+    started_at: _Time
+    ended_at: _Time
+    max_rounds: int | None = None
+    board: _Size
+
+
+class _Frame(BaseModel):
+    state: _Position
+    moves: _Moves | None = None
+
+
+class _FramesFile(BaseModel):
+    version: Literal[1] = 1
+    game: _Header
+    players: dict[str, _Entrant]
+    initial_state: _Position
+    frames: list[_Frame]
+
+
 class _Metadata(BaseModel):
     game_id: str
-    start_time: datetime
-    end_time: datetime
+    start_time: _Time
+    end_time: _Time
     models: dict[str, str]
     game_result: dict[str, Result]
     final_scores: dict[str, int]
@@ -31,63 +93,98 @@ class _Metadata(BaseModel):
     max_rounds: int | None = None
 
 
-class _Move(BaseModel):
-    move: Annotated[Move, BeforeValidator(lambda move: str(move).lower())]
-    rationale: str | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
-
-
-class _Round(BaseModel):
-    snake_positions: dict[str, Annotated[tuple[Cell, ...], Field(min_length=1)]]
-    scores: dict[str, int]
+class _Round(_Position):
     width: int
     height: int
-    apples: tuple[Cell, ...]
-    # Each round repeats all the moves before it, and the last of them are its own.
+    # Each round repeats all the moves so far.
     move_history: Annotated[
-        list[dict[str, _Move]], BeforeValidator(lambda moves: moves[-1:] if isinstance(moves, list) else moves)
+        list[_Moves], BeforeValidator(lambda moves: moves[-1:] if isinstance(moves, list) else moves)
     ] = []
 
 
-class _File(BaseModel):
+class _RoundsFile(BaseModel):
     metadata: _Metadata
     rounds: Annotated[list[_Round], Field(min_length=1)]
 
 
-def from_snakebench(document: object) -> Replay:
+def is_snakebenchs(document: Mapping[str, Any]) -> bool:
+    return "metadata" in document or "frames" in document
+
+
+def from_snakebench(document: Mapping[str, Any]) -> Replay:
     """Results are taken as they were published. Raises `ValueError`."""
-    file = _File.model_validate(document)
-    about, first, ids = file.metadata, file.rounds[0], sorted(file.metadata.models, key=lambda id: (len(id), id))
-    tables = [about.game_result, about.final_scores, *(t for r in file.rounds for t in (r.snake_positions, r.scores))]
-    if missing := [id for id in ids for table in tables if id not in table]:
-        raise ValueError(f"snake {missing[0]} lacks a result, a score or a position")
+    if "frames" in document or ("game" in document and "rounds" not in document):
+        return _from_frames(_FramesFile.model_validate(document))
+    return _from_rounds(_RoundsFile.model_validate(document))
 
-    def board(round: _Round) -> Board:
-        return Board(tuple(Snake(round.snake_positions[id], apples=round.scores[id]) for id in ids), round.apples)
 
-    def answers(round: _Round) -> dict[int, Answer]:
-        return {
-            ids.index(id): Answer(reply=move.rationale, **move.model_dump(exclude={"rationale"}))
-            for id, move in round.move_history[-1].items()
-            if id in ids
-        }
+def _from_frames(file: _FramesFile) -> Replay:
+    positions, moves = [frame.state for frame in file.frames], [frame.moves or {} for frame in file.frames]
+    if len(positions) > 1 and positions[0] == file.initial_state:
+        # Converted from `rounds`: a frame has the position before its moves, and the last one repeats the moves.
+        return _replay(LATER_SNAKEBENCH, file.game, file.players, positions, moves[:-1])
+    return _replay(LATER_SNAKEBENCH, file.game, file.players, [file.initial_state, *positions], moves)
+
+
+def _from_rounds(file: _RoundsFile) -> Replay:
+    about, first = file.metadata, file.rounds[0]
+    _check_ids(about.models, [about.game_result, about.final_scores], "a result or a score")
+    players = {
+        id: _Entrant(
+            name=name, result=about.game_result[id], final_score=about.final_scores[id], death=about.death_info.get(id)
+        )
+        for id, name in about.models.items()
+    }
+    header = _Header(
+        id=about.game_id,
+        started_at=about.start_time,
+        ended_at=about.end_time,
+        max_rounds=about.max_rounds,
+        board=_Size(width=first.width, height=first.height),
+    )
+    ruleset = LATER_SNAKEBENCH if "0" in players else SNAKEBENCH  # the later versions count their snakes from 0
+    moves = [round.move_history[-1] if round.move_history else {} for round in file.rounds]
+    # Some versions store a round's moves with the position before them, and some with the one after.
+    return _replay(ruleset, header, players, file.rounds, moves[:-1] if moves[0] else moves[1:])
+
+
+def _replay(
+    ruleset: str, game: _Header, players: Mapping[str, _Entrant], positions: Sequence[_Position], moves: list[_Moves]
+) -> Replay:
+    """`moves` lead from each position to the next."""
+    ids, size, first = sorted(players, key=lambda id: (len(id), id)), game.board, positions[0]
+    _check_ids(players, [table for each in positions for table in (each.snakes, each.scores)], "a position or a score")
+    rules = ArenaRules(ruleset, size.width, size.height, game.max_rounds, size.num_apples or len(first.apples))
+    boards = [Board(tuple(Snake(at.snakes[id], apples=at.scores[id]) for id in ids), at.apples) for at in positions]
+    rounds = []
+    for (before, after), made in zip(pairwise(boards), moves, strict=True):
+        answers = (
+            _answer(rules, made.get(id), *snakes) for id, *snakes in zip(ids, before.snakes, after.snakes, strict=True)
+        )
+        rounds.append(round_between(before, after, {seat: each for seat, each in enumerate(answers) if each}))
 
     def seat(id: str) -> ReplaySeat:
-        model, died = about.models[id], about.death_info.get(id)
-        outcome = about.game_result[id], about.final_scores[id], Death(died.reason, died.round) if died else None
-        return ReplaySeat(short_name(model), f"llm:{model}", first.snake_positions[id], *outcome)
+        player = players[id]
+        death = Death(player.death.reason, player.death.round) if player.death else None
+        who = short_name(player.name), f"llm:{player.name}"
+        return ReplaySeat(*who, first.snakes[id], player.result, player.final_score, death)
 
-    played = [(before, after) for before, after in pairwise(file.rounds) if after.move_history]
-    return Replay(
-        FORMAT,
-        about.game_id,
-        ArenaRules(SNAKEBENCH, first.width, first.height, about.max_rounds, len(first.apples)),
-        None,
-        about.start_time.replace(tzinfo=about.start_time.tzinfo or UTC),
-        about.end_time.replace(tzinfo=about.end_time.tzinfo or UTC),
-        tuple(map(seat, ids)),
-        first.apples,
-        tuple(round_between(board(before), board(after), answers(after)) for before, after in played),
-    )
+    seats = tuple(map(seat, ids))
+    return Replay(FORMAT, game.id, rules, None, game.started_at, game.ended_at, seats, first.apples, tuple(rounds))
+
+
+def _answer(rules: ArenaRules, made: _Move | None, before: Snake, after: Snake) -> Answer | None:
+    """None for a dead snake. A move that was not recorded is read from the board."""
+    if not (made and made.move):
+        return next((Answer(move) for move in MOVES if next_cell(rules, before.head, move) == after.head), None)
+    reply, paid = made.rationale, made.model_dump(exclude={"move", "rationale"})
+    if failure := _PROVIDER_ERROR.match(reply or ""):
+        return Answer(made.move, fallback=ERROR, problem=shorten(failure[1], 400), **paid)
+    if reply and reply.endswith(_RANDOM_MOVE):
+        return Answer(made.move, reply=reply, fallback=UNCLEAR, problem="the reply names no direction", **paid)
+    return Answer(made.move, reply=reply, **paid)
+
+
+def _check_ids(players: Mapping[str, object], tables: Sequence[Mapping[str, object]], what: str) -> None:
+    if missing := [id for id in players for table in tables if id not in table]:
+        raise ValueError(f"snake {missing[0]} lacks {what}")

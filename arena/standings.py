@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from arena.ratings import Outcome, Rating, bradley_terry, elo, pairs
 from arena.replay import Replay
-from arena.rules.rulesets import RULESETS
+from arena.rules.rulesets import RATED_RULESETS
 
 
 @dataclass
@@ -64,7 +64,7 @@ class League:
 
 def leagues(replays: Iterable[Replay]) -> list[League]:
     in_order = sorted(replays, key=lambda replay: (replay.ended, replay.id))
-    by_rules = {rules: [replay for replay in in_order if replay.rules.name == rules] for rules in RULESETS}
+    by_rules = {rules: [replay for replay in in_order if replay.rules.name == rules] for rules in RATED_RULESETS}
     return [League(rules, games, _standings(games)) for rules, games in by_rules.items() if games]
 
 

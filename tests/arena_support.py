@@ -122,3 +122,33 @@ def snakebench_document(models=("vendor/ant", "bee"), id="one", ended="2025-02-0
         },
         "rounds": [round(0, [[2, 2]], [[1, 0]], [2, 3], 0), round(1, *fed, 1), round(1, *fed, 2)],
     }
+
+
+def frames_document(is_converted=False):
+    """The same duel in the format since November 2025. A converted file's frames have the position before the moves."""
+    old = snakebench_document(id="two")
+    start, *later = (
+        {
+            name: {str(int(id) - 1): value for id, value in round[source].items()}
+            for name, source in (("snakes", "snake_positions"), ("alive", "alive"), ("scores", "scores"))
+        }
+        | {"apples": round["apples"]}
+        for round in old["rounds"]
+    )
+    paid = {"input_tokens": 7, "output_tokens": 2, "cost": 0.5}
+    ant = [{"move": "UP", "rationale": "UP", **paid}, {"move": "RIGHT", "rationale": "RIGHT", **paid}]
+    failed = "Provider error: Busy. Generated random move LEFT to continue the game."
+    bee = [{"move": "LEFT", "rationale": text} for text in (failed, "Hm.\n\nThis is a random move: LEFT")]
+    moves = [{"0": one, "1": other} for one, other in zip(ant, bee, strict=True)]
+    frames = zip([start, *later], [*moves, moves[-1]], strict=True) if is_converted else zip(later, moves, strict=True)
+    times = {"started_at": "2025-12-01T09:00:00", "ended_at": "2025-12-01T09:00:30"}
+    return {
+        "version": 1,
+        "game": {"id": "two", **times, "max_rounds": 100, "rounds_played": 2, "board": {"width": 5, "height": 5}},
+        "players": {
+            "0": {"name": "vendor/ant", "result": "won", "final_score": 1, "death": None},
+            "1": {"name": "bee", "result": "lost", "final_score": 0, "death": {"reason": "wall", "round": 1}},
+        },
+        "initial_state": start,
+        "frames": [{"round": number, "state": state, "moves": made} for number, (state, made) in enumerate(frames)],
+    }

@@ -86,10 +86,9 @@ def _notes(league: League) -> Iterator[str]:
         yield f"The games mix {settings} settings of board, apples or round limit. Another --out keeps them apart."
     for each in league.standings:
         if errors := each.fallbacks[ERROR]:
-            yield (
-                f"The provider or server of {each.name} failed in {errors:,} of {counted(each.moves, 'move')}. "
-                "--retry-failed plays those games again."
-            )
+            note = f"The provider or server of {each.name} failed in {errors:,} of {counted(each.moves, 'move')}."
+            is_ours = bool(each.identities)  # SnakeBench's games cannot be played again
+            yield f"{note} --retry-failed plays those games again." if is_ours else note
         if len(each.identities) > 1:
             yield f"{each.name} stands for several players: {'; '.join(sorted(each.identities))}."
 

@@ -6,6 +6,8 @@ from harness.game.rules import check_board
 
 SNAKEBENCH = "snakebench"
 RULESETS = (SNAKEBENCH, "standard", "solo", "wrapped", "constrictor", "wrapped_constrictor", "royale")
+LATER_SNAKEBENCH = "snakebench_2025_11"  # in which a tail moves on. Its replays are read, and it is not played.
+RATED_RULESETS = (*RULESETS, LATER_SNAKEBENCH)
 MOST_SNAKES = 16
 FULL_HEALTH = 100
 
@@ -25,13 +27,13 @@ class ArenaRules:
     shrink_every: int = 25
 
     def __post_init__(self) -> None:
-        if self.name not in RULESETS:
+        if self.name not in RATED_RULESETS:
             raise ValueError(f"there are no rules {self.name!r}; the rules are: {', '.join(RULESETS)}")
         check_board(self.width, self.height)
 
     @property
     def is_snakebench(self) -> bool:
-        return self.name == SNAKEBENCH
+        return self.name in (SNAKEBENCH, LATER_SNAKEBENCH)
 
     @property
     def wraps(self) -> bool:
@@ -48,6 +50,8 @@ class ArenaRules:
 
 def make_rules(name: str = SNAKEBENCH, **settings: int | None) -> ArenaRules:
     """A setting that is missing or None is the ruleset's own default. Raises `ValueError`."""
+    if name == LATER_SNAKEBENCH:
+        raise ValueError(f"{name} rules are only those of SnakeBench's own replays, for --rate")
     defaults = {"width": 11, "height": 11}
     if name == SNAKEBENCH:
         defaults = {"width": 10, "height": 10, "max_rounds": 100, "apples": 5}

@@ -43,7 +43,7 @@ const viewer = {
     const killer = death?.by != null && death.by !== seat ? ` with ${replay.seats[death.by].name}` : "";
     const facts = [
       counted(snake.apples, "apple"), `length ${snake.length}`,
-      replay.rules.name !== "snakebench" && !isDead && `health ${snake.health}`,
+      !replay.rules.name.startsWith("snakebench") && !isDead && `health ${snake.health}`,
       isDead && `died in round ${death.round + 1}: ${death.cause}${killer}`,
     ];
     const verdict = isOver ? result ?? "" : isDead ? "out" : step?.move.toUpperCase() ?? "";
