@@ -10,12 +10,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from arena.archive import read_replay
 from arena.match import Match
-from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, Contestant
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, CannotPlay, Contestant
+from harness.llm.model import ModelSpec
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import RETRY_DELAYS
@@ -31,11 +33,30 @@ _SERVER_PATIENCE = 30  # seconds: one that was started just now may still be com
 
 
 @dataclass(frozen=True)
+class ModelStopped(Done):
+    """The end of a batch in which a model turned out unable to play."""
+
+    model: ModelSpec
+    message: str
+    is_rejected: bool
+
+
+class Leftover(NamedTuple):
+    """What a contest could not play."""
+
+    matches: list[Match]
+    has_rejection: bool  # an endpoint refused a model's key, name or settings
+
+
+@dataclass(frozen=True)
 class MatchBatch:
     """A job for one worker: matches that share their opened players."""
 
     matches: tuple[Match, ...]
     cores: int = 1
+
+    def asks(self, model: ModelSpec) -> bool:
+        return any(model in each.models for match in self.matches for each in match.contestants)
 
     def do(self, folder: Path, observer: EventSender) -> Done:
         players: dict[str, ArenaPlayer] = {}
@@ -43,6 +64,8 @@ class MatchBatch:
             for match in self.matches:
                 try:
                     _play(match, players, observer)
+                except CannotPlay as error:  # such a game is alone in its batch
+                    return ModelStopped(observer.run, error.model, str(error), error.is_rejected)
                 except Exception as error:  # the other games go on, and this one stays unplayed
                     names = " and ".join(each.name for each in match.contestants)
                     observer.note(f"A game of {names} failed: {shorten(str(error) or repr(error), 400)}")
@@ -84,15 +107,13 @@ def folder_lock(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def play_missing(
-    matches: Sequence[Match], folder: Path, open_pool: Callable[[], Pool], retry_failed: bool
-) -> list[Match]:
-    """Plays those that the folder lacks, and returns those that could not be played. Raises `NewerFormat`."""
+def play_missing(matches: Sequence[Match], folder: Path, open_pool: Callable[[], Pool], retry_failed: bool) -> Leftover:
+    """Plays those that the folder lacks. Raises `NewerFormat`."""
     due = unplayed(matches, folder, say, retry_failed)
     done = len(matches) - len(due)
     say(f"Games to play: {len(due)}{f'; already in {folder}: {done}' if done else ''}.")
     if not due:
-        return []
+        return Leftover([], has_rejection=False)
     for contestant in dict.fromkeys(each for match in due for each in match.contestants if each.url):
         _wait_for_server(contestant)
 
@@ -147,12 +168,13 @@ def unplayed(matches: Sequence[Match], folder: Path, say: Callable[[str], None],
 
 def play_matches(
     matches: Sequence[Match], folder: Path, pool: Pool, saved: Callable[[], object], say: Callable[[str], None]
-) -> list[Match]:
-    """Returns those that could not be played. Closes the pool."""
+) -> Leftover:
+    """A model that cannot play is asked no more, and the others go on. Closes the pool."""
     left, waiting = {match.id: match for match in matches}, deque(_batches(matches))
     running: dict[int, MatchBatch] = {}
     losses: Counter[str] = Counter()  # of workers, by the match that they were at
-    started, said = 0, set()
+    stopped: list[ModelSpec] = []
+    started, said, has_rejection = 0, set(), False
 
     def save(made: Made) -> None:
         write_atomically(replay_path(folder, left[made.name].id), made.content)
@@ -175,6 +197,13 @@ def play_matches(
                     case Note(_, text) if text not in said:
                         said.add(text)
                         say(text)
+                    case ModelStopped(run, model, message, is_rejected):
+                        del running[run]
+                        has_rejection |= is_rejected
+                        if model not in stopped:
+                            stopped.append(model)
+                            say(shorten(message, 800))
+                        waiting = deque(batch for batch in waiting if not batch.asks(model))
                     case Done(run):
                         del running[run]
                     case Lost(run, cause):
@@ -188,7 +217,7 @@ def play_matches(
                 if isinstance(event, Made):
                     save(event)
             raise
-    return list(left.values())
+    return Leftover(list(left.values()), has_rejection)
 
 
 def _batches(matches: Sequence[Match]) -> list[MatchBatch]:

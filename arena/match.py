@@ -35,7 +35,7 @@ class Match:
         return f"{'_'.join(word or 'player' for word in words)}_{digest.hexdigest()[:12]}"
 
     def play(self, players: Sequence[ArenaPlayer], hear: Callable[[int, Answer], None] = lambda *_: None) -> Replay:
-        """`hear` is told each seat's answers as they come."""
+        """`hear` is told each seat's answers as they come. Raises `CannotPlay`."""
         rules, random, started = self.rules, Random(self.seed), datetime.now(UTC)
         game = GameInfo(self.id, rules, tuple(each.name for each in self.contestants), self.seed, self.timeout_ms)
         first = board = rules_of.start(rules, len(players), random)
@@ -53,6 +53,7 @@ class Match:
                 answers = {seat: future.result() for seat, future in asked.items()}
                 answers |= {seat: players[seat].choose(view) for seat, view in views.items() if seat not in asked}
                 for seat, answer in answers.items():
+                    players[seat].check()
                     hear(seat, answer)
                 after = rules_of.play_round(rules, board, {seat: each.move for seat, each in answers.items()}, random)
                 rounds.append(round_between(board, after, answers))

@@ -31,6 +31,10 @@ def says(content, finish_reason="stop", usage=None, **more):
     return HttpAnswer({"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 200} | (usage or {})})
 
 
+def spent(tokens_in, tokens_out, **more):
+    return {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, **more}
+
+
 def error(status, message, headers=None, **more):
     return HttpAnswer({"error": {"message": message, **more}}, status, headers or {})
 

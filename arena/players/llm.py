@@ -4,9 +4,10 @@ import time
 from concurrent.futures import Future, wait
 from typing import Any
 
-from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, View, ms_since
+from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, CannotPlay, View, ms_since
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import random_move, safe_moves
+from harness.llm.errors import Outage, Rejected, SpoiltReply, Unreachable
 from harness.llm.model import ModelSpec
 from harness.llm.response import Reply
 
@@ -17,20 +18,32 @@ class Adviser:
     def __init__(self, spec: ModelSpec) -> None:
         from harness.llm.chat import Chat  # slow to import
 
-        self.name, self.seconds = spec.name, spec.seconds
-        # A filter may reject one move's prompt, and let the next one pass.
+        self._spec, self.name, self.seconds = spec, spec.name, spec.seconds
+        # A served model goes on asking: its credit may come back.
         self._chat = Chat(spec.with_key(), spec.temperature, spec.max_tokens, stays_rejected=False)
+        self._has_replied = False
         self._last: Future[Reply] | None = None
 
     def ask(self, prompt: str, retry_seconds: float) -> "Future[Reply]":
         """The caller keeps the time, and cancels the future when that is up.
 
-        After a request that failed there are no retries until one passes, so that an outage is sat out only once.
+        After an outage there is no backing off until a request passes, so that it is sat out only once.
         """
-        if (last := self._last) and last.done() and not last.cancelled() and last.exception():
-            retry_seconds = 0
-        future = self._last = self._chat.ask([{"role": "user", "content": prompt}], self.seconds + 1, retry_seconds)
+        messages, backs_off = [{"role": "user", "content": prompt}], not isinstance(self._last_failure(), Outage)
+        future = self._last = self._chat.ask(messages, self.seconds + 1, retry_seconds, backs_off)
         return future
+
+    def check(self) -> None:
+        """Raises `CannotPlay` if the endpoint has rejected the model, or has never been reached."""
+        failure = self._last_failure()
+        if isinstance(failure, Rejected) or (isinstance(failure, Unreachable) and not self._has_replied):
+            raise CannotPlay(self._spec, str(failure), isinstance(failure, Rejected))
+
+    def _last_failure(self) -> BaseException | None:
+        if not (last := self._last) or not last.done() or last.cancelled():
+            return None
+        self._has_replied |= not isinstance(last.exception(), Unreachable)
+        return last.exception()
 
     def close(self) -> None:
         self._chat.close()
@@ -38,19 +51,23 @@ class Adviser:
 
 def read_reply(future: "Future[Reply]") -> dict[str, Any]:
     """Of a future that is done: fields of an `Answer`, with either a move or a fallback."""
-    if error := future.exception():
+    error = future.exception()
+    if error and not isinstance(error, SpoiltReply):
         return {"fallback": ERROR, "problem": str(error) or repr(error)}
-    reply = future.result()
+    reply = error.reply if isinstance(error, SpoiltReply) else future.result()
     paid: dict[str, Any] = {
         "input_tokens": reply.input_tokens,
         "output_tokens": reply.output_tokens,
         "cost": reply.cost,
     }
     paid["reply"] = (reply.content or reply.refusal or "").encode(errors="replace").decode()
+    if error:
+        return paid | {"fallback": ERROR, "problem": str(error)}
+    if reply.cut_off:  # its last direction may be one that it was ruling out
+        return paid | {"fallback": UNCLEAR, "problem": "the reply was cut off at the token limit"}
     if move := move_in(reply.content):
         return paid | {"move": move}
-    problem = "the reply was cut off, and names no direction" if reply.cut_off else "the reply names no direction"
-    return paid | {"fallback": UNCLEAR, "problem": problem}
+    return paid | {"fallback": UNCLEAR, "problem": "the reply names no direction"}
 
 
 class LlmPlayer(ArenaPlayer):
@@ -70,6 +87,9 @@ class LlmPlayer(ArenaPlayer):
             fields = {"fallback": TIMEOUT, "problem": f"no reply within {seconds:.3g} s"}
         fields.setdefault("move", random_move(view, safe_moves(view)))
         return Answer(**fields, latency_ms=ms_since(began))
+
+    def check(self) -> None:
+        self._adviser.check()
 
     def close(self) -> None:
         self._adviser.close()

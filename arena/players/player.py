@@ -68,6 +68,14 @@ class View(NamedTuple):
         return Random(self.game.seed << 48 | self.board.round << 8 | self.seat)
 
 
+class CannotPlay(Exception):
+    """A model would miss every move, so its games would say nothing about it."""
+
+    def __init__(self, model: ModelSpec, cause: str, is_rejected: bool) -> None:
+        super().__init__(f"{model.name}: stopped: {cause}")
+        self.model, self.is_rejected = model, is_rejected
+
+
 class ArenaPlayer(ABC):
     """Picks a snake's moves. It keeps nothing about a game, so it can be in many at once, on many threads."""
 
@@ -81,6 +89,9 @@ class ArenaPlayer(ABC):
 
     def end(self, view: View) -> None:  # noqa: B027
         """After a game's last round."""
+
+    def check(self) -> None:  # noqa: B027
+        """Raises `CannotPlay` if its last move showed that it cannot. A match then stops; a server plays on."""
 
     def close(self) -> None:  # noqa: B027
         """Whoever opened it closes it."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from arena.players.player import View
 from arena.rules.board import MOVES, Move
 from harness.game.rules import Cell
-from harness.solutions.paste.replies import without_thinking
+from harness.solutions.paste.replies import without_thinking, without_unclosed_tag
 
 THINK = (
     "Think it through, and leave yourself a plan if that helps: this reply is all that you will remember in the next "
@@ -15,13 +15,21 @@ THINK = (
 HURRY = "There is no time to think aloud. Reply with one word: UP, DOWN, LEFT or RIGHT."
 
 _LONGEST_MEMORY = 8000  # characters, from the end of a reply
+_LONGEST_LAST_LINE = 500
 # Only a letter or a digit joins a word, so Markdown's _UP_ and **UP** are whole.
 _DIRECTION = re.compile(rf"(?<![^\W_])(?a:{'|'.join(MOVES)})(?![^\W_])", re.IGNORECASE)
 
 
 def move_in(reply: str) -> Move | None:
-    """The last whole direction word. A reasoning model's drafts do not count."""
+    """The last whole direction word of a reply that was not cut off. A reasoning model's drafts do not count.
+
+    Where its `<think>` is never closed, the move is a last line that ends in a direction and names no other.
+    """
     words = _DIRECTION.findall(without_thinking(reply))
+    if (untagged := without_unclosed_tag(reply)) != reply:
+        line = re.sub(r"[\W_]+\Z", "", untagged[-_LONGEST_LAST_LINE:]).rpartition("\n")[2].lower()
+        named = _DIRECTION.findall(line)
+        words = named if len(set(named)) == 1 and line.endswith(named[0]) else words
     return MOVES[MOVES.index(words[-1].lower())] if words else None
 
 
@@ -60,7 +68,8 @@ def _rules(view: View) -> str:
             else "A move costs 1 health, and at 0 you die. An apple restores it to 100 and makes you one cell longer.",
         ]
     if view.board.hazards or rules.name == "royale":
-        lines.append(f"A move to a hazard without an apple costs {rules.hazard_damage} more health.")
+        each = ", for each time that it is listed" if len(set(view.board.hazards)) < len(view.board.hazards) else ""
+        lines.append(f"A move to a hazard without an apple costs {rules.hazard_damage} more health{each}.")
     is_solo = rules.survivors_at_end(len(view.board.snakes)) == 0
     lines.append("Stay alive for as long as you can." if is_solo else "The last snake alive wins.")
     if rules.max_rounds is not None and not is_solo:
@@ -101,5 +110,6 @@ def _grid(view: View) -> str:
 def _memory(view: View) -> str:
     if not (last := view.answers.get(view.seat)):
         return ""
-    reasoning = without_thinking(last.reply or "").strip()[-_LONGEST_MEMORY:]
+    reply = last.reply or ""
+    reasoning = without_thinking(reply if last.fallback else without_unclosed_tag(reply)).strip()[-_LONGEST_MEMORY:]
     return f"Your last move was {last.move.upper()}." + (f" In that round you wrote:\n{reasoning}" if reasoning else "")

@@ -47,6 +47,10 @@ class RacePlayer(ArenaPlayer):
         answer = replace(answer, rollouts=searched.rollouts, **heat.outcome())
         return replace(answer, latency_ms=ms_since(began), latencies_ms=latencies | heat.latencies)
 
+    def check(self) -> None:
+        for adviser in self._advisers:
+            adviser.check()
+
     def close(self) -> None:
         for adviser in self._advisers:
             adviser.close()

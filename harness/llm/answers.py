@@ -5,16 +5,20 @@ import re
 from harness.llm.chat import Message
 from harness.llm.response import Reply
 from harness.solutions.paste.recovery import recover_code
-from harness.solutions.paste.replies import without_thinking
+from harness.solutions.paste.replies import without_thinking, without_unclosed_tag
 from harness.solutions.provenance import Attempt
-from harness.text.decoding import decode
 
 _CUT_OFF = "the reply was cut off at the token limit"
 
 
-def code_in(content: str) -> bytes:
+def _text(reply: Reply | Attempt) -> str:
+    text = re.sub(r"\r\n?", "\n", reply.content).removeprefix("\ufeff")
+    return text if reply.cut_off else without_unclosed_tag(text)
+
+
+def code_in(reply: Reply | Attempt) -> bytes:
     """Empty if the reply has none."""
-    code, _ = recover_code(decode(content.encode())[0])
+    code, _ = recover_code(_text(reply))
     if not code.strip():
         return b""
     return re.sub(r"(?<!\n)\n{4,}+(?=def |class |@|import |from )", "\n\n\n", code.strip("\n").rstrip() + "\n").encode()
@@ -22,17 +26,17 @@ def code_in(content: str) -> bytes:
 
 def file_for(attempt: Attempt) -> bytes:
     """A reply with no code is kept as it is, and fails as any such file does."""
-    return code_in(attempt.content) or attempt.content.encode()
+    return code_in(attempt) or attempt.content.encode()
 
 
 def why_no_code(reply: Reply) -> str | None:
-    if code_in(reply.content):
+    if code_in(reply):
         return None
     if reply.refusal:
         return f"the model refused: {reply.refusal}"
     if reply.cut_off:
         return f"{_CUT_OFF}, before any code"
-    answer = without_thinking(reply.content).strip()
+    answer = without_thinking(_text(reply)).strip()
     return f"the reply holds no Python code: {answer}" if answer else "the reply is empty"
 
 
@@ -51,8 +55,8 @@ def repair_request(attempt: Attempt) -> str:
 def repair_messages(attempts: list[Attempt]) -> list[Message]:
     """The last attempt alone, as the file that was checked: its line numbers hold, and the context stays small."""
     last = attempts[-1]
-    code = code_in(last.content).decode()
-    answer = f"```python\n{code}```" if code else without_thinking(last.content).strip() or "(no answer)"
+    code = code_in(last).decode()
+    answer = f"```python\n{code}```" if code else without_thinking(_text(last)).strip() or "(no answer)"
     return [
         {"role": "user", "content": attempts[0].request},
         {"role": "assistant", "content": answer},

@@ -15,7 +15,8 @@ from typing import Protocol as Interface
 from filelock import FileLock, Timeout
 
 from harness.llm import answers
-from harness.llm.chat import Chat, EndpointError, Rejected, TooLong
+from harness.llm.chat import Chat
+from harness.llm.errors import EndpointError, Rejected, TooLong
 from harness.llm.model import BadModel, Model
 from harness.llm.prompt import write_prompt
 from harness.llm.response import Reply, without_key
@@ -128,7 +129,8 @@ class _Authoring:
             note = functools.partial(self._note, model.label)
             self._chats[model.label] = Chat(model, self._order.temperature, self._order.max_tokens, note)
         messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._prompt}]
-        request = self._chats[model.label].ask(messages, self._order.timeout)
+        least_input = (attempts[0].input_tokens or 0) if attempts else 0  # a repair repeats the prompt
+        request = self._chats[model.label].ask(messages, self._order.timeout, least_input=least_input)
         self._requests[sample.path] = sample, request
         request.add_done_callback(functools.partial(self._keep, sample, messages[-1]["content"]))
 

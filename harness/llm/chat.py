@@ -1,21 +1,22 @@
 """Plain chat completions from any OpenAI-compatible endpoint."""
 
 import asyncio
-import functools
-import itertools
 import math
 import random
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
+from harness.llm.errors import EndpointError, Outage, Rejected, SpoiltReply, TooLong, Unreachable
 from harness.llm.model import KEY_VARIABLE, Model
-from harness.llm.response import Problem, Reply, read_response, without_key
+from harness.llm.response import Problem, Reply, read_response, servers_fault, without_key
+from harness.llm.token_limits import LEAST_LIMIT, LIMIT_NAMES, Excess, excess_in, lower_limit, refuses_name
 
 Message = dict[str, str]
 
@@ -23,19 +24,22 @@ BACKOFF_SECONDS: Sequence[float] = (1, 2, 4, 8, 16)
 LONGEST_WAIT = 300  # seconds that a Retry-After may ask for
 _CONNECT_SECONDS = 20
 _CONNECTION_RETRIES = 2
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+_LIMIT_OPTION = "--max-tokens (in the arena, ,max-tokens=N)"
+_EXACT_LOWERINGS = 3  # of one request's limit; after so many, the endpoint's numbers are not believed
 
 
-class EndpointError(Exception):
-    """No reply came, through no fault of the model's. The message is whole, and holds no key."""
+@dataclass
+class _Request:
+    """One call of `Chat.ask`, over all its tries."""
 
-
-class Rejected(EndpointError):
-    """Asking again cannot help: the key, the model or the address is wrong, or the credit is spent."""
-
-
-class TooLong(EndpointError):
-    """The messages do not fit in the model's context."""
+    messages: Sequence[Message]
+    last_retry: float  # by `time.monotonic`
+    backs_off: bool
+    least_input: int
+    retries: int = 0
+    lowerings: int = 0
+    limit: int | None = None  # where these messages leave room for less than the model's
+    excess: Excess | None = None  # why
 
 
 class Chat:
@@ -53,11 +57,13 @@ class Chat:
         stays_rejected: bool = True,
     ) -> None:
         self.model, self._note, self._stays_rejected = model, note, stays_rejected
-        if any(name in model.extra_body for name in _TOKEN_LIMITS):
+        if any(name in model.extra_body for name in LIMIT_NAMES):
             max_tokens = None
         sampling = {"temperature": temperature, "max_tokens": max_tokens, **model.extra_body}
         self._sampling: dict[str, Any] = {name: value for name, value in sampling.items() if value is not None}
         self._rejection: Rejected | None = None
+        self._refused_names: set[str] = set()
+        self._loop = _event_loop()
         url = urlsplit(model.base_url)
         self._client = openai.AsyncOpenAI(
             api_key=model.key or "none",
@@ -69,50 +75,74 @@ class Chat:
         # The library imports this part at first use, which the first request would wait for.
         self._create = self._client.chat.completions.with_raw_response.create
 
-    def ask(self, messages: Sequence[Message], seconds: float, retry_seconds: float = math.inf) -> "Future[Reply]":
+    def ask(
+        self,
+        messages: Sequence[Message],
+        seconds: float,
+        retry_seconds: float = math.inf,
+        backs_off: bool = True,
+        least_input: int = 0,
+    ) -> "Future[Reply]":
         """Returns at once. The future ends within `seconds`, retries included, and cancelling it hangs up.
 
         It fails at once, with the cause, where a retry could not start within both `seconds` and `retry_seconds`.
+        Without `backs_off`, it tries again only after a wait that the endpoint names. `least_input` is how many tokens
+        the messages are known to have: a server that counts fewer has dropped some.
         """
-        last_retry = time.monotonic() + min(seconds, retry_seconds)
-        return asyncio.run_coroutine_threadsafe(self._ask_within(messages, seconds, last_retry), _event_loop())
+        request = _Request(messages, time.monotonic() + min(seconds, retry_seconds), backs_off, least_input)
+        return asyncio.run_coroutine_threadsafe(self._ask_within(request, seconds), self._loop)
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._client.close(), _event_loop()).result()
+        asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
 
-    async def _ask_within(self, messages: Sequence[Message], seconds: float, last_retry: float) -> Reply:
+    async def _ask_within(self, request: _Request, seconds: float) -> Reply:
         # Not the HTTP client's timeout, which starts again at each blank that a gateway sends to keep the line open.
         try:
             async with asyncio.timeout(seconds):
-                return await self._ask(messages, last_retry)
+                return await self._ask(request)
         except TimeoutError:
-            raise EndpointError(f"{self.model.endpoint} gave no reply within {seconds:g} s") from None
+            raise Outage(f"{self.model.endpoint} gave no reply within {seconds:g} s") from None
 
-    async def _ask(self, messages: Sequence[Message], last_retry: float) -> Reply:
-        retries = itertools.count()
+    async def _ask(self, request: _Request) -> Reply:
         while not self._rejection:
             sampling = dict(self._sampling)
+            if (name := _limit_name(sampling)) and request.limit:
+                sampling[name] = min(sampling[name], request.limit)
             try:
-                answer = await self._post(messages, sampling)
+                answer = await self._post(request.messages, sampling)
             except openai.APIConnectionError as error:
                 cause = without_key(str(error.__cause__ or "") or str(error), self.model)
-                await self._back_off(f"cannot be reached: {cause}", next(retries), _CONNECTION_RETRIES, last_retry)
+                await self._back_off(request, Unreachable, f"cannot be reached: {cause}", _CONNECTION_RETRIES)
                 continue
             if isinstance(answer, Reply):
-                return answer
-            if self._drop_refused_setting(answer, sampling):
+                return self._accept(answer, request)
+            says, excess = f"{self.model.endpoint} says: {answer}", excess_in(answer)
+            if excess and self._lower_limit(request, answer, excess, sampling):
                 continue
-            if answer.is_too_long:
-                raise TooLong(f"{self.model.endpoint} says: {answer}")
-            if answer.may_pass:
-                most = len(BACKOFF_SECONDS)
-                await self._back_off(f"says: {answer}", next(retries), most, last_retry, answer.retry_after)
+            if excess is Excess.CONTEXT:
+                raise TooLong(says)
+            if not excess and self._change_refused_setting(answer, sampling):
                 continue
-            rejection = Rejected(f"{self.model.endpoint} says: {answer}{self._key_hint(answer)}")
+            if answer.is_filtered:
+                raise EndpointError(says)
+            if answer.may_pass and not excess:
+                await self._back_off(request, Outage, f"says: {answer}", len(BACKOFF_SECONDS), answer.retry_after)
+                continue
+            rejection = Rejected(says + (f"; see {_LIMIT_OPTION}" if excess else self._key_hint(answer)))
             if not self._stays_rejected:
                 raise rejection
             self._rejection = rejection
         raise self._rejection
+
+    def _accept(self, reply: Reply, request: _Request) -> Reply:
+        """Raises `SpoiltReply`."""
+        name = _limit_name(self._sampling)
+        fault = servers_fault(reply, self._sampling[name] if name else None, request.least_input)
+        if reply.cut_off and request.excess is Excess.ALLOWANCE:
+            fault = f"cut the reply off, since the account's tokens a minute allow less than {_LIMIT_OPTION}"
+        if fault:
+            raise SpoiltReply(f"{self.model.endpoint} {fault}", reply)
+        return reply
 
     async def _post(self, messages: Any, sampling: dict[str, Any]) -> Reply | Problem:
         try:
@@ -122,35 +152,54 @@ class Chat:
         return read_response(self.model, sampling, response.status_code, response.headers, response.text)
 
     async def _back_off(
-        self, trouble: str, retries: int, most: int, last_retry: float, asked: float | None = None
+        self, request: _Request, kind: type[Outage], trouble: str, most: int, asked: float | None = None
     ) -> None:
-        trouble = f"{self.model.endpoint} {trouble}"
+        trouble, retries = f"{self.model.endpoint} {trouble}", request.retries
         if retries >= most:
-            raise EndpointError(f"{trouble}; gave up after {retries + 1} tries")
+            raise kind(f"{trouble}; gave up after {retries + 1} tries")
         if asked and asked > LONGEST_WAIT:
-            raise EndpointError(f"{trouble}; it asks for a wait of {asked:.0f} s")
+            raise kind(f"{trouble}; it asks for a wait of {asked:.0f} s")
         # The jitter keeps requests that were turned away together from coming back together.
         seconds = (asked or BACKOFF_SECONDS[retries]) + random.uniform(0, BACKOFF_SECONDS[retries] / 4)
-        if time.monotonic() + seconds > last_retry:
-            raise EndpointError(trouble)
+        if time.monotonic() + seconds > request.last_retry or not (request.backs_off or asked):
+            raise kind(trouble)
         self._note(f"{trouble}; trying again in {seconds:.0f} s")
+        request.retries += 1
         await asyncio.sleep(seconds)
 
-    def _drop_refused_setting(self, problem: Problem, sent: Mapping[str, Any]) -> bool:
-        if problem.status not in (200, 400, 422):
+    def _lower_limit(self, request: _Request, problem: Problem, excess: Excess, sent: Mapping[str, Any]) -> bool:
+        """A cap holds for all later requests. What a prompt leaves room for holds for this one."""
+        if not (name := _limit_name(sent)):
             return False
-        patterns = dict.fromkeys(_TOKEN_LIMITS, r"max.?(?:completion.?|output.?|new.?)?tokens|in the completion")
-        for name, pattern in (patterns | {"temperature": "temperature"}).items():
-            if name not in sent or not problem.mentions(pattern):
-                continue
-            if name in self._sampling:  # unless another request has met the same refusal
-                value = self._sampling.pop(name)
-                if name == "max_tokens" and problem.mentions("max_completion_tokens"):
-                    self._sampling["max_completion_tokens"] = value
-                else:
-                    self._note(f"asking without {name}, which the endpoint refuses: {problem}")
+        limit = lower_limit(problem, excess, sent[name], sum(len(each["content"]) for each in request.messages))
+        if request.lowerings >= _EXACT_LOWERINGS:
+            limit = min(limit, sent[name] // 2)
+        if limit < LEAST_LIMIT:
+            return False
+        request.lowerings += 1
+        if excess is not Excess.CAP:
+            request.limit, request.excess = limit, excess
+        elif limit < self._sampling.get(name, 0):
+            self._sampling[name] = limit
+        else:  # another request has met the same refusal
             return True
-        return False
+        self._note(f"asking for at most {limit:,} tokens, since the endpoint says: {problem}")
+        return True
+
+    def _change_refused_setting(self, problem: Problem, sent: Mapping[str, Any]) -> bool:
+        """A limit goes by its other name, and is left out only where the endpoint knows neither."""
+        name = _limit_name(sent) if refuses_name(problem) else None
+        name = name or ("temperature" if "temperature" in sent and problem.mentions("temperature") else None)
+        if not name or problem.status not in (200, 400, 422):
+            return False
+        if name in self._sampling:  # unless another request has met the same refusal
+            value = self._sampling.pop(name)
+            self._refused_names.add(name)
+            if name in LIMIT_NAMES and (others := set(LIMIT_NAMES) - self._refused_names):
+                self._sampling[others.pop()] = value
+            else:
+                self._note(f"asking without {name}, which the endpoint refuses: {problem}")
+        return True
 
     def _key_hint(self, problem: Problem) -> str:
         if problem.status not in (401, 403):
@@ -160,8 +209,18 @@ class Chat:
         return f"; the key came from {variable}" if self.model.key else f"; {variable} is not set"
 
 
-@functools.cache
+def _limit_name(sampling: Mapping[str, Any]) -> str | None:
+    return next((name for name in LIMIT_NAMES if isinstance(sampling.get(name), int)), None)
+
+
+_loops: list[asyncio.AbstractEventLoop] = []
+_loop_lock = threading.Lock()
+
+
 def _event_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="chat", daemon=True).start()
-    return loop
+    """The process's one loop. Not `functools.cache`, which runs its function twice if two threads call at once."""
+    with _loop_lock:
+        if not _loops:
+            _loops.append(asyncio.new_event_loop())
+            threading.Thread(target=_loops[0].run_forever, name="chat", daemon=True).start()
+        return _loops[0]

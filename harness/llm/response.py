@@ -5,14 +5,24 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from harness.llm.model import Model
 from harness.text.words import shorten
 
-_TOO_LONG = re.compile(r"context.(?:length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
+LIMIT_NAME = r"max.?(?:completion.?|output.?|new.?)?tokens"  # in any provider's spelling
+CONTEXT_ADVICE = (
+    "The server's context or its own limit is too small. For Ollama, set OLLAMA_CONTEXT_LENGTH where the server starts"
+)
+
+# Finish reasons
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_BROKEN_OFF = re.compile("error|abort|insufficient|cancel|interrupt|overload|timeout")
+_FILTERED = re.compile("content_filter|safety|recitation|prohibited|blocklist|sensitive")
+
+_NEAR = 0.9  # of a count of tokens: servers differ a little in what they count
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Reply:
     cost: float | None
     sampling: dict[str, Any]  # as it was sent
     response: dict[str, Any]  # whole, but for the key
+    has_reasoning: bool = False  # in a field of its own
 
 
 @dataclass(frozen=True)
@@ -39,16 +50,18 @@ class Problem:
 
     @property
     def may_pass(self) -> bool:
+        if self.status == 402:  # with a wait, the balance is only reserved by other requests
+            return self.retry_after is not None
         return (self.status in (200, 408, 409, 425, 429) or self.status >= 500) and not self.mentions(
             "insufficient_quota|invalid_api_key|model_not_found"
         )
 
     @property
-    def is_too_long(self) -> bool:
-        """For the model's context. A limit on the account's tokens a minute, whatever its status, is not that."""
-        if self.status == 429 or self.mentions("rate.limit.exceeded|per minute"):
-            return False
-        return self.status == 413 or bool(_TOO_LONG.search(f"{self.message} {self.code}"))
+    def is_filtered(self) -> bool:
+        """A provider's filter stopped this request, and may let the next one pass."""
+        return self.status in (200, 400, 403, 422, 451) and self.mentions(
+            r"invalid_prompt|content.?(?:filter|policy)\w*|filtered|flagged|moderation|data_inspection_failed"
+        )
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", f"{self.message} {self.code}", re.IGNORECASE))
@@ -62,21 +75,40 @@ def read_response(
     except (ValueError, RecursionError):
         if status == 200 and re.match(r"\s*(?:<|data:)", text):
             return Problem(404, "it answers with a web page or a stream; a base URL usually ends in /v1")
-        return Problem(status, _printable(text, model) or "an empty answer", retry_after=_retry_after(headers))
+        return Problem(status, _printable(text, model) or "an empty answer", retry_after=_retry_after(headers, None))
     body = body[0] if isinstance(body, list) and body else body
     choices = _at(body, "choices")
     choice = choices[0] if isinstance(choices, list) and choices else None
     error = _at(body, "error") or _at(choice, "error")
-    has_failed = error or _at(choice, "finish_reason") == "error"
-    if status == 200 and not has_failed and isinstance(_at(choice, "message"), dict):
-        return _reply(model, sampling, body, choice)
+    if status == 200 and not error and isinstance(choice, dict):
+        return _read_choice(model, sampling, body, choice, _retry_after(headers, None))
     said = _at(error, "message") or error or _at(body, "message") or _at(body, "detail") or f"no reply in {body}"
     if upstream := _at(error, "metadata", "raw"):
         said = f"{said}: {upstream}"
     inner = str(_at(error, "code") or _at(error, "status") or _at(body, "code"))
     status = int(inner) if status == 200 and re.fullmatch(r"[45]\d\d", inner) else status
     code = " ".join(str(_at(error, name) or "") for name in ("code", "type", "param"))
-    return Problem(status, _printable(str(said), model), code, _retry_after(headers))
+    problem = Problem(status, _printable(str(said), model), code, _retry_after(headers, error))
+    if status == 400 and problem.mentions(LIMIT_NAME) and problem.mentions(r"(?:was|been) reached|higher max\w*"):
+        # OpenAI's way to say that reasoning used the whole limit.
+        return replace(_reply(model, sampling, body, None), cut_off=True)
+    return problem
+
+
+def servers_fault(reply: Reply, limit: int | None, least_input: int) -> str | None:
+    """Why a reply that looks like the model's failure is not, if so. See `Chat.ask` for `least_input`."""
+    tokens_in, tokens_out = reply.input_tokens, reply.output_tokens
+    if tokens_in and tokens_in < _NEAR * least_input:
+        return f"read only {tokens_in:,} tokens of messages that have over {least_input:,}. {CONTEXT_ADVICE}"
+    if reply.cut_off and tokens_out is not None:
+        if limit and tokens_out < _NEAR * limit:
+            return f"cut the reply off after {tokens_out:,} of the {limit:,} tokens allowed. {CONTEXT_ADVICE}"
+        total = (tokens_in or 0) + tokens_out
+        if not limit and any(abs(total - 2**power) <= 8 for power in range(11, 18)):  # the usual sizes of a context
+            return f"cut the reply off at {total:,} tokens with its prompt. {CONTEXT_ADVICE}"
+    if reply.has_reasoning and not (reply.content.strip() or reply.cut_off or reply.refusal):
+        return "sent the whole reply as reasoning. Check the server's reasoning parser (vLLM's --reasoning-parser)"
+    return None
 
 
 def without_key(value: Any, model: Model) -> Any:
@@ -96,24 +128,56 @@ def _printable(message: str, model: Model) -> str:
     return shorten(message, 500)
 
 
+def _read_choice(
+    model: Model, sampling: dict[str, Any], body: dict[str, Any], choice: dict[str, Any], wait: float | None
+) -> Reply | Problem:
+    reply, ending = _reply(model, sampling, body, choice), _ending(choice)
+    if _FILTERED.search(ending) and not reply.refusal:
+        return Problem(200, f"a filter stopped the reply: {_printable(ending, model)}", "content_filter")
+    if _BROKEN_OFF.search(ending):
+        return Problem(200, f"the reply broke off: {_printable(ending, model)}", retry_after=wait)
+    is_empty = not (reply.content.strip() or reply.refusal or reply.cut_off)
+    if is_empty and (not ending or reply.output_tokens == 0 or not isinstance(choice.get("message"), dict)):
+        return Problem(200, "an empty reply, which the model did not write", retry_after=wait)
+    return reply
+
+
 def _reply(model: Model, sampling: dict[str, Any], body: dict[str, Any], choice: Any) -> Reply:
-    content, ending = _at(choice, "message", "content"), _at(choice, "finish_reason")
+    content, refusal = _at(choice, "message", "content"), _at(choice, "message", "refusal")
     if isinstance(content, list):
         content = "".join(str(_at(part, "text") or "") for part in content if _at(part, "type") == "text")
-    refusal = _at(choice, "message", "refusal") or ("a content filter" if ending == "content_filter" else None)
-    tokens_in, tokens_out, cost = (_amount(body, name) for name in ("prompt_tokens", "completion_tokens", "cost"))
+    tokens_in, tokens_out, cost = _usage(body)
     if model.price and tokens_in is not None and tokens_out is not None:
         cost = (tokens_in * model.price[0] + tokens_out * model.price[1]) / 1e6
     return Reply(
         content=content if isinstance(content, str) else "",
-        refusal=refusal and str(refusal),
-        cut_off=ending in ("length", "max_tokens", "model_length"),
+        refusal=str(refusal) if refusal else None,
+        cut_off=_ending(choice) in _CUT_OFF,
         input_tokens=None if tokens_in is None else int(tokens_in),
         output_tokens=None if tokens_out is None else int(tokens_out),
         cost=cost,
         sampling=without_key(sampling, model),
         response=body,
+        has_reasoning=any(
+            str(_at(choice, "message", name) or "").strip() for name in ("reasoning_content", "reasoning")
+        ),
     )
+
+
+def _ending(choice: Any) -> str:
+    return str(_at(choice, "finish_reason") or "").lower()
+
+
+def _usage(body: dict[str, Any]) -> tuple[float | None, float | None, float | None]:
+    """Tokens in, tokens out, and the cost that the endpoint states."""
+    names = ("prompt_tokens", "completion_tokens", "total_tokens", "cost")
+    tokens_in, tokens_out, total, cost = (_amount(body, name) for name in names)
+    if tokens_in is not None and total is not None and total > tokens_in:
+        tokens_out = max(tokens_out or 0, total - tokens_in)  # Gemini and xAI count reasoning in the total alone
+    # With the user's own key, OpenRouter's cost is only its fee. Otherwise the upstream cost is part of it.
+    if _at(body, "usage", "is_byok") and (upstream := _amount(body, "cost_details", "upstream_inference_cost")):
+        cost = (cost or 0) + upstream
+    return tokens_in, tokens_out, cost
 
 
 def _at(value: Any, *path: str) -> Any:
@@ -122,14 +186,16 @@ def _at(value: Any, *path: str) -> Any:
     return value
 
 
-def _amount(body: dict[str, Any], name: str) -> float | None:
-    value = _at(body, "usage", name)
+def _amount(body: dict[str, Any], *path: str) -> float | None:
+    value = _at(body, "usage", *path)
     return value if isinstance(value, int | float) and 0 <= value < 1e15 else None
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """The header holds seconds, or a date."""
-    text = headers.get("retry-after", "")
+def _retry_after(headers: Mapping[str, str], error: Any) -> float | None:
+    """The header holds seconds, or a date. Gemini sends none, and has a delay such as "50s" in the error's details."""
+    details = _at(error, "details")
+    delays = (_at(detail, "retryDelay") for detail in (details if isinstance(details, list) else [details]))
+    text = headers.get("retry-after") or str(next(filter(None, delays), "")).removesuffix("s")
     try:
         seconds = float(text)
     except ValueError:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.rules.rulesets import RULESETS, SNAKEBENCH, make_rules
+from arena.rules.rulesets import LATER_SNAKEBENCH, RATED_RULESETS, RULESETS, SNAKEBENCH, make_rules
 from harness.game.rules import LARGEST_SIDE
 from harness.text.progress import say
 from snakeoff.api.arguments import MOST_JOBS, BadArgument, OperationFailed, as_bad_argument
 from snakeoff.cli import options
-from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_terminal
+from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from arena.match import Match
@@ -43,7 +43,10 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @click.option("--player", "players", multiple=True, metavar="SPEC", help="One more player. Repeatable.")
 @click.option("--models", multiple=True, metavar="A B ...", help="The same as --player llm:A --player llm:B.")
 @click.option(
-    "--rules", type=click.Choice(RULESETS), metavar="NAME", help=f"{', '.join(RULESETS)}.  [default: {SNAKEBENCH}]"
+    "--rules",
+    type=click.Choice(RATED_RULESETS),
+    metavar="NAME",
+    help=f"{', '.join(RULESETS)}; with --rate also {LATER_SNAKEBENCH}.  [default: {SNAKEBENCH}]",
 )
 @_setting(
     "--games",
@@ -117,7 +120,7 @@ def arena(
         say(f"Looking in {folder} for those of the {len(matches):,} games that were played.")
     with folder_lock(folder):
         try:
-            failed = play_missing(
+            failed, has_rejection = play_missing(
                 matches, folder, StudyOptions(workers=workers, scheduler=scheduler).open_pool, retry_failed
             )
         except NewerFormat as error:
@@ -126,7 +129,7 @@ def arena(
             _report(folder, folder, matches[0].rules.name, as_json)
     if failed:
         say(f"{len(failed)} of {len(matches)} games could not be played. The same command tries them again.")
-        raise SystemExit(SOME_RUN_FAILED)
+        raise SystemExit(WRONG_USAGE if has_rejection else SOME_RUN_FAILED)
 
 
 def _plan(

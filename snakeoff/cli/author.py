@@ -61,7 +61,7 @@ def author(
       label=NAME        the name to rank it under
     """
     from harness.llm import authoring
-    from harness.llm.chat import Rejected
+    from harness.llm.errors import Rejected
     from harness.llm.model import BadModel, parse_model
     from snakeoff.api.training import StudyOptions
 

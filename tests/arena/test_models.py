@@ -1,3 +1,4 @@
+import contextlib
 import pickle
 import threading
 import time
@@ -5,10 +6,11 @@ import time
 import pytest
 
 from arena.battlesnake.probe import Latency, suggest_margin
+from arena.players.player import CannotPlay
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import safe_moves
 from harness.llm import chat
-from tests.arena_support import contestants, opened, play, view_of
+from tests.arena_support import contestants, opened, play, refusing_address, view_of
 from tests.chat_support import KEY, error, says, serving
 
 VIEW = view_of([(0, 3), (1, 3), (2, 3)], [(6, 6)] * 3, food=[(4, 0)], timeout_ms=60_000)  # only up and down are safe
@@ -37,6 +39,13 @@ def by_model(**answers):
         ("Move: **Down**", "down"),
         ("_right_", "right"),
         ("<think>\nup\n</think>\nI pass.", None),
+        ("<think>\nNot down.\n\n**Next move:** UP.\n", "up"),
+        ("<think>\nUp is safe.\nSo the same. So the same", None),
+        ("<think>\nEnd with UP, DOWN, LEFT or RIGHT.", None),
+        ("<|channel|>analysis<|message|>Up, then?", None),
+        ("analysisWe could go up", None),
+        ("<|channel>thought\nleft", None),
+        ("analysis shows that left is best", "left"),
         ("upward, downtown, up2", None),
         ("r\u0131ght", None),
     ],
@@ -63,7 +72,7 @@ def test_a_game_keeps_replies_tokens_and_cost_and_a_model_remembers_its_last_rep
     assert (step.input_tokens, step.output_tokens, step.cost) == (1000, 200, pytest.approx(0.004))
 
 
-@pytest.mark.parametrize(("answer", "fallback"), [(says("Hmm."), "unclear"), (error(400, "No such thing"), "error")])
+@pytest.mark.parametrize(("answer", "fallback"), [(says("Hmm."), "unclear"), (error(400, "Filtered"), "error")])
 def test_without_a_move_it_makes_a_random_safe_one(answer, fallback):
     with serving(answer) as server, opened("llm:toy", base_url=server.url) as player:
         answers = [player.choose(VIEW._replace(game=VIEW.game._replace(seed=seed))) for seed in range(12)]
@@ -89,6 +98,34 @@ def test_an_outage_is_sat_out_once_and_retries_come_back_with_the_provider(monke
     with serving(*[down] * 5, says("UP"), down, says("UP")) as server, opened("llm:toy", base_url=server.url) as player:
         moves = [(player.choose(VIEW).fallback, len(server.requests)) for _ in range(5)]
     assert moves == [("error", 3), ("error", 4), ("error", 5), (None, 6), (None, 8)]
+
+
+def test_a_named_wait_is_sat_out_even_after_an_outage(monkeypatch):
+    monkeypatch.setattr(chat, "BACKOFF_SECONDS", (0.01,))
+    answers = error(503, "Down"), error(503, "Down"), error(429, "Soon", {"Retry-After": "0.05"}), says("UP")
+    with serving(*answers) as server, opened("llm:toy", base_url=server.url) as player:
+        assert [player.choose(VIEW).fallback for _ in range(2)] == ["error", None]
+
+
+@pytest.mark.parametrize("kind", ["llm", "race"])
+@pytest.mark.parametrize("answer", [error(401, "Wrong key"), error(400, "API key not valid"), error(404, "No model")])
+def test_a_rejected_model_ends_its_game_unplayed(kind, answer):
+    with serving(answer) as server, pytest.raises(CannotPlay, match=answer.body["error"]["message"]) as raised:
+        play(f"{kind}:toy,base-url={server.url}", "flood", timeout_ms=1500)
+    assert (raised.value.is_rejected, len(server.requests)) == (True, 1)
+
+
+def test_so_does_an_address_at_which_nothing_has_ever_answered(monkeypatch):
+    monkeypatch.setattr(chat, "BACKOFF_SECONDS", (0.01, 0.01))
+    with refusing_address() as url, pytest.raises(CannotPlay, match="cannot be reached") as raised:
+        play(f"llm:toy,base-url={url}", "flood")
+    assert not raised.value.is_rejected
+    with contextlib.ExitStack() as stack:
+        with serving(says("UP")) as server:
+            player = stack.enter_context(opened("llm:toy", base_url=server.url))
+            player.choose(VIEW)
+        assert player.choose(VIEW).fallback == "error"
+        player.check()
 
 
 def test_in_a_race_a_provider_that_is_down_gives_way_at_once(monkeypatch):

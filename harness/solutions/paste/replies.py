@@ -15,6 +15,10 @@ _SHARED = {"get_config", "calculate_reward"}
 _CONTRACT = _SHARED | _FACTORIES
 
 _THOUGHT = "(?:think|thinking|thought|reasoning)"
+# The channels of gpt-oss, with its special tokens or with them stripped, and of Gemma.
+_DRAFT_CHANNEL = re.compile(r"<\|channel\|>(?:analysis|commentary)|<\|channel>thought|\A\s*analysis(?![:_=.(]| [a-z=])")
+_FINAL_CHANNEL = re.compile(r"<\|channel\|>final.*?<\|message\|>|assistantfinal|<channel\|>|\Afinal(?=[A-Z`*])")
+_END_OF_TURN = re.compile(r"<\|(?:return|end)\|>(?=\s*\Z)|<turn\|>(?=\s*\Z)")
 _FENCE = re.compile(r"(?P<margin>[ \t]*)(?:[-*] |\d+\. )?(?:`{3,}|~{3,})[ {.]*(?P<language>[\w+-]*)[^`]*")
 _FENCE_AFTER_PROSE = re.compile(r"(?P<margin>)[^`#]*`{3,}(?P<language>\w+)\s*")
 _STRING_START = re.compile(r"""[ \t]*(?:[\w.]+ ?[=(] ?|return )?[rRfF]?(?=\"\"\"|''')""")
@@ -79,6 +83,12 @@ class _Block:
 
 def without_thinking(reply: str) -> str:
     """Blanks a reasoning model's drafts. Some servers drop the opening tag, and a cut-off reply has no closing one."""
+    if finals := list(_FINAL_CHANNEL.finditer(reply)):
+        return "\n" * reply.count("\n", 0, finals[-1].end()) + _END_OF_TURN.sub(
+            "", reply[finals[-1].end() :].lstrip(" ")
+        )
+    if _DRAFT_CHANNEL.search(reply):
+        return "\n" * reply.count("\n")
     opens = re.search(rf"^[ \t]*[<\[]{_THOUGHT}[>\]]", reply, re.IGNORECASE | re.MULTILINE)
     tag = rf"[<\[]/{_THOUGHT}[>\]]"
     closings = list(re.finditer(rf"^[ \t]*{tag}|{tag}(?=[ \t]*$|```)", reply, re.IGNORECASE | re.MULTILINE))
@@ -87,6 +97,13 @@ def without_thinking(reply: str) -> str:
     start = opens.start() if opens else 0
     end = closings[-1].end() if closings else len(reply) if opens else 0
     return reply[:start] + "\n" * reply.count("\n", start, end) + reply[max(start, end) :]
+
+
+def without_unclosed_tag(reply: str) -> str:
+    """For a reply that was not cut off. Some models never close their `<think>`, and answer inside it."""
+    if re.search(rf"[<\[]/{_THOUGHT}[>\]]", reply, re.IGNORECASE):
+        return reply
+    return re.sub(rf"\A\s*[<\[]{_THOUGHT}[>\]]", "", reply, flags=re.IGNORECASE)
 
 
 def solution_lines(reply: str) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.llm.authoring import Order, author
-from harness.llm.chat import EndpointError
+from harness.llm.errors import EndpointError
 from harness.llm.model import BadModel, parse_model
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.scheduling.local import LocalPool
@@ -59,7 +59,8 @@ def test_replies_as_they_come_are_asked_for_together(tmp_path):
     failing = {
         "cut": (says(f"```python\n{GOOD[: GOOD.index('(0, 1')]}(0,", "length"), "cut off at the token limit; syntax"),
         "cut-thinking": (says(f"<think>{fenced(GOOD)}", "length"), "cut off at the token limit, before any code"),
-        "only-reasons": (says("", reasoning_content=fenced(GOOD)), "the reply is empty"),
+        "only-reasons": (says("", "length", reasoning_content=fenced(GOOD)), "before any code"),
+        "silent": (says(""), "the reply is empty"),
         "refuses": (says(None, refusal="Not today."), "refused: Not today."),
         "apologises": (says("I'm sorry, but I can't do that."), "no Python code: I'm sorry"),
     }

@@ -1,12 +1,15 @@
+import asyncio
 import contextlib
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
 
-from harness.llm.chat import Chat, EndpointError, Rejected, TooLong
+from harness.llm.chat import Chat
+from harness.llm.errors import EndpointError, Rejected, TooLong
 from harness.llm.model import parse_model
 from tests.chat_support import KEY, HttpAnswer, error, says, serving
 
@@ -138,12 +141,57 @@ def test_refused_settings_are_changed_and_remembered():
     assert len(server.requests) == asked + 1
 
 
-def test_a_token_limit_beyond_the_context_is_dropped_and_a_long_message_is_told_apart():
-    too_many = error(400, "The maximum context length is 8192 tokens, and you ask for 32768 in the completion")
-    with serving(too_many, says("Hi"), error(400, "The request exceeds the available context size")) as server:
-        assert ask(server.url, max_tokens=32768).sampling == {}
-        with pytest.raises(TooLong):
-            ask(server.url, max_tokens=32768)
+def test_a_limit_is_left_out_only_where_the_endpoint_knows_neither_name():
+    def fussy(body):
+        unknown = [name for name in body if name.startswith("max_")]
+        return error(400, f"Unrecognized request argument: {unknown[0]}") if unknown else says("Hi")
+
+    with serving(fussy) as server:
+        assert ask(server.url, max_tokens=900).sampling == {}
+    assert [request.body.get("max_completion_tokens") for request in server.requests] == [None, 900, None]
+
+
+def test_a_prompt_is_too_long_only_when_no_limit_fits():
+    with serving(error(400, "The request exceeds the available context size")) as server, pytest.raises(TooLong):
+        ask(server.url, max_tokens=1024)
+    assert [request.body["max_tokens"] for request in server.requests] == [1024, 512, 256]
+    counted = error(400, "The request (9000 tokens) exceeds the available context size (8192 tokens)")
+    with serving(counted) as server, pytest.raises(TooLong):
+        ask(server.url, max_tokens=32768)
+    assert len(server.requests) == 1
+
+
+def test_a_cap_is_remembered_and_what_one_prompt_left_room_for_is_not():
+    capped = error(400, "max_tokens must be at most 8192")
+    full = error(400, "The context length is 9000 tokens. You requested 13192: 5000 of input, and 8192 of output.")
+    with serving(capped, full, says("Hi")) as server, chat_with(server.url, max_tokens=32768) as chat:
+        for _ in range(2):
+            chat.ask(HELLO, 60).result()
+    assert [request.body["max_tokens"] for request in server.requests] == [32768, 8192, 4000, 8192]
+
+
+def test_numbers_that_never_help_do_not_make_the_limit_creep():
+    def stingy(body):
+        return error(429, f"Too many tokens per min: Limit {body['max_tokens'] - 1}, Requested {body['max_tokens']}")
+
+    with serving(stingy) as server, pytest.raises(Rejected, match="--max-tokens"):
+        ask(server.url, max_tokens=32768)
+    assert len(server.requests) < 12
+
+
+def test_chats_that_start_at_once_share_one_event_loop(monkeypatch):
+    made, new_loop = [], asyncio.new_event_loop
+
+    def slowly():
+        time.sleep(0.3)
+        made.append(new_loop())
+        return made[-1]
+
+    monkeypatch.setattr("harness.llm.chat._loops", [])
+    monkeypatch.setattr(asyncio, "new_event_loop", slowly)
+    with serving(says("Hi")) as server, ThreadPoolExecutor(2) as threads:
+        assert [reply.content for reply in threads.map(ask, [server.url] * 2)] == ["Hi", "Hi"]
+    assert len(made) == 1
 
 
 def test_a_limit_of_the_account_is_not_taken_for_a_full_context():

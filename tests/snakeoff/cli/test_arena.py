@@ -13,7 +13,7 @@ from arena.archive import read_folder
 from arena.match import plan_matches
 from arena.rules.rulesets import make_rules
 from snakeoff.cli import main
-from tests.arena_support import contestants, running, serve_command, snakebench_document
+from tests.arena_support import contestants, frames_document, running, serve_command, snakebench_document
 from tests.chat_support import error, says, serving
 from tests.support import command, run_command, wait_until
 from tests.tournament_support import write_run
@@ -75,10 +75,10 @@ def test_no_finished_game_is_paid_for_twice_after_a_lost_worker_or_an_interrupti
         over.set()
         assert (process.returncode, len(games_in(tmp_path / "matches"))) == (130, 1)
 
-        server.answers = [lambda body: says("Hmm.") if body["model"] == "ant" else error(401, "Wrong key")]
+        server.answers = [lambda body: says("Hmm.") if body["model"] == "ant" else error(400, "Filtered")]
         done = run_command("arena", *flags, cwd=tmp_path)
         assert len(server.requests) == 8
-        assert "bee missed a move" in done.stderr and "Wrong key" in done.stderr
+        assert "bee missed a move" in done.stderr and "Filtered" in done.stderr
         assert "error  unclear" in done.stdout
         assert "of bee failed in 1 of 2 moves. --retry-failed" in done.stdout
 
@@ -86,6 +86,17 @@ def test_no_finished_game_is_paid_for_twice_after_a_lost_worker_or_an_interrupti
         players = {each["name"]: each for each in arena(*flags, "--retry-failed", cwd=tmp_path)["players"]}
         assert len(server.requests) == 10
     assert (players["bee"]["fallbacks"], players["bee"]["input_tokens"]) == ({}, 2000)
+
+
+def test_a_wrong_key_stops_that_models_games_and_the_others_go_on(tmp_path):
+    with serving(error(401, "Wrong key")) as server:
+        flags = "--player", "llm:ant", "--player", "flood", "--player", "random", "--max-rounds", 3, "--workers", 1
+        done = run_command("arena", *flags, "--base-url", server.url, cwd=tmp_path, status=2)
+    assert done.stderr.count("Wrong key") == len(server.requests) == 1
+    assert "4 of 6 games could not be played" in done.stderr
+    assert [{seat.name for seat in seats} for seats, _ in games_in(tmp_path / "matches").values()] == [
+        {"flood", "random"}
+    ] * 2
 
 
 def test_a_served_player_meets_a_local_one(tmp_path):
@@ -133,6 +144,11 @@ def test_a_folder_of_snakebenchs_is_rated(tmp_path):
     ]
     assert (tmp_path / "arena.html").exists()
 
+    (tmp_path / "snake_game_2.json").write_text(json.dumps(frames_document()))
+    done = CliRunner().invoke(main, ["arena", "--rate", str(tmp_path), "--rules", "snakebench_2025_11"])
+    assert "1 game under snakebench_2025_11 rules" in done.stdout
+    assert ("of bee failed in 1 of 2 moves" in done.stdout, "--retry-failed" in done.stdout) == (True, False)
+
 
 @pytest.mark.parametrize(
     ("line", "message"),
@@ -141,6 +157,7 @@ def test_a_folder_of_snakebenchs_is_rated(tmp_path):
         ("arena --player flood random", "follows no --models"),
         ("arena --player flood --player random --width 2 --height 2", "do not fit a 2 x 2 board"),
         ("arena --player flood --player solution:snes", "no champion of 'snes'"),
+        ("arena --player flood --player random --rules snakebench_2025_11", "for --rate"),
         ("arena --rate .", "no replays in"),
         ("arena --rate . --player flood", "takes no players"),
         ("serve --player flood --probe", "asks none"),
