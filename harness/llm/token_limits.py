@@ -14,6 +14,7 @@ LEAST_LIMIT = 256  # a lower one leaves no room for an answer
 _CHARACTERS_A_TOKEN = 3  # on the low side, so that a prompt's estimate is on the high side
 _NUMBER = r"(?<![\w.-])(\d{1,3}(?:,\d{3})+|\d{1,12})(?![\w-]|\.\d)"
 _CONTEXT = r"context.(?:length|size|window|limit)|max_model_len"
+_USE_OTHER_NAME = r"(?:use|requires?|with)\W+max_completion_tokens"
 
 
 class Excess(Enum):
@@ -29,7 +30,7 @@ def excess_in(problem: Problem) -> Excess | None:
     if problem.status == 429 or problem.mentions(r"rate.limit.exceeded|per min\w*|TPM"):
         is_too_large = problem.status == 413 or problem.mentions("too large")
         return Excess.ALLOWANCE if is_too_large or _over_allowance(problem) else None
-    if problem.status not in (200, 400, 413, 422):
+    if problem.status not in (200, 400, 413, 422) or problem.mentions(_USE_OTHER_NAME):
         return None
     if _context_size(problem):
         return Excess.CONTEXT
@@ -44,7 +45,7 @@ def excess_in(problem: Problem) -> Excess | None:
 def refuses_name(problem: Problem) -> bool:
     """Whether the endpoint does not know the limit by the name that it was sent under."""
     unknown = r"un(?:supported|known|expected|recogni[sz]ed)\w*|not (?:supported|permitted|allowed)|instead|deprecated"
-    return problem.mentions(LIMIT_NAME) and problem.mentions(unknown)
+    return problem.mentions(LIMIT_NAME) and problem.mentions(f"{unknown}|{_USE_OTHER_NAME}")
 
 
 def lower_limit(problem: Problem, excess: Excess, sent: int, prompt_characters: int) -> int:

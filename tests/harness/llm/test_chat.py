@@ -141,6 +141,11 @@ def test_refused_settings_are_changed_and_remembered():
     assert len(server.requests) == asked + 1
 
 
+def test_a_refusal_that_names_the_other_parameter_is_no_cap():
+    with serving(error(400, "max_tokens=900 is for older models: use `max_completion_tokens`"), says("Hi")) as server:
+        assert ask(server.url, max_tokens=900).sampling == {"max_completion_tokens": 900}
+
+
 def test_a_limit_is_left_out_only_where_the_endpoint_knows_neither_name():
     def fussy(body):
         unknown = [name for name in body if name.startswith("max_")]
