@@ -175,14 +175,15 @@ def _replay(
 
 def _answer(rules: ArenaRules, made: _Move | None, before: Snake, after: Snake) -> Answer | None:
     """None for a dead snake. A move that was not recorded is read from the board."""
-    if not (made and made.move):
-        return next((Answer(move) for move in MOVES if next_cell(rules, before.head, move) == after.head), None)
+    made, seen = made or _Move(), (move for move in MOVES if next_cell(rules, before.head, move) == after.head)
+    if not (move := made.move or next(seen, None)):
+        return None
     reply, paid = made.rationale, made.model_dump(exclude={"move", "rationale"})
     if failure := _PROVIDER_ERROR.match(reply or ""):
-        return Answer(made.move, fallback=ERROR, problem=shorten(failure[1], 400), **paid)
+        return Answer(move, fallback=ERROR, problem=shorten(failure[1], 400), **paid)
     if reply and reply.endswith(_RANDOM_MOVE):
-        return Answer(made.move, reply=reply, fallback=UNCLEAR, problem="the reply names no direction", **paid)
-    return Answer(made.move, reply=reply, **paid)
+        return Answer(move, reply=reply, fallback=UNCLEAR, problem="the reply names no direction", **paid)
+    return Answer(move, reply=reply, **paid)
 
 
 def _check_ids(players: Mapping[str, object], tables: Sequence[Mapping[str, object]], what: str) -> None:
