@@ -21,7 +21,7 @@ class Adviser:
         self._spec, self.name, self.seconds = spec, spec.name, spec.seconds
         # A served model goes on asking: its credit may come back.
         self._chat = Chat(spec.with_key(), spec.temperature, spec.max_tokens, stays_rejected=False)
-        self._has_replied = False
+        self._was_reached = False
         self._last: Future[Reply] | None = None
 
     def ask(self, prompt: str, retry_seconds: float) -> "Future[Reply]":
@@ -36,13 +36,13 @@ class Adviser:
     def check(self) -> None:
         """Raises `CannotPlay` if the endpoint has rejected the model, or has never been reached."""
         failure = self._last_failure()
-        if isinstance(failure, Rejected) or (isinstance(failure, Unreachable) and not self._has_replied):
+        if isinstance(failure, Rejected) or (isinstance(failure, Unreachable) and not self._was_reached):
             raise CannotPlay(self._spec, str(failure), isinstance(failure, Rejected))
 
     def _last_failure(self) -> BaseException | None:
         if not (last := self._last) or not last.done() or last.cancelled():
             return None
-        self._has_replied |= not isinstance(last.exception(), Unreachable)
+        self._was_reached |= not isinstance(last.exception(), Unreachable)
         return last.exception()
 
     def close(self) -> None:
