@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from arena.archive import read_replay
 from arena.match import Match
-from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, CannotPlay, Contestant
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, Contestant, ModelCannotPlay
 from harness.llm.model import ModelSpec
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
@@ -64,7 +64,7 @@ class MatchBatch:
             for match in self.matches:
                 try:
                     _play(match, players, observer)
-                except CannotPlay as error:  # such a game is alone in its batch
+                except ModelCannotPlay as error:  # such a game is alone in its batch
                     return ModelStopped(observer.run, error.model, str(error), error.is_rejected)
                 except Exception as error:  # the other games go on, and this one stays unplayed
                     names = " and ".join(each.name for each in match.contestants)

@@ -35,7 +35,7 @@ class Match:
         return f"{'_'.join(word or 'player' for word in words)}_{digest.hexdigest()[:12]}"
 
     def play(self, players: Sequence[ArenaPlayer], hear: Callable[[int, Answer], None] = lambda *_: None) -> Replay:
-        """`hear` is told each seat's answers as they come. Raises `CannotPlay`."""
+        """`hear` is told each seat's answers as they come. Raises `ModelCannotPlay`."""
         rules, random, started = self.rules, Random(self.seed), datetime.now(UTC)
         game = GameInfo(self.id, rules, tuple(each.name for each in self.contestants), self.seed, self.timeout_ms)
         first = board = rules_of.start(rules, len(players), random)

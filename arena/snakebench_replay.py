@@ -39,7 +39,7 @@ class _Move(BaseModel):
 _Moves = dict[str, _Move | None]
 
 
-class _Position(BaseModel):
+class _BoardState(BaseModel):
     snakes: dict[str, Annotated[tuple[Cell, ...], Field(min_length=1)]] = Field(
         validation_alias=AliasChoices("snake_positions", "snakes")
     )
@@ -48,7 +48,7 @@ class _Position(BaseModel):
     apples: tuple[Cell, ...]
 
 
-class _Entrant(BaseModel):
+class _Participant(BaseModel):
     name: str
     result: Result
     final_score: int
@@ -69,17 +69,17 @@ class _Header(BaseModel):
     board: _Size
 
 
-class _Frame(BaseModel):
-    state: _Position
+class _FrameEntry(BaseModel):
+    state: _BoardState
     moves: _Moves | None = None
 
 
 class _FramesFile(BaseModel):
     version: Literal[1] = 1
     game: _Header
-    players: dict[str, _Entrant]
-    initial_state: _Position
-    frames: list[_Frame]
+    players: dict[str, _Participant]
+    initial_state: _BoardState
+    frames: list[_FrameEntry]
 
 
 class _Metadata(BaseModel):
@@ -93,7 +93,7 @@ class _Metadata(BaseModel):
     max_rounds: int | None = None
 
 
-class _Round(_Position):
+class _Round(_BoardState):
     width: int
     height: int
     # Each round repeats all the moves so far.
@@ -130,7 +130,7 @@ def _from_rounds(file: _RoundsFile) -> Replay:
     about, first = file.metadata, file.rounds[0]
     _check_ids(about.models, [about.game_result, about.final_scores], "a result or a score")
     players = {
-        id: _Entrant(
+        id: _Participant(
             name=name, result=about.game_result[id], final_score=about.final_scores[id], death=about.death_info.get(id)
         )
         for id, name in about.models.items()
@@ -149,7 +149,11 @@ def _from_rounds(file: _RoundsFile) -> Replay:
 
 
 def _replay(
-    ruleset: str, game: _Header, players: Mapping[str, _Entrant], positions: Sequence[_Position], moves: list[_Moves]
+    ruleset: str,
+    game: _Header,
+    players: Mapping[str, _Participant],
+    positions: Sequence[_BoardState],
+    moves: list[_Moves],
 ) -> Replay:
     """`moves` lead from each position to the next."""
     ids, size, first = sorted(players, key=lambda id: (len(id), id)), game.board, positions[0]

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, wait
 from typing import Any
 
-from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, CannotPlay, View, ms_since
+from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, ModelCannotPlay, View, ms_since
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import random_move, safe_moves
 from harness.llm.errors import Outage, Rejected, SpoiltReply, Unreachable
@@ -34,10 +34,10 @@ class Adviser:
         return future
 
     def check(self) -> None:
-        """Raises `CannotPlay` if the endpoint has rejected the model, or has never been reached."""
+        """Raises `ModelCannotPlay` if the endpoint has rejected the model, or has never been reached."""
         failure = self._last_failure()
         if isinstance(failure, Rejected) or (isinstance(failure, Unreachable) and not self._was_reached):
-            raise CannotPlay(self._spec, str(failure), isinstance(failure, Rejected))
+            raise ModelCannotPlay(self._spec, str(failure), isinstance(failure, Rejected))
 
     def _last_failure(self) -> BaseException | None:
         if not (last := self._last) or not last.done() or last.cancelled():

@@ -68,7 +68,7 @@ class View(NamedTuple):
         return Random(self.game.seed << 48 | self.board.round << 8 | self.seat)
 
 
-class CannotPlay(Exception):
+class ModelCannotPlay(Exception):
     """A model would miss every move, so its games would say nothing about it."""
 
     def __init__(self, model: ModelSpec, cause: str, is_rejected: bool) -> None:
@@ -91,7 +91,7 @@ class ArenaPlayer(ABC):
         """After a game's last round."""
 
     def check(self) -> None:  # noqa: B027
-        """Raises `CannotPlay` if its last move showed that it cannot. A match then stops; a server plays on."""
+        """Raises `ModelCannotPlay` if its last move showed that it cannot. A match then stops; a server plays on."""
 
     def close(self) -> None:  # noqa: B027
         """Whoever opened it closes it."""

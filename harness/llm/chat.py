@@ -24,12 +24,13 @@ BACKOFF_SECONDS: Sequence[float] = (1, 2, 4, 8, 16)
 LONGEST_WAIT = 300  # seconds that a Retry-After may ask for
 _CONNECT_SECONDS = 20
 _CONNECTION_RETRIES = 2
-_LIMIT_OPTION = "--max-tokens (in the arena, ,max-tokens=N)"
+_LIMIT_OPTION = "--max-tokens (the arena's max-tokens=N)"
+_FAIR_SHARE = 0.25  # of the limit: a context that leaves less is taken for the server's setting, not the model's
 _EXACT_LOWERINGS = 3  # of one request's limit; after so many, the endpoint's numbers are not believed
 
 
 @dataclass
-class _Request:
+class _ChatRequest:
     """One call of `Chat.ask`, over all its tries."""
 
     messages: Sequence[Message]
@@ -89,13 +90,13 @@ class Chat:
         Without `backs_off`, it tries again only after a wait that the endpoint names. `least_input` is how many tokens
         the messages are known to have: a server that counts fewer has dropped some.
         """
-        request = _Request(messages, time.monotonic() + min(seconds, retry_seconds), backs_off, least_input)
+        request = _ChatRequest(messages, time.monotonic() + min(seconds, retry_seconds), backs_off, least_input)
         return asyncio.run_coroutine_threadsafe(self._ask_within(request, seconds), self._loop)
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
 
-    async def _ask_within(self, request: _Request, seconds: float) -> Reply:
+    async def _ask_within(self, request: _ChatRequest, seconds: float) -> Reply:
         # Not the HTTP client's timeout, which starts again at each blank that a gateway sends to keep the line open.
         try:
             async with asyncio.timeout(seconds):
@@ -103,7 +104,7 @@ class Chat:
         except TimeoutError:
             raise Outage(f"{self.model.endpoint} gave no reply within {seconds:g} s") from None
 
-    async def _ask(self, request: _Request) -> Reply:
+    async def _ask(self, request: _ChatRequest) -> Reply:
         while not self._rejection:
             sampling = dict(self._sampling)
             if (name := _limit_name(sampling)) and request.limit:
@@ -134,10 +135,13 @@ class Chat:
             self._rejection = rejection
         raise self._rejection
 
-    def _accept(self, reply: Reply, request: _Request) -> Reply:
+    def _accept(self, reply: Reply, request: _ChatRequest) -> Reply:
         """Raises `SpoiltReply`."""
         name = _limit_name(self._sampling)
-        fault = servers_fault(reply, self._sampling[name] if name else None, request.least_input)
+        limit = self._sampling[name] if name else None
+        if limit and request.limit and request.limit >= _FAIR_SHARE * limit:
+            limit = min(limit, request.limit)
+        fault = servers_fault(reply, limit, request.least_input)
         if reply.cut_off and request.excess is Excess.ALLOWANCE:
             fault = f"cut the reply off, since the account's tokens a minute allow less than {_LIMIT_OPTION}"
         if fault:
@@ -152,7 +156,7 @@ class Chat:
         return read_response(self.model, sampling, response.status_code, response.headers, response.text)
 
     async def _back_off(
-        self, request: _Request, kind: type[Outage], trouble: str, most: int, asked: float | None = None
+        self, request: _ChatRequest, kind: type[Outage], trouble: str, most: int, asked: float | None = None
     ) -> None:
         trouble, retries = f"{self.model.endpoint} {trouble}", request.retries
         if retries >= most:
@@ -167,7 +171,7 @@ class Chat:
         request.retries += 1
         await asyncio.sleep(seconds)
 
-    def _lower_limit(self, request: _Request, problem: Problem, excess: Excess, sent: Mapping[str, Any]) -> bool:
+    def _lower_limit(self, request: _ChatRequest, problem: Problem, excess: Excess, sent: Mapping[str, Any]) -> bool:
         """A cap holds for all later requests. What a prompt leaves room for holds for this one."""
         if not (name := _limit_name(sent)):
             return False

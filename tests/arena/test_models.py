@@ -6,7 +6,7 @@ import time
 import pytest
 
 from arena.battlesnake.probe import Latency, suggest_margin
-from arena.players.player import CannotPlay
+from arena.players.player import ModelCannotPlay
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import safe_moves
 from harness.llm import chat
@@ -110,14 +110,14 @@ def test_a_named_wait_is_sat_out_even_after_an_outage(monkeypatch):
 @pytest.mark.parametrize("kind", ["llm", "race"])
 @pytest.mark.parametrize("answer", [error(401, "Wrong key"), error(400, "API key not valid"), error(404, "No model")])
 def test_a_rejected_model_ends_its_game_unplayed(kind, answer):
-    with serving(answer) as server, pytest.raises(CannotPlay, match=answer.body["error"]["message"]) as raised:
+    with serving(answer) as server, pytest.raises(ModelCannotPlay, match=answer.body["error"]["message"]) as raised:
         play(f"{kind}:toy,base-url={server.url}", "flood", timeout_ms=1500)
     assert (raised.value.is_rejected, len(server.requests)) == (True, 1)
 
 
 def test_so_does_an_address_at_which_nothing_has_ever_answered(monkeypatch):
     monkeypatch.setattr(chat, "BACKOFF_SECONDS", (0.01, 0.01))
-    with refusing_address() as url, pytest.raises(CannotPlay, match="cannot be reached") as raised:
+    with refusing_address() as url, pytest.raises(ModelCannotPlay, match="cannot be reached") as raised:
         play(f"llm:toy,base-url={url}", "flood")
     assert not raised.value.is_rejected
     with contextlib.ExitStack() as stack:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.players.player import CannotPlay
+from arena.players.player import ModelCannotPlay
 from harness.llm.answers import code_in
 from harness.llm.authoring import Order, author
 from harness.llm.errors import EndpointError, Rejected
@@ -180,6 +180,13 @@ def test_a_repair_whose_prompt_the_server_dropped_is_missing():
     assert "OLLAMA_CONTEXT_LENGTH" in str(sample.trouble)
 
 
+@pytest.mark.parametrize(("context", "is_the_models"), [(32000, True), (4096, False)])
+def test_a_reply_that_fills_the_context_is_the_models_failure_unless_that_is_tiny(context, is_the_models):
+    full = error(400, f"The context length is {context} tokens, and you requested {LIMIT + 3000}")
+    with serving(full, says("Let me see", "length", spent(3000, context - 3000))) as server:
+        assert samples_from(server)[0].is_written == is_the_models
+
+
 def test_a_reply_that_the_accounts_allowance_cut_short_is_missing():
     too_large = error(413, "Request too large on tokens per minute: Limit 8000, Requested 35768")
     with serving(too_large, says("Hm", "length", spent(3000, 5000))) as server:
@@ -198,7 +205,7 @@ def test_a_reply_that_the_accounts_allowance_cut_short_is_missing():
 def test_what_can_never_pass_stops_the_model(refusal, cause):
     with serving(refusal) as server:
         assert all(isinstance(sample.trouble, Rejected) for sample in samples_from(server, samples=2))
-        with pytest.raises(CannotPlay, match=cause):
+        with pytest.raises(ModelCannotPlay, match=cause):
             move_from(server)
     assert len(server.requests) == 2
 
