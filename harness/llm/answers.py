@@ -4,6 +4,7 @@ import re
 
 from harness.llm.chat import Message
 from harness.llm.response import Reply
+from harness.solutions.paste.characters import plain_line_ends
 from harness.solutions.paste.recovery import recover_code
 from harness.solutions.paste.replies import without_thinking, without_unclosed_tag
 from harness.solutions.provenance import Attempt
@@ -12,7 +13,7 @@ _CUT_OFF = "the reply was cut off at the token limit"
 
 
 def _text(reply: Reply | Attempt) -> str:
-    text = re.sub(r"\r\n?", "\n", reply.content).removeprefix("\ufeff")
+    text = plain_line_ends(reply.content).removeprefix("\ufeff")
     return text if reply.cut_off else without_unclosed_tag(text)
 
 
