@@ -1,9 +1,10 @@
 """Makes a solution's randomness follow the run's seed, even where it asks for none."""
 
+import contextlib
 import functools
 import random
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,19 @@ class Randomness:
         while frame.f_back and (frame.f_globals.get("__name__") == "random" or frame.f_code.co_filename[0] == "<"):
             frame = frame.f_back
         return frame.f_code.co_filename in self._solution_files
+
+
+@contextlib.contextmanager
+def undoing_draws() -> Iterator[None]:
+    """Puts back the global generators, and the entropy for new ones."""
+    generators = [random._inst, *([_current._entropy] if _current else [])]
+    states, numpy_state = [generator.getstate() for generator in generators], np.random.get_state()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        for generator, state in zip(generators, states, strict=True):
+            generator.setstate(state)
 
 
 def _seed(generator: random.Random, a: Any = None, version: int = 2) -> None:

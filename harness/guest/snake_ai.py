@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from harness.guest.faults import describe
 from harness.guest.loaded import as_plain_data
-from harness.guest.xgboost.models import UnfitModel, forest_of
+from harness.guest.xgboost.models import UnfitModel, forest_of, is_stock
+from harness.guest.xgboost.whole_games import WholeGames
+from harness.tasks.classic import CLASSIC
 from harness.wire.channel import Channel, Message
 from harness.wire.failure import Kind, fail
 from harness.wire.names import Request
@@ -26,10 +28,10 @@ def _forest(pickled: NDArray[np.uint8], observations: NDArray[np.float32]) -> Me
     import joblib
 
     try:
-        forest = forest_of(joblib.load(io.BytesIO(pickled.tobytes())), observations)
+        forest = forest_of(model := joblib.load(io.BytesIO(pickled.tobytes())), observations)
     except UnfitModel as error:
         raise fail(Kind.CONTRACT, str(error)) from None
-    if not forest:
+    if not forest or not (is_stock(model) or WholeGames(CLASSIC).are_alike(model, forest)):
         raise fail(Kind.CONTRACT, "the model is more than XGBoost's trees, so it cannot leave a confined process")
     return Message({"forest": forest.reading}, [np.frombuffer(forest.predictor.content, np.uint8)])
 

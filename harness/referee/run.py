@@ -4,12 +4,13 @@ import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.seeds import held_out_seeds, validation_seeds
+from harness.game.seeds import Seeds, held_out_seeds, validation_seeds
 from harness.game.trace import Outcomes
 from harness.players.grading import play_policy
 from harness.policies.policy import Policy
@@ -37,6 +38,20 @@ _DISK = ThreadPoolExecutor(1)
 
 class CannotResume(Exception):
     """The saved state did not load, so the run must start again in a new process."""
+
+
+@dataclass(frozen=True)
+class PolicyWithMemory:
+    """One that must play one game after another. In lockstep it would remember other games' steps."""
+
+    inner: Policy
+
+    @property
+    def num_inputs(self) -> int:
+        return self.inner.num_inputs
+
+    def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.inner.outputs(observations)
 
 
 class Run:
@@ -115,7 +130,13 @@ class Run:
         return budget.share_spent(record.generations, record.games, record.steps)
 
     def validate(self, policy: Policy) -> Outcomes:
-        return play_policy(policy, self.task, validation_seeds(), self.observer.threads)
+        return self._play(policy, validation_seeds())
+
+    def _play(self, policy: Policy, seeds: Seeds) -> Outcomes:
+        if not isinstance(policy, PolicyWithMemory):
+            return play_policy(policy, self.task, seeds, self.observer.threads)
+        games = [play_policy(policy, self.task, seed) for seed in seeds[:, None]]
+        return Outcomes(*map(np.concatenate, zip(*games, strict=True)))
 
     def checkpoint(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
         """Stores the policy with its validation score, and returns its validation games."""
@@ -175,7 +196,7 @@ class Run:
             self.warn(f"it was resumed with {others}, so it may end otherwise than if undisturbed")
 
     def grade(self, champion: Policy) -> None:
-        outcomes = play_policy(champion, self.task, held_out_seeds(), self.observer.threads)
+        outcomes = self._play(champion, held_out_seeds())
         if self.job.protocol.max_steps:  # until now it was an estimate
             self.update(planned_generations=self._record.generations)
         self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())

@@ -17,7 +17,7 @@ from harness.policies.forest.forest import Forest
 from harness.policies.forest.walk import compile_walk
 from harness.policies.policy import Policy
 from harness.referee.job import Trial
-from harness.referee.run import CHECKPOINT_EVERY, Run
+from harness.referee.run import CHECKPOINT_EVERY, PolicyWithMemory, Run
 from harness.solutions.config import ITERATIONS, read_key
 from harness.store.checkpoint import Checkpoint
 from harness.text.words import shorten
@@ -55,7 +55,7 @@ class _Kept:
 
 
 class _RemotePolicy:
-    def __init__(self, run: Run, is_copy: bool = False) -> None:
+    def __init__(self, run: Run, is_copy: bool) -> None:
         """A copy of the model plays without any effect on the training that follows."""
         self._run, self.num_inputs, self._is_copy = run, run.task.num_inputs, is_copy
 
@@ -65,6 +65,12 @@ class _RemotePolicy:
                 if actions.max() < NUM_ACTIONS:
                     return np.eye(NUM_ACTIONS, dtype=np.float32)[actions]
         raise _garbled("its model's moves")
+
+
+def _kept_policy(run: Run, is_copy: bool) -> Policy:
+    policy = run.unshuffled(_RemotePolicy(run, is_copy))
+    has_memory = run.call(Request.HAS_MEMORY, "its model's predict_proba").fields.get("has_memory")
+    return PolicyWithMemory(policy) if has_memory else policy
 
 
 class XgboostLoop:
@@ -172,7 +178,7 @@ class XgboostLoop:
         run = self._run
         try:
             is_kept = "forest" not in model.reply.fields
-            policy = run.unshuffled(_RemotePolicy(run, is_copy=True)) if is_kept else model.policy(run)
+            policy = _kept_policy(run, is_copy=True) if is_kept else model.policy(run)
             run.update(first_validation_score=run.validate(policy).score)
         except RunFailed as error:
             if error.failure.kind not in (Kind.EXCEPTION, Kind.CONTRACT):  # only its last model has to play
@@ -219,7 +225,7 @@ class XgboostLoop:
         if run.job.protocol.suite:
             raise fail(Kind.CONTRACT, "its last model does more than XGBoost's trees, and a suite grades only those")
         run.warn("its model is no plain XGBoost model, so it was graded in its own process and cannot be replayed")
-        policy = run.unshuffled(_RemotePolicy(run))
+        policy = _kept_policy(run, is_copy=False)
         outcomes = run.validate(policy)
         run.update(replayable=False, training_score=self._kept.claim, validation_score=outcomes.score)
         run.add_to_history(self._kept.iteration, outcomes.score)

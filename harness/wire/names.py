@@ -20,6 +20,7 @@ class Request(StrEnum):
     FINAL_GENOME = auto()
     # The XGBoost track's
     ITERATE = auto()
+    HAS_MEMORY = auto()
     ACT = auto()
     # For snake-ai's checkpoints
     CONFIG = auto()

@@ -7,7 +7,6 @@ import json
 import math
 import operator
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -24,7 +23,6 @@ from harness.tasks.registry import task_from
 from harness.wire.budget import Budget
 
 _VARIABLE = "SNAKEOFF_TRAINER"  # the setup's file, for spawned workers
-_OMP_PAUSE_SOFT = 1
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class TrainerContext:
         self._fast_predict = None if setup.exact else FastPredict()
         self._stream, self._copies = "", itertools.count()
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=_release_openmp_threads, after_in_child=self.become_worker)
+            os.register_at_fork(after_in_child=self.become_worker)
 
     @property
     def budget(self) -> Budget:
@@ -107,8 +105,6 @@ class TrainerContext:
         """A forked worker would repeat its siblings' random numbers, and a spawned one would follow no seed."""
         self.is_worker, self.counters = True, Counters(Path(self.setup.folder))
         self._steps_left = math.inf  # a worker that raised could leave its parent waiting for ever
-        if loky := sys.modules.get("joblib.externals.loky.process_executor"):
-            vars(loky)["_USE_PSUTIL"] = False  # joblib's worker would die of reading its own /proc, being confined
         for place in itertools.count():
             with contextlib.suppress(FileExistsError):
                 Path(self.setup.folder, f"{place}.worker").touch(exist_ok=False)
@@ -141,11 +137,3 @@ def find_context() -> TrainerContext | None:
         _context = TrainerContext(TrainerSetup(**json.loads(Path(os.environ[_VARIABLE]).read_bytes())))
         _context.become_worker()
     return _context
-
-
-def _release_openmp_threads() -> None:
-    """A forked child would wait for ever for its parent's OpenMP threads. They start again when they are needed."""
-    import xgboost
-
-    with contextlib.suppress(AttributeError):  # built without OpenMP
-        xgboost.core._LIB.omp_pause_resource_all(_OMP_PAUSE_SOFT)

@@ -4,8 +4,9 @@ import contextlib
 import math
 import reprlib
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, permutations
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from harness.policies.forest.forest import Forest, Predictor, by_action
 Rows = NDArray[np.float32]
 
 _ALL_ACTIONS = tuple(range(NUM_ACTIONS))
+_PREDICTIONS = ("predict_proba", "predict")
+_PLAIN_DATA = str | bytes | int | float | np.generic | PurePath | None
 _SINGLE_ROWS = 64
 _WRAPPING_DEPTH, _PARTS_SEARCHED = 3, 50
 
@@ -32,7 +35,14 @@ def is_xgboost(model: Any) -> bool:
 
 def is_stock(model: Any) -> bool:
     """Whether it is one of XGBoost's own classes, with nothing overridden."""
-    return is_xgboost(model) and type(model).__module__.startswith("xgboost.") and "predict_proba" not in vars(model)
+    is_xgboosts_own = is_xgboost(model) and type(model).__module__.startswith("xgboost.")
+    return is_xgboosts_own and vars(model).keys().isdisjoint(_PREDICTIONS)
+
+
+def prediction_of(model: Any) -> Callable[..., Any] | None:
+    """Its `predict_proba`, or else its `predict`."""
+    methods = () if isinstance(model, type) else (getattr(model, name, None) for name in _PREDICTIONS)
+    return next(filter(callable, methods), None)
 
 
 def is_unfitted(model: Any) -> bool:
@@ -60,6 +70,8 @@ class LiveModel:
         self._predict = predict or _own_prediction(model)
         self._takes_batches: bool | None = True if is_stock(model) else None
         self._actions: dict[int, tuple[int, ...]] = {}  # by the number of columns
+        self._may_name_moves = not is_stock(model) and not hasattr(model, "predict_proba")
+        self.names_moves = False  # once its `predict` has given an action, and not a number for each
         if is_stock(model):
             has = (model.get_booster() if hasattr(model, "get_booster") else model).num_features()
             if has != num_inputs:
@@ -80,7 +92,7 @@ class LiveModel:
             together = self._ask(rows)
         except Exception:
             return False
-        return _agree(together, singly) or not _agree(self.row_by_row(rows), singly)  # it may answer at random
+        return agree(together, singly) or not agree(self.row_by_row(rows), singly)  # it may answer at random
 
     def _ask(self, rows: Rows) -> NDArray[Any]:
         answer = self._predict(rows.copy())  # it may write to them
@@ -97,6 +109,9 @@ class LiveModel:
         if np.isnan(columns).any():
             raise UnfitModel("the model predicts NaN, and a number for each action is wanted")
         width = columns.shape[1]
+        if width == 1 and self._may_name_moves and np.isin(columns, _ALL_ACTIONS).all():
+            self.names_moves = True
+            return np.eye(NUM_ACTIONS)[columns[:, 0].astype(int)]
         if width not in self._actions:
             self._actions[width] = _actions_of(self.model, width)
         return by_action(columns, self._actions[width])
@@ -107,7 +122,8 @@ def forest_of(
 ) -> Forest | None:
     """The forest of a classifier, a Booster or a plain wrapper of one. None if the model does more than its trees.
 
-    It is held to the model's own predictions on `observations`: see `players.samples`. Raises `UnfitModel`.
+    It is held to the model's own predictions on `observations`: see `players.samples`. A wrapper must also pass
+    `WholeGames.are_alike`. Raises `UnfitModel`.
     """
     live = LiveModel(model, observations.shape[1])
     few = observations[:_SINGLE_ROWS]
@@ -122,7 +138,8 @@ def forest_of(
             columns = predictor(rows)
             for actions in permutations(_ALL_ACTIONS, predictor.num_columns):
                 outputs = by_action(columns, actions)
-                if _agree(outputs, expected) and (outputs.argmax(axis=1) == expected.argmax(axis=1)).mean() > 0.95:
+                same_moves = (outputs.argmax(axis=1) == expected.argmax(axis=1)).mean()
+                if same_moves == 1 if live.names_moves else agree(outputs, expected) and same_moves > 0.95:
                     return Forest(predictor, actions)
     return None
 
@@ -132,12 +149,35 @@ def wrapped_models(model: Any) -> list[Any]:
     return list({id(part): part for part in _parts(model, _WRAPPING_DEPTH) if is_xgboost(part)}.values())
 
 
+def sole_content(container: Any) -> Any:
+    """The model in a dict, a tuple or a record, if nothing else there could be meant to change its play. Else None."""
+    contents = list({id(part): part for part in _contents(container, _WRAPPING_DEPTH)}.values())
+    return contents[0] if len(contents) == 1 and prediction_of(contents[0]) else None
+
+
+def _contents(whole: Any, depth: int) -> Iterator[Any]:
+    """Less the containers themselves, and plain data such as a version or a score."""
+    owners = [kind for kind in type(whole).__mro__ if kind not in (object, dict, list, tuple)]
+    attributes = (value for kind in owners for name, value in vars(kind).items() if not name.startswith("_"))
+    has_logic = callable(whole) or prediction_of(whole) or any(map(callable, attributes))
+    if isinstance(whole, _PLAIN_DATA):
+        return
+    if not depth or (has_logic and not type(whole).__module__.startswith("collections")):
+        yield whole
+    else:
+        for part in _members(whole):
+            yield from _contents(part, depth - 1)
+
+
+def _members(whole: Any) -> Iterable[Any]:
+    return whole.values() if isinstance(whole, Mapping) else whole if isinstance(whole, list | tuple) else _held(whole)
+
+
 def _parts(whole: Any, depth: int) -> Iterator[Any]:
     yield whole
     if not depth or is_xgboost(whole) or isinstance(whole, type | type(sys)):
         return
-    parts = whole.values() if isinstance(whole, Mapping) else whole if isinstance(whole, list | tuple) else _held(whole)
-    for part in islice(parts, _PARTS_SEARCHED):
+    for part in islice(_members(whole), _PARTS_SEARCHED):
         yield from _parts(part, depth - 1)
 
 
@@ -147,18 +187,18 @@ def _held(owner: Any) -> Iterator[Any]:
     yield getattr(owner, "__self__", None)
 
 
-def _agree(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
+def agree(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
     return bool(np.allclose(ours, theirs, rtol=1e-4, atol=1e-5))
 
 
 def _own_prediction(model: Any) -> Callable[[Rows], Any]:
-    if callable(getattr(model, "predict_proba", None)) and not isinstance(model, type):
-        return model.predict_proba
-    if is_xgboost(model):
-        return model.predict if hasattr(model, "get_booster") else _booster_prediction(model)
+    if is_xgboost(model) and not hasattr(model, "get_booster") and not hasattr(model, "predict_proba"):
+        return _booster_prediction(model)
+    if predict := prediction_of(model):
+        return predict
     raise UnfitModel(
-        f"the model is {reprlib.repr(model)}, a {type(model).__name__} with no predict_proba; "
-        "an XGBClassifier, a Booster or an object with predict_proba is wanted"
+        f"the model is {reprlib.repr(model)}, a {type(model).__name__} with no predict_proba or predict; "
+        "an XGBClassifier, a Booster or an object with one of those is wanted"
     )
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import random
 import reprlib
 import tempfile
 from collections.abc import Iterator, Mapping, MutableMapping
@@ -14,11 +13,23 @@ import numpy as np
 from harness.game.calling import wants_names
 from harness.guest import eval_harness
 from harness.guest.loaded import LoadedSolution, kind_of
+from harness.guest.randomness import undoing_draws
 from harness.guest.xgboost.context import TrainerSetup, open_context
-from harness.guest.xgboost.models import LiveModel, Rows, UnfitModel, forest_of, is_unfitted, is_xgboost, wrapped_models
+from harness.guest.xgboost.models import (
+    LiveModel,
+    Rows,
+    UnfitModel,
+    forest_of,
+    is_stock,
+    is_unfitted,
+    prediction_of,
+    sole_content,
+    wrapped_models,
+)
 from harness.guest.xgboost.play_game import PlayGame, log_func
 from harness.guest.xgboost.sampling import Sampling
 from harness.guest.xgboost.trainer_env import BadReward, checked_reward
+from harness.guest.xgboost.whole_games import WholeGames
 from harness.policies.forest.forest import Forest
 from harness.solutions.contracts import Trainer
 from harness.wire import caps
@@ -50,6 +61,7 @@ class XgboostRequests:
         )
         eval_harness.follow_trainer()
         self._sampling = Sampling()
+        self._whole_games = WholeGames(self._context.task, self._context.shuffle)
         self._kept_policies: dict[bool, LiveModel] = {}  # by whether it plays a copy
 
     def create(
@@ -93,16 +105,21 @@ class XgboostRequests:
             return Message(fields, [])
         if not isinstance(result, Mapping):
             self._solution.warn(f"train_iteration returned {kind_of(result)}, where a dict is wanted")
-            result = {"model": result} if is_xgboost(result) else {}
+            result = {"model": result} if prediction_of(result) else {}
         else:
             fields["best_score"] = self._claim(result, "best_score")
             fields["mean_score"] = self._claim(result, "mean_score") if "mean_score" in result else None
         crossing, arrays = self._hand_over(result.get("model"), must_copy=bool(budget.games or budget.steps))
         return Message(fields | crossing, arrays)
 
+    def has_memory(self) -> Message:
+        self._solution.running = prediction_of(self.state.kept_model)
+        with self._leaving_no_trace():
+            return Message({"has_memory": self._whole_games.show_memory(self.state.kept_model)}, [])
+
     def act(self, observations: Rows, is_copy: bool) -> Message:
         model = self.state.kept_model
-        self._solution.running = getattr(model, "predict_proba", None)
+        self._solution.running = prediction_of(model)
         with self._leaving_no_trace() if is_copy else contextlib.nullcontext():
             if is_copy not in self._kept_policies:
                 self._kept_policies[is_copy] = self._context.policy(copy.deepcopy(model) if is_copy else model)
@@ -110,12 +127,10 @@ class XgboostRequests:
 
     @contextlib.contextmanager
     def _leaving_no_trace(self) -> Iterator[None]:
-        python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
-            yield
+            with undoing_draws():
+                yield
         finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
             self._take_counts()
 
     def _call(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -149,12 +164,13 @@ class XgboostRequests:
     def _hand_over(self, model: Any, must_copy: bool) -> Message:
         if model is None:
             return Message({}, [])
-        if is_unfitted(model):
+        held = [] if hasattr(model, "predict_proba") else wrapped_models(model)
+        if is_unfitted(held[0] if len(held) == 1 else model):
             self._solution.warn("train_iteration returned a model that is not fitted; read as no model")
             return Message({}, [])
-        if not hasattr(model, "predict_proba") and not is_xgboost(model) and len(held := wrapped_models(model)) == 1:
+        if not prediction_of(model) and (inner := sole_content(model)) is not None:
             self._solution.warn(f"its model, {kind_of(model)}, has no predict_proba; took the model inside it")
-            return self._hand_over(held[0], must_copy)
+            return self._hand_over(inner, must_copy)
         if forest := self._forest_of(model):
             self.state.kept_model = None
             return Message({"forest": forest.reading}, [np.frombuffer(forest.predictor.content, np.uint8)])
@@ -168,10 +184,12 @@ class XgboostRequests:
 
     def _forest_of(self, model: Any) -> Forest | None:
         try:
-            return forest_of(model, self._samples, self._context.predictor)
+            forest = forest_of(model, self._samples, self._context.predictor)
+            return forest if forest and (is_stock(model) or self._whole_games.are_alike(model, forest)) else None
         except (UnfitModel, MemoryError):
             raise
         except Exception as error:
             given = f"an array of shape (1, {self._samples.shape[1]})"
-            cause = f"its model's predict_proba, given {given}, raised {type(error).__name__}: {error}"
+            method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+            cause = f"its model's {method}, given {given}, raised {type(error).__name__}: {error}"
             raise UnfitModel(cause).with_traceback(error.__traceback__) from None

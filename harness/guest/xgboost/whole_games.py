@@ -1,0 +1,82 @@
+"""What only whole games show of a model: single observations never wake a wrapper that remembers earlier ones."""
+
+import contextlib
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.game.batch import Batch
+from harness.game.seeds import Stream, derive_seeds
+from harness.game.task import Task
+from harness.guest.randomness import undoing_draws
+from harness.guest.xgboost.models import LiveModel, Rows, agree, is_stock, wrapped_models
+from harness.policies.policy import Policy
+from harness.policies.shuffle import Shuffle
+from harness.wire import heartbeat
+
+_MOST_GAMES, _STEPS_TO_COMPARE, _STEPS_TO_SHOW_MEMORY = 50, 5000, 2000
+_ROUNDING = 1e-6  # by which our walk of the trees may differ from XGBoost's
+
+
+@dataclass(frozen=True)
+class WholeGames:
+    """A copy of the model plays, and its random draws are undone, so that training goes on as it would have."""
+
+    task: Task
+    shuffle: Shuffle | None = None
+
+    def are_alike(self, model: Any, forest: Policy) -> bool:
+        """Whether the model, asked one step after another, makes every move of the forest's games."""
+        with undoing_draws():
+            live = self._copy_of(model)
+            for rows in self._games_of(forest, _STEPS_TO_COMPARE):
+                heartbeat.beat()
+                outputs, moves = forest.outputs(rows), live.row_by_row(rows).argmax(axis=1)
+                gaps = outputs.max(axis=1) - outputs[np.arange(len(rows)), moves]
+                is_near_tie = (gaps > 0) & (gaps < _ROUNDING)
+                if not ((moves == outputs.argmax(axis=1)) | is_near_tie).all():
+                    return False
+        return True
+
+    def show_memory(self, model: Any) -> bool:
+        """Whether the model's answers depend on what it was asked before."""
+        if type(model).__module__.startswith(("sklearn.", "xgboost.")):  # they have none, and are slow row by row
+            return False
+        with undoing_draws():
+            rows = np.concatenate(list(self._games_of(self._copy_of(model), _STEPS_TO_SHOW_MEMORY)))
+            order = np.random.default_rng(0).permutation(len(rows))
+            return not agree(self._answers(model, rows)[order], self._answers(model, rows[order]))
+
+    def _answers(self, model: Any, rows: Rows) -> Rows:
+        live, answers = self._copy_of(model), []
+        for row in rows:
+            heartbeat.beat()
+            with undoing_draws():  # chance is no memory
+                answers.append(live.outputs(row[None]))
+        return np.concatenate(answers)
+
+    def _games_of(self, policy: Policy, enough_steps: int) -> Iterator[Rows]:
+        """Each game's observations, as the solution sees them."""
+        player = self.shuffle.undo(policy) if self.shuffle else policy
+        batch = Batch(self.task, derive_seeds(Stream.FREE_PLAY, np.arange(_MOST_GAMES)))
+        seen, games = [], []
+        while len(batch.running):
+            heartbeat.beat()
+            seen.append(batch.observe())
+            games.append(batch.running.copy())
+            batch.step(player.outputs(seen[-1]).argmax(axis=1))
+        rows, game_of_row, steps = np.concatenate(seen), np.concatenate(games), 0
+        for game in range(_MOST_GAMES):
+            own = rows[game_of_row == game]
+            yield self.shuffle.observations(own) if self.shuffle else own
+            if (steps := steps + len(own)) >= enough_steps:
+                return
+
+    def _copy_of(self, model: Any) -> LiveModel:
+        shared = {id(inner): inner for inner in wrapped_models(model) if is_stock(inner)}  # playing changes none
+        with contextlib.suppress(Exception):  # it holds a lock, say, and must play itself
+            model = copy.deepcopy(model, shared)
+        return LiveModel(model, self.task.num_inputs)
