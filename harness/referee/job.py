@@ -1,5 +1,6 @@
 """A run that is still to be done."""
 
+import contextlib
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,7 +9,8 @@ from typing import Protocol as Interface
 
 from harness.referee.versions import versions
 from harness.solutions.source import Source
-from harness.store.folder import run_path
+from harness.store.errors import Unreadable
+from harness.store.folder import RunFolder, run_path
 from harness.store.protocol import Protocol
 from harness.store.record import Record, format_for
 from harness.wire.failure import Failure
@@ -29,10 +31,18 @@ class Job:
     @property
     def label(self) -> str:
         task = f" on {self.protocol.task}" if self.protocol.suite else ""
-        return f"{self.source.expected_track}/{self.source.ranked_name}{task} seed {self.seed}"
+        exact = " (exact)" if self.exact_rewards else ""
+        return f"{self.source.expected_track}/{self.source.ranked_name}{task} seed {self.seed}{exact}"
 
     def path_in(self, checkpoints: Path) -> Path:
-        return run_path(checkpoints, self.source, self.protocol, self.seed, self.secret)
+        """An exact run has a folder beside the ordinary one's, unless 0.1.0 has put it in that."""
+        path = run_path(checkpoints, self.source, self.protocol, self.seed, self.secret)
+        if not self.exact_rewards:
+            return path
+        with contextlib.suppress(Unreadable):
+            if RunFolder(path).read_record().is_exact:
+                return path
+        return path.with_name(f"{path.name}-exact")
 
     def new_record(self) -> Record:
         return Record(
@@ -48,6 +58,7 @@ class Job:
             source_file=self.source.file,
             source_hash=self.source.digest,
             started=now(),
+            exact_rewards=self.exact_rewards,
             fast_path_failure=self.fast_path_failure,
             limits=self.limits,
             versions=versions(),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.seeds import Seeds, held_out_seeds, validation_seeds
+from harness.game.seeds import GRADED_GAMES, Seeds, held_out_seeds, validation_seeds
 from harness.game.trace import Outcomes
 from harness.players.grading import play_policy
 from harness.policies.policy import Policy
@@ -63,7 +63,9 @@ class Run:
         self.log = RunLog(folder, self.warn)
         self.generation: int | None = None  # the one under way
         self.is_resuming = bool(resumed)  # until its state is loaded
-        self._record = replace(resumed.record, limits=job.limits) if resumed else job.new_record()
+        self._record = (
+            replace(resumed.record, limits=job.limits, exact_rewards=job.exact_rewards) if resumed else job.new_record()
+        )
         secret = self._record.secret
         self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
         self.clock = Clock(self._record.seconds)
@@ -129,8 +131,8 @@ class Run:
         record = self._record
         return budget.share_spent(record.generations, record.games, record.steps)
 
-    def validate(self, policy: Policy) -> Outcomes:
-        return self._play(policy, validation_seeds())
+    def validate(self, policy: Policy, games: int = GRADED_GAMES) -> Outcomes:
+        return self._play(policy, validation_seeds(games))
 
     def _play(self, policy: Policy, seeds: Seeds) -> Outcomes:
         if not isinstance(policy, PolicyWithMemory):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from harness.game.fast_observation import fast_observation
 from harness.game.rules import NUM_ACTIONS
+from harness.game.seeds import GRADED_GAMES
 from harness.game.task import Task
 from harness.game.trace import Outcomes
 from harness.players.samples import sample_observations
@@ -27,6 +28,7 @@ from harness.wire.failure import Kind, RunFailed, fail
 from harness.wire.names import Request
 
 CLAIM_MARGIN = 5
+_FIRST_GAMES_WITH_MEMORY = 100  # each step is a request of its own
 
 
 @dataclass(frozen=True)
@@ -179,7 +181,8 @@ class XgboostLoop:
         try:
             is_kept = "forest" not in model.reply.fields
             policy = _kept_policy(run, is_copy=True) if is_kept else model.policy(run)
-            run.update(first_validation_score=run.validate(policy).score)
+            games = _FIRST_GAMES_WITH_MEMORY if isinstance(policy, PolicyWithMemory) else GRADED_GAMES
+            run.update(first_validation_score=run.validate(policy, games).score)
         except RunFailed as error:
             if error.failure.kind not in (Kind.EXCEPTION, Kind.CONTRACT):  # only its last model has to play
                 raise

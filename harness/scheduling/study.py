@@ -92,7 +92,7 @@ class Study:
             while len(self._records) < len(self._jobs):
                 while self._delayed and self._delayed[0][0] <= time.monotonic():
                     heapq.heappush(self._ready, heapq.heappop(self._delayed)[1])
-                if self._ready and pool.has_room_for(Training(self._jobs[self._ready[0]])):
+                if self._ready and pool.has_room_for(Training(self._jobs[self._ready[0]]), len(self._ready)):
                     self._begin(heapq.heappop(self._ready), pool)
                 elif event := pool.next_event(_POLL_SECONDS):
                     self._handle(event)

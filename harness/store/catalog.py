@@ -154,9 +154,13 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
 
 
 def _one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
-    """A copy of a run's folder is no further evidence. The one that got furthest stands for both."""
-    by_progress = sorted(runs, key=lambda run: (run.record.seed, run.record.score is not None, run.record.generations))
-    return list({run.record.seed: run for run in by_progress}.values())
+    """A run's copy or its exact twin is no further evidence. The one that got furthest stands for both."""
+
+    def precedence(run: StoredRun) -> tuple[int, bool, bool, int]:
+        record, has_finished = run.record, run.record.score is not None
+        return record.seed, has_finished, has_finished and record.is_exact, record.generations
+
+    return list({run.record.seed: run for run in sorted(runs, key=precedence)}.values())
 
 
 def _effort(runs: list[StoredRun]) -> tuple[int, int, str]:

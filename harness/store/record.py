@@ -79,6 +79,7 @@ class Record:
     config: dict[str, Any] = field(default_factory=dict)  # as get_config() gave it
     settings: dict[str, int] = field(default_factory=dict)  # what the harness read from that
     reward_tier: RewardTier | None = None
+    exact_rewards: bool = False  # whether that flag was given
     fast_path_failure: Failure | None = None  # of a first try, after which it was trained without the fast paths
     replayable: bool = True  # False if the champion's model could not leave the solution's process
     provenance: dict[str, Any] | None = None  # which model wrote the solution, and how
@@ -93,6 +94,12 @@ class Record:
     @property
     def ranked_track(self) -> Track:
         return self.track or self.expected_track
+
+    @property
+    def is_exact(self) -> bool:
+        """In a record of 0.1.0, only the reward's tier tells of `--exact-rewards`."""
+        reason = self.reward_tier.reason if self.reward_tier else None
+        return self.exact_rewards or reason == "the reward is held to --exact-rewards"
 
     @property
     def seconds(self) -> float:

@@ -31,7 +31,16 @@ _PROTOCOL = ("max_games", "max_steps", "shuffle", "suite", "suite_version", "tas
 _COSTS = ("games", "steps", "seconds", "solution_seconds", "harness_seconds")
 _DETAILS = ("error_kind", "error", "warnings", "config", "versions")
 
-RUN_COLUMNS = (*_WHOSE, "status", *_AS_RECORDED, *_COSTS, *_DETAILS, "first_validation_score", *_PROTOCOL)
+RUN_COLUMNS = (
+    *_WHOSE,
+    "status",
+    *_AS_RECORDED,
+    *_COSTS,
+    *_DETAILS,
+    "first_validation_score",
+    *_PROTOCOL,
+    "exact_rewards",
+)
 HISTORY_COLUMNS = (*_WHOSE, *(field.name for field in fields(HistoryRow)))
 BOARD_COLUMNS = tuple(name for name in LEADERBOARD_COLUMNS if name != "format")
 
@@ -43,7 +52,7 @@ _WHOLE = (
 _TYPES = (  # the other columns are floats
     dict.fromkeys((*_WHOSE, *_DETAILS, "status", "versus_leader", "suite", "suite_version", "task_file"), "object")
     | dict.fromkeys(_WHOLE, "Int64")
-    | dict.fromkeys(("imported", "selected", "stored", "shuffle"), "bool")
+    | dict.fromkeys(("imported", "selected", "stored", "shuffle", "exact_rewards"), "bool")
     | dict.fromkeys(("started", "ended"), "datetime64[us, UTC]")
 )
 
@@ -137,7 +146,7 @@ def _run_row(whose: dict[str, Any], record: Record) -> dict[str, Any]:
         | ({"task_file": protocol.task_file.file} if protocol.task_file else {})
         | {name: getattr(record, name) for name in _AS_RECORDED}
         | ({} if whose["imported"] else {name: getattr(record, name) for name in _COSTS})
-        | {"status": str(record.status), "warnings": list(record.warnings)}
+        | {"status": str(record.status), "warnings": list(record.warnings), "exact_rewards": record.is_exact}
         | {"config": record.config, "versions": record.versions}
         | ({"error_kind": str(record.error.kind), "error": record.error.message} if record.error else {})
     )
