@@ -4,10 +4,9 @@ import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from harness.game.seeds import GRADED_GAMES, Seeds, held_out_seeds, validation_seeds
@@ -20,6 +19,7 @@ from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer, now
 from harness.referee.log import RunLog
 from harness.referee.versions import other_versions, versions
+from harness.referee.with_memory import PolicyWithMemory
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
@@ -38,20 +38,6 @@ _DISK = ThreadPoolExecutor(1)
 
 class CannotResume(Exception):
     """The saved state did not load, so the run must start again in a new process."""
-
-
-@dataclass(frozen=True)
-class PolicyWithMemory:
-    """One that must play one game after another. In lockstep it would remember other games' steps."""
-
-    inner: Policy
-
-    @property
-    def num_inputs(self) -> int:
-        return self.inner.num_inputs
-
-    def outputs(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self.inner.outputs(observations)
 
 
 class Run:
@@ -135,10 +121,9 @@ class Run:
         return self._play(policy, validation_seeds(games))
 
     def _play(self, policy: Policy, seeds: Seeds) -> Outcomes:
-        if not isinstance(policy, PolicyWithMemory):
-            return play_policy(policy, self.task, seeds, self.observer.threads)
-        games = [play_policy(policy, self.task, seed) for seed in seeds[:, None]]
-        return Outcomes(*map(np.concatenate, zip(*games, strict=True)))
+        if isinstance(policy, PolicyWithMemory):
+            return policy.play(self.task, seeds)
+        return play_policy(policy, self.task, seeds, self.observer.threads)
 
     def checkpoint(self, policy: Policy, generation: int, training_score: float | None) -> Outcomes:
         """Stores the policy with its validation score, and returns its validation games."""

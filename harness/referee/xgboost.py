@@ -18,7 +18,8 @@ from harness.policies.forest.forest import Forest
 from harness.policies.forest.walk import compile_walk
 from harness.policies.policy import Policy
 from harness.referee.job import Trial
-from harness.referee.run import CHECKPOINT_EVERY, PolicyWithMemory, Run
+from harness.referee.run import CHECKPOINT_EVERY, Run
+from harness.referee.with_memory import PolicyWithMemory
 from harness.solutions.config import ITERATIONS, read_key
 from harness.store.checkpoint import Checkpoint
 from harness.text.words import shorten
@@ -28,7 +29,7 @@ from harness.wire.failure import Kind, RunFailed, fail
 from harness.wire.names import Request
 
 CLAIM_MARGIN = 5
-_FIRST_GAMES_WITH_MEMORY = 100  # each step is a request of its own
+_FIRST_GAMES_WITH_MEMORY = 100  # it is asked a row at a time
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,8 @@ class _RemotePolicy:
 
 def _kept_policy(run: Run, is_copy: bool) -> Policy:
     policy = run.unshuffled(_RemotePolicy(run, is_copy))
-    has_memory = run.call(Request.HAS_MEMORY, "its model's predict_proba").fields.get("has_memory")
-    return PolicyWithMemory(policy) if has_memory else policy
+    copies = min(_count(run.call(Request.MAKE_COPIES, "its model's predict_proba"), "copies"), GRADED_GAMES)
+    return PolicyWithMemory(policy, copies) if copies else policy
 
 
 class XgboostLoop:

@@ -20,7 +20,7 @@ class Request(StrEnum):
     FINAL_GENOME = auto()
     # The XGBoost track's
     ITERATE = auto()
-    HAS_MEMORY = auto()
+    MAKE_COPIES = auto()
     ACT = auto()
     # For snake-ai's checkpoints
     CONFIG = auto()

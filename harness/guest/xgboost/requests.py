@@ -63,6 +63,7 @@ class XgboostRequests:
         self._sampling = Sampling()
         self._whole_games = WholeGames(self._context.task, self._context.shuffle)
         self._kept_policies: dict[bool, LiveModel] = {}  # by whether it plays a copy
+        self._copies: list[LiveModel] = []  # of a kept model with memory
 
     def create(
         self, samples: Rows, iterations: int, keys: list[str], threads: int, budget: list[int | None]
@@ -89,7 +90,7 @@ class XgboostRequests:
             self._sampling.reload_boosters()
         self._sampling.seed(self._solution.seed * caps.ITERATIONS + iteration)
         self._context.begin_iteration(iteration, spent)
-        self._kept_policies.clear()
+        self._kept_policies, self._copies = {}, []
         budget, error = self._context.budget, None
         try:
             with self._solution.own_time():
@@ -112,18 +113,26 @@ class XgboostRequests:
         crossing, arrays = self._hand_over(result.get("model"), must_copy=bool(budget.games or budget.steps))
         return Message(fields | crossing, arrays)
 
-    def has_memory(self) -> Message:
-        self._solution.running = prediction_of(self.state.kept_model)
-        with self._leaving_no_trace():
-            return Message({"has_memory": self._whole_games.show_memory(self.state.kept_model)}, [])
-
-    def act(self, observations: Rows, is_copy: bool) -> Message:
+    def make_copies(self) -> Message:
         model = self.state.kept_model
         self._solution.running = prediction_of(model)
+        with self._leaving_no_trace():
+            self._copies = [self._whole_games.copy_of(model) for _ in range(self._whole_games.copies_needed(model))]
+        return Message({"copies": len(self._copies)}, [])
+
+    def act(self, observations: Rows, is_copy: bool) -> Message:
+        """A model with memory gets a row for each of its copies, which is all NaN if that copy's game is over."""
+        model, moves = self.state.kept_model, np.zeros(len(observations), np.uint8)
+        self._solution.running = prediction_of(model)
         with self._leaving_no_trace() if is_copy else contextlib.nullcontext():
-            if is_copy not in self._kept_policies:
-                self._kept_policies[is_copy] = self._context.policy(copy.deepcopy(model) if is_copy else model)
-            return Message({}, [self._kept_policies[is_copy].outputs(observations).argmax(axis=1).astype(np.uint8)])
+            if self._copies:
+                for place in np.flatnonzero(~np.isnan(observations).all(axis=1)):
+                    moves[place] = self._copies[place].outputs(observations[place, None]).argmax()
+            else:
+                if is_copy not in self._kept_policies:
+                    self._kept_policies[is_copy] = self._context.policy(copy.deepcopy(model) if is_copy else model)
+                moves[:] = self._kept_policies[is_copy].outputs(observations).argmax(axis=1)
+        return Message({}, [moves])
 
     @contextlib.contextmanager
     def _leaving_no_trace(self) -> Iterator[None]:

@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator
+import itertools
+import tracemalloc
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +20,7 @@ from harness.policies.shuffle import Shuffle
 from harness.wire import heartbeat
 
 _MOST_GAMES, _STEPS_TO_COMPARE, _STEPS_TO_SHOW_MEMORY = 50, 5000, 2000
+_SMALL_BYTES = 200_000
 _ROUNDING = 1e-6  # by which our walk of the trees may differ from XGBoost's
 
 
@@ -31,7 +34,7 @@ class WholeGames:
     def are_alike(self, model: Any, forest: Policy) -> bool:
         """Whether the model, asked one step after another, makes every move of the forest's games."""
         with undoing_draws():
-            live = self._copy_of(model)
+            live = self.copy_of(model)
             for rows in self._games_of(forest, _STEPS_TO_COMPARE):
                 heartbeat.beat()
                 outputs, moves = forest.outputs(rows), live.row_by_row(rows).argmax(axis=1)
@@ -41,22 +44,23 @@ class WholeGames:
                     return False
         return True
 
-    def show_memory(self, model: Any) -> bool:
-        """Whether the model's answers depend on what it was asked before."""
-        if type(model).__module__.startswith(("sklearn.", "xgboost.")):  # they have none, and are slow row by row
-            return False
-        with undoing_draws():
-            rows = np.concatenate(list(self._games_of(self._copy_of(model), _STEPS_TO_SHOW_MEMORY)))
-            order = np.random.default_rng(0).permutation(len(rows))
-            return not agree(self._answers(model, rows)[order], self._answers(model, rows[order]))
+    def copies_needed(self, model: Any) -> int:
+        """0 for a model with no memory, which can play any games at once. Otherwise each copy plays one at a time.
 
-    def _answers(self, model: Any, rows: Rows) -> Rows:
-        live, answers = self._copy_of(model), []
-        for row in rows:
-            heartbeat.beat()
-            with undoing_draws():  # chance is no memory
-                answers.append(live.outputs(row[None]))
-        return np.concatenate(answers)
+        There is only one if the memory is outside the model, in a global say, or if the model is large.
+        """
+        if type(model).__module__.startswith(("sklearn.", "xgboost.")):  # they have none, and are slow row by row
+            return 0
+        with undoing_draws():
+            rows = np.concatenate(list(self._games_of(self.copy_of(model), _STEPS_TO_SHOW_MEMORY)))
+            if not _order_matters(rows, lambda: itertools.repeat(self.copy_of(model))):
+                return 0
+            tracemalloc.start()
+            self.copy_of(model)
+            size = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            is_alone = size > _SMALL_BYTES or _order_matters(rows, lambda: map(self.copy_of, itertools.repeat(model)))
+        return 1 if is_alone else _MOST_GAMES
 
     def _games_of(self, policy: Policy, enough_steps: int) -> Iterator[Rows]:
         """Each game's observations, as the solution sees them."""
@@ -75,8 +79,22 @@ class WholeGames:
             if (steps := steps + len(own)) >= enough_steps:
                 return
 
-    def _copy_of(self, model: Any) -> LiveModel:
+    def copy_of(self, model: Any) -> LiveModel:
         shared = {id(inner): inner for inner in wrapped_models(model) if is_stock(inner)}  # playing changes none
-        with contextlib.suppress(Exception):  # it holds a lock, say, and must play itself
+        with contextlib.suppress(Exception):  # it holds a lock, say, and so must play itself
             model = copy.deepcopy(model, shared)
         return LiveModel(model, self.task.num_inputs)
+
+
+def _order_matters(rows: Rows, players: Callable[[], Iterator[LiveModel]]) -> bool:
+    """`players` gives the one to ask for each row of a pass."""
+
+    def answers(asked: Rows) -> Iterator[Rows]:
+        for row, player in zip(asked, players(), strict=False):
+            heartbeat.beat()
+            with undoing_draws():  # chance is no memory
+                answer = player.outputs(row[None])[0]
+            yield answer
+
+    order = np.random.default_rng(0).permutation(len(rows))
+    return not agree(np.array([*answers(rows)])[order], np.array([*answers(rows[order])]))

@@ -20,11 +20,13 @@ from tests.support import train
 from tests.xgboost_support import classifier, noise, xgboost_solution
 
 ROWS, LABELS = noise()
+SEEN = collections.deque(maxlen=12)
 
 
 class Plain:
     def __init__(self, model):
-        self.model, self.trees, self.calls = model, read_predictor(model), 0
+        trees = read_predictor(model)
+        self.model, self.trees, self.calls = model, lambda rows: trees(rows), 0  # copies share a function
 
     def predict_proba(self, rows):
         self.calls += 1
@@ -48,6 +50,11 @@ class Impatient(Plain):
         return np.roll(super().predict_proba(rows), self.seen.count(rows.tobytes()) > 2, axis=1)
 
 
+class Sharing(Impatient):
+    seen = SEEN
+    __init__ = Plain.__init__
+
+
 @pytest.fixture(scope="module")
 def circling():
     settings = {"objective": "multi:softprob", "num_class": 3, "nthread": 1}
@@ -62,10 +69,10 @@ def test_whole_games_tell_a_wrapper_from_its_trees_where_samples_cannot(circling
     assert plain.calls == impatient.calls == 0
 
 
-def test_chance_is_no_memory_and_leaves_the_generator_as_it_was(circling):
+def test_memory_is_found_in_a_model_and_outside_it_and_chance_is_none(circling):
     before = np.random.get_state()[1:3]
-    found = [WholeGames(CLASSIC).show_memory(kind(circling)) for kind in (Forgetful, Impatient)]
-    assert found == [False, True]
+    found = [WholeGames(CLASSIC).copies_needed(kind(circling)) for kind in (Forgetful, Impatient, Sharing)]
+    assert found == [0, 50, 1]
     np.testing.assert_equal(np.random.get_state()[1:3], before)
 
 
