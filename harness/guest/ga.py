@@ -52,9 +52,12 @@ class GaRequests:
         solution = self._solution
         reward = solution.running = solution.function("calculate_reward")
         fitness = self._rewards.fitness(reward, Trace(*trace), episodes)
+        self._last_fitness = fitness.copy()
         return Message({"tier": self._rewards.report()}, [fitness])
 
-    def tell(self, fitness: NDArray[np.float64], progress: float) -> None:
+    def tell(self, fitness: NDArray[np.float64] | None = None, *, progress: float) -> None:
+        """With no fitness, the last trace was the whole generation's."""
+        fitness = self._last_fitness if fitness is None else fitness
         eval_harness.set_progress(progress)
         with self._solution.own_time():
             self._solution.call(self._optimiser.tell, fitness)

@@ -1,4 +1,7 @@
-"""Answers the referee's requests, one at a time, until the channel closes."""
+"""Answers the referee's requests, one at a time, until the channel closes.
+
+A message may hold several. Each gets a reply of its own, and a failure drops the rest.
+"""
 
 import functools
 import os
@@ -62,16 +65,20 @@ def serve(channel: Channel) -> None:
     solution = LoadedSolution()
     requests, pid = _Requests(solution), os.getpid()
 
-    def reply(answer: Message) -> None:
+    def reply(answer: Message, is_last: bool = True) -> None:
         if os.getpid() != pid:  # a fork that the solution let run on
             os._exit(0)
-        channel.send(answer.fields | {"seconds": solution.seconds, "warnings": list(solution.warnings)}, answer.arrays)
+        fields = answer.fields | {"seconds": solution.seconds, "warnings": list(solution.warnings)}
+        channel.send(fields, answer.arrays, ends_turn=is_last)
         solution.seconds, solution.warnings, solution.running = 0.0, {}, None
 
     for fields, arrays in channel.requests():
-        request, doing = fields.pop("request"), fields.pop("doing")
+        calls = [(fields.pop("request"), fields.pop("doing"), fields), *fields.pop("then", [])]
         try:
-            reply(getattr(requests, request)(*arrays, **fields) or Message({}, []))
+            while calls:
+                request, doing, keywords = calls.pop(0)
+                reply(getattr(requests, request)(*arrays, **keywords) or Message({}, []), is_last=not calls)
+                arrays = []
         except BaseException as error:
             failure = with_task_hint(describe(error, doing, solution.running, solution.file_names), solution.task)
             # Not printed, since its log may be full.

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from harness.game.seeds import training_seeds
 from harness.game.task import Task
+from harness.game.trace import Trace
 from harness.policies.network.network import Network
 from harness.policies.network.population import play_population, trace_bytes_per_game
 from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
+from harness.referee.isolated_process import Call
 from harness.referee.run import CHECKPOINT_EVERY, Run
 from harness.solutions.config import read_ga_settings
 from harness.store.record import RewardTier
@@ -31,17 +33,29 @@ LEAST_CHECKPOINTS, MOST_STEPS_BETWEEN_CHECKPOINTS = 10, 5_000_000
 
 
 @dataclass(frozen=True)
+class _Plan:
+    """What follows a generation's games. It does not depend on their fitness, so it can be sent along with them."""
+
+    progress: float
+    is_checkpoint: bool
+    is_last: bool
+    calls: list[Call]  # tell(), and the next ask() unless the referee has other work first
+
+
+@dataclass(frozen=True)
 class _Evaluation:
     fitness: NDArray[np.float64]
     food: NDArray[np.float64]  # each genome's mean
     fittest: int
     games: int
     steps: int
+    plan: _Plan
 
 
 class GaLoop:
     def __init__(self, run: Run, config: dict[str, Any]) -> None:
         self._run = run
+        self._tier: object = None  # as last reported
         self._settings = settings = read_ga_settings(config, run.warn)
         self._shape = Shape(run.task.num_inputs, settings.hidden1, settings.hidden2)
         self._budget = budget = run.job.protocol.budget(Track.GA)
@@ -74,9 +88,9 @@ class GaLoop:
             if not (evaluation := self._evaluate(genomes, finite, generation)):
                 self._cut_off(generation)
                 break
-            before = run.record
-            progress = budget.share_spent(generation, before.games + evaluation.games, before.steps + evaluation.steps)
-            run.call(Request.TELL, "tell()", [evaluation.fitness], progress=progress)
+            plan = evaluation.plan
+            tell, *then = plan.calls
+            run.call(tell.request, tell.doing, [evaluation.fitness], then=then, **tell.fields)
 
             training_score = float(evaluation.food[evaluation.fittest])
             fittest = run.unshuffled(Network(self._shape, genomes[evaluation.fittest]))
@@ -84,22 +98,22 @@ class GaLoop:
             if generation == 1:
                 run.update(first_validation_score=run.validate(fittest).score)
             if budget.steps:
-                run.update(planned_generations=round(generation / progress))
-            if due := self._is_checkpoint(generation, progress):
+                run.update(planned_generations=round(generation / plan.progress))
+            if plan.is_checkpoint:
                 run.checkpoint(*unsaved)
                 unsaved = None
             run.end_generation(
                 evaluation.games,
                 evaluation.steps,
-                checkpointed=due,
+                checkpointed=plan.is_checkpoint,
                 training_score=training_score,
                 mean_training_score=float(evaluation.food[finite].mean()),
                 best_fitness=float(evaluation.fitness[evaluation.fittest]),
                 mean_fitness=float((evaluation.fitness[finite] / len(finite)).sum()),
             )
-            if progress == 1 or not self._can_afford(evaluation.games):
+            if plan.is_last:
                 break
-            if due:
+            if plan.is_checkpoint:
                 run.save()
         run.generation = None
         if final := self._final_genome():
@@ -107,6 +121,16 @@ class GaLoop:
         if unsaved:
             run.checkpoint_ended_generation(*unsaved)
         return run.folder.read_checkpoint().policy
+
+    def _plan(self, generation: int, games: int, steps: int) -> _Plan:
+        _, earlier_games, earlier_steps = self._run.spent
+        progress = self._budget.share_spent(generation, earlier_games + games, earlier_steps + steps)
+        is_checkpoint = self._is_checkpoint(generation, progress)
+        is_last = progress == 1 or self._budget.is_passed(earlier_games + 2 * games, 0)
+        calls = [Call(Request.TELL, "tell()", {"progress": progress})]
+        if not (is_checkpoint or is_last or generation == 1):
+            calls.append(Call(Request.ASK, "ask()", {"progress": progress}))
+        return _Plan(progress, is_checkpoint, is_last, calls)
 
     def _is_checkpoint(self, generation: int, progress: float) -> bool:
         budget = self._budget
@@ -148,10 +172,10 @@ class GaLoop:
         return genomes, finite
 
     def _can_afford(self, games: int) -> bool:
-        budget, record = self._budget.games, self._run.record
-        if budget is None or record.games + games <= budget:
+        budget, (generations, earlier_games, _) = self._budget.games, self._run.spent
+        if budget is None or earlier_games + games <= budget:
             return True
-        if not record.generations:
+        if not generations:
             raise fail(
                 Kind.BUDGET, f"one generation takes {games} games, over the budget of {budget}; --max-games raises it"
             )
@@ -163,6 +187,7 @@ class GaLoop:
         most_steps = min(SLICE_BYTES, SLICE_MULTIPLICATIONS // self._shape.num_weights)
         slice_size = max(1, most_steps // (trace_bytes_per_game(run.task.rules) * episodes))
         fitness, food, steps = np.full(len(genomes), np.nan), np.zeros(len(genomes)), 0
+        games, (_, _, earlier_steps) = len(finite) * episodes, run.spent
         for first in range(0, len(finite), slice_size):
             rows = finite[first : first + slice_size]
             players = genomes[first : first + slice_size] if len(finite) == len(genomes) else genomes[rows]
@@ -170,18 +195,28 @@ class GaLoop:
             seeds = training_seeds(run.job.seed, generation, rows, episodes)
             trace = play_population(run.task, self._shape, players, seeds, threads=run.observer.threads)
             steps += int(trace.steps.sum())
-            if self._budget.is_passed(0, run.record.steps + steps):
+            if self._budget.is_passed(0, earlier_steps + steps):
                 return None
-            reply = run.call(Request.FITNESS, "calculate_reward", trace, episodes=episodes)
-            self._record_tier(reply.fields.get("tier"))
-            answer = _only_array(reply, np.float64)
-            if answer.shape != rows.shape or not np.isfinite(answer).all():
-                raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
-            fitness[rows], food[rows] = answer, trace.food.reshape(-1, episodes).mean(axis=1)
-        fitness[np.isnan(fitness)] = fitness[finite].min()
-        return _Evaluation(fitness, food, int(finite[fitness[finite].argmax()]), len(finite) * episodes, steps)
+            plan = self._plan(generation, games, steps)
+            # Where one trace is the whole generation, the solution's process has all that tell() needs.
+            fitness[rows] = self._fitness(trace, then=plan.calls if len(rows) == len(genomes) else [])
+            food[rows] = trace.food.reshape(-1, episodes).sum(axis=1) / episodes
+        if len(finite) < len(genomes):
+            fitness[np.isnan(fitness)] = fitness[finite].min()
+        return _Evaluation(fitness, food, int(finite[fitness[finite].argmax()]), games, steps, plan)
+
+    def _fitness(self, trace: Trace, then: list[Call]) -> NDArray[np.float64]:
+        episodes = self._settings.episodes
+        reply = self._run.call(Request.FITNESS, "calculate_reward", trace, then=then, episodes=episodes)
+        if (tier := reply.fields.get("tier")) != self._tier:
+            self._record_tier(tier)
+        fitness = _only_array(reply, np.float64)
+        if fitness.shape != (len(trace.steps) // episodes,) or not np.isfinite(fitness).all():
+            raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
+        return fitness
 
     def _record_tier(self, tier: object) -> None:
+        self._tier = tier
         match tier:
             case {"name": str(name), "reason": str() | None as reason, "line": int() | None as line}:
                 if self._run.record.fast_path_failure:

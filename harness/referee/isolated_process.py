@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import psutil
 from numpy.typing import NDArray
@@ -34,6 +34,12 @@ from harness.wire.names import CODE, SCRATCH, SPOOL, STACK_DUMP, Request
 # Under macOS's own temporary folder, the path of a multiprocessing socket would pass the 104 bytes that it may have.
 _TEMPORARY = "/tmp" if sys.platform == "darwin" else None
 _NOT_ITS_TO_CLAIM = (Kind.HARNESS, Kind.BUDGET, Kind.TIME_LIMIT, Kind.STALL_LIMIT)
+
+
+class Call(NamedTuple):
+    request: Request
+    doing: str  # names the call in messages
+    fields: dict[str, Any]
 
 
 @functools.cache
@@ -68,6 +74,7 @@ class IsolatedProcess:
         self._breach: Failure | None = None
         self._last_output = b""
         self._has_answered = False
+        self.sent_ahead: list[Call] = []  # the calls whose replies are still to be read
         self._oom_kills = oom_kills()
 
     def __enter__(self) -> Self:
@@ -103,16 +110,33 @@ class IsolatedProcess:
         for thread in self._threads:
             thread.start()
 
-    def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
-        """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages."""
-        traceback, has_died = "", False
+    def call(
+        self,
+        request: Request,
+        doing: str,
+        arrays: Sequence[NDArray[Any]] = (),
+        then: Sequence[Call] = (),
+        **fields: Any,
+    ) -> Message:
+        """Raises `RunFailed` unless it answers within its limits. `doing` names the call in messages.
+
+        `then` pipelines the next calls: the process goes on to them unasked, and making them only awaits their replies.
+        """
+        traceback, has_died, call = "", False, Call(request, doing, fields)
+        if is_sent := bool(self.sent_ahead):
+            expected, *then = self.sent_ahead
+            assert call == expected, f"{call} was made, and {expected} was sent"
+        self.sent_ahead = list(then)
         try:
             if not self._has_answered:
                 self._watchdog.begin_call(None)
                 self._channel.receive()  # the host is up: from here on, a death or a stall is the solution's
                 self._has_answered = True
             self._watchdog.begin_call(doing)
-            self._channel.send({"request": request, "doing": doing, **fields}, arrays)
+            if not is_sent:
+                self._channel.send(
+                    {"request": request, "doing": doing, **fields} | ({"then": then} if then else {}), arrays
+                )
             reply = self._channel.receive()
             for warning in list(reply.fields.get("warnings", ()))[: caps.WARNINGS]:
                 self._on_warning(shorten(str(warning), 400))
@@ -126,6 +150,8 @@ class IsolatedProcess:
             failure = Failure(Kind.CRASH, f"its process garbled its answer to {doing}")
         finally:
             self._watchdog.end_call()
+        if then and not failure:
+            return reply  # the process has moved on, so any breach is the next call's
         if self._breach:
             self._threads[-1].join(5)  # it is finding the line
         if failure := self._breach or failure:

@@ -56,6 +56,7 @@ class Run:
         self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
         self.clock = Clock(self._record.seconds)
         self._solution_seconds = self._record.solution_seconds
+        self._harness_seconds_at_send = 0.0
         self._warnings = {_gist(warning): warning for warning in self._record.warnings}
         self._warning_lock = threading.Lock()
         self._can_save = True
@@ -69,6 +70,11 @@ class Run:
         return replace(
             self._record, warnings=warnings, solution_seconds=self._solution_seconds, harness_seconds=harness_seconds
         )
+
+    @property
+    def spent(self) -> tuple[int, int, int]:
+        """Generations, games and steps, without the cost of making a `record`."""
+        return self._record.generations, self._record.games, self._record.steps
 
     def update(self, **fields: Any) -> None:
         self._record = replace(self._record, **fields)
@@ -86,10 +92,13 @@ class Run:
         self.log.event(f"warning: {text}")
 
     def call(self, request: Request, doing: str, arrays: Sequence[NDArray[Any]] = (), **fields: Any) -> Message:
-        began = self.clock.read()
+        """`IsolatedProcess.call`, with the solution's own time counted: at most all since the request was sent."""
+        if not self.process.sent_ahead:
+            self._harness_seconds_at_send = self.clock.read() - self._solution_seconds
         reply = self.process.call(request, doing, arrays, **fields)
         if isinstance(seconds := reply.fields.get("seconds"), float) and seconds > 0:
-            self._solution_seconds += min(seconds, self.clock.read() - began)
+            most = self.clock.read() - self._harness_seconds_at_send
+            self._solution_seconds = min(self._solution_seconds + seconds, most)
         return reply
 
     def end_generation(self, games: int, steps: int, checkpointed: bool, **scores: float | None) -> None:
@@ -114,8 +123,7 @@ class Run:
         return self.shuffle.undo(policy) if self.shuffle else policy
 
     def progress(self, budget: Budget) -> float:
-        record = self._record
-        return budget.share_spent(record.generations, record.games, record.steps)
+        return budget.share_spent(*self.spent)
 
     def validate(self, policy: Policy, games: int = GRADED_GAMES) -> Outcomes:
         return self._play(policy, validation_seeds(games))

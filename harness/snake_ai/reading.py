@@ -127,7 +127,7 @@ class OldReader:
         try:
             process = self._process or self._start(needs_source=request == Request.CONFIG)
             module = {"module": self._module} if request == Request.CONFIG else {}
-            reply = process.call(request, doing, arrays, file_names=process.file_names, **module)
+            reply = process.call(request, doing, arrays, then=(), file_names=process.file_names, **module)
             keep = self._keeps_process
             return reply
         finally:

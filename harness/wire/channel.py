@@ -18,7 +18,8 @@ from harness.wire import caps
 _LENGTH = struct.Struct("<I")
 _LARGEST_JSON = 4 * caps.MB
 _SPOOL_SIZES = range(caps.MB // 16, 64 * caps.MB)
-_TYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
+_TYPES = {name: np.dtype(name) for name in ("bool", "uint8", "int32", "int64", "float32", "float64")}
+_NAMES = {dtype: name for name, dtype in _TYPES.items()}  # NumPy works `dtype.name` out afresh, in Python
 
 
 class Message(NamedTuple):
@@ -36,28 +37,30 @@ class TooLarge(Exception):
 
 
 class Channel:
-    """Over unbuffered pipes, with the two sides taking turns.
+    """Over two pipes, with the two sides taking turns. A turn can be several messages.
 
     Large arrays go through `spool`, a file that both have open, at a fraction of a pipe's cost. It is read and not
     mapped, so the other side can neither change an array that has arrived nor crash us by shrinking the file.
     """
 
     def __init__(self, reader: io.RawIOBase, writer: io.RawIOBase, spool: io.FileIO) -> None:
-        self._reader, self._writer, self._spool = reader, writer, spool
+        self._reader, self._writer, self._spool = io.BufferedReader(reader, _SPOOL_SIZES.start), writer, spool
         if sys.platform == "linux":
             import fcntl
 
             with contextlib.suppress(OSError):  # a larger pipe only saves time
                 fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, caps.MB)
 
-    def send(self, fields: dict[str, Any], arrays: Sequence[NDArray[Any]] = ()) -> None:
+    def send(self, fields: dict[str, Any], arrays: Sequence[NDArray[Any]] = (), ends_turn: bool = True) -> None:
         size = sum(array.nbytes for array in arrays)
         _check_size(size, caps.MESSAGE_BYTES)
         bodies = [_bytes_of(np.ascontiguousarray(array)) for array in arrays]
-        on_spool = size in _SPOOL_SIZES and self._put_on_spool(bodies)
-        header = json.dumps([fields, [(array.dtype.name, array.shape) for array in arrays], on_spool]).encode()
+        on_spool = ends_turn and size in _SPOOL_SIZES and self._put_on_spool(bodies)  # the next would overwrite it
+        header = json.dumps([fields, [(_NAMES.get(array.dtype), array.shape) for array in arrays], on_spool]).encode()
         _check_size(len(header), _LARGEST_JSON)
-        _write(self._writer, [memoryview(_LENGTH.pack(len(header)) + header), *([] if on_spool else bodies)])
+        parts = [memoryview(_LENGTH.pack(len(header)) + header), *([] if on_spool else bodies)]
+        # Each write may wake the other side.
+        _write(self._writer, [memoryview(b"".join(parts))] if size < _SPOOL_SIZES.start else parts)
 
     def _put_on_spool(self, bodies: list[memoryview]) -> bool:
         try:
@@ -77,9 +80,9 @@ class Channel:
             fields, layouts, on_spool = json.loads(bytes(header))
             if not isinstance(fields, dict) or any(name not in _TYPES for name, _ in layouts):
                 raise Garbled
-            size = sum(math.prod(abs(int(side)) for side in shape) * np.dtype(name).itemsize for name, shape in layouts)
+            size = sum(math.prod(abs(int(side)) for side in shape) * _TYPES[name].itemsize for name, shape in layouts)
             _check_size(size, caps.MESSAGE_BYTES)
-            arrays = [np.empty(shape, name) for name, shape in layouts]
+            arrays = [np.empty(shape, _TYPES[name]) for name, shape in layouts]
         except (ValueError, TypeError, OverflowError, RecursionError):
             raise Garbled from None
         if on_spool:
@@ -104,7 +107,7 @@ def _write(stream: io.RawIOBase, parts: Sequence[memoryview]) -> None:
             rest = rest[stream.write(rest) :]
 
 
-def _fill(stream: io.RawIOBase, buffer: memoryview) -> memoryview:
+def _fill(stream: io.RawIOBase | io.BufferedIOBase, buffer: memoryview) -> memoryview:
     rest = buffer
     while rest:
         count = stream.readinto(rest)

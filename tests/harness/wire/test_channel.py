@@ -2,6 +2,7 @@ import io
 import json
 import os
 import struct
+import sys
 
 import numpy as np
 import pytest
@@ -30,6 +31,14 @@ def test_fields_and_arrays_cross(pipe, rows):
     assert fields == {"text": "é"}
     for array, copy in zip(arrays, received, strict=True):
         np.testing.assert_array_equal(copy, array, strict=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the first would fill the pipe")
+def test_the_messages_of_one_turn_do_not_overwrite_each_other(pipe):
+    channel, _ = pipe
+    channel.send({}, [np.full(1 << 16, 1, np.uint8)], ends_turn=False)
+    channel.send({}, [np.full(1 << 16, 2, np.uint8)])
+    assert [set(channel.receive().arrays[0]) for _ in range(2)] == [{1}, {2}]
 
 
 @pytest.mark.parametrize(
