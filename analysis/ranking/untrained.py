@@ -10,8 +10,6 @@ NOT_TRAINED = "not trained here"
 NEAR_FINAL = 0.8  # a share of the run's last validation score
 # A share of the way from `random`'s score to `greedy`'s. The best of a few hundred random networks can get a quarter.
 ABOVE_RANDOM = 0.4
-# A trainer plays before it fits its first model, and from many games it can honestly get as far as `greedy` at once.
-MANY_GAMES, ABOVE_GREEDY = 100, 1.5
 
 
 def untrained_runs(entry: Entry) -> list[Result]:
@@ -29,12 +27,7 @@ def _started_near_its_end(run: Result) -> bool:
     if first < NEAR_FINAL * last:
         return False
     random, greedy = _scripted_scores(run.record.protocol.get_task())
-    return first > random + (ABOVE_GREEDY if _played_much_first(run) else ABOVE_RANDOM) * (greedy - random)
-
-
-def _played_much_first(run: Result) -> bool:
-    is_trainer = run.record.ranked_track.spec.plays_own_games
-    return is_trainer and any(row.games > MANY_GAMES * row.generation for row in run.milestones[:1])
+    return first > random + ABOVE_RANDOM * (greedy - random)
 
 
 @functools.cache

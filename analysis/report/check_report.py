@@ -14,7 +14,10 @@ _FIELDS = ("solution", "track", "task", "error", "warnings", "settings", "config
 
 def describe_check(check: Check) -> str:
     record, error = check.record, check.record.error
-    lines = [f"{shorten(record.solution, 100)} ({record.track or 'track unknown'}): {'FAILED' if error else 'ok'}"]
+    task = f" on {record.task}" if record.protocol.suite else ""
+    lines = [
+        f"{shorten(record.solution, 100)} ({record.track or 'track unknown'}){task}: {'FAILED' if error else 'ok'}"
+    ]
     if error:
         lines.append(f"  error ({error.kind}): {error.message}")
         if error.kind is Kind.STALL_LIMIT:

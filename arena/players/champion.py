@@ -11,14 +11,15 @@ from harness.game.batch import Batch, Position
 from harness.game.engine import SNAKE
 from harness.game.rules import STRAIGHT, Cell
 from harness.players.player import Player
-from harness.tasks.registry import get_task
+from harness.store.protocol import Protocol
 
 
 class ChampionPlayer(ArenaPlayer):
     """It sees the nearest food. Other snakes and fatal hazards are bodies to it, and any edge is a wall."""
 
-    def __init__(self, player: Player, task: str) -> None:
-        self._player, self._task = player, get_task(task)
+    def __init__(self, player: Player, protocol: Protocol) -> None:
+        """`protocol` brings the task, with a private one's file, to the worker that plays."""
+        self._player, self._task = player, protocol.trusted_task()
         batch = Batch(self._task, np.zeros(1, np.uint64))
         batch.set_position(0, batch.position(0))
         player.choose(batch)  # compiles

@@ -17,6 +17,7 @@ from arena.players.url import UrlPlayer, public_url
 from harness.llm.model import DEFAULT_SECONDS, OPTIONS, BadModel, ModelSpec, make_model
 from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.store.errors import Unreadable
+from harness.store.protocol import Protocol
 from harness.tasks.registry import get_task
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def _mcts(spec: Spec, _: Sources) -> Contestant:
 def _solution(spec: Spec, sources: Sources) -> Contestant:
     try:
         entrant = sources.champions.one(spec.argument)
-        opener = partial(ChampionPlayer, entrant.open(), sources.task)
+        opener = partial(ChampionPlayer, entrant.open(), Protocol(sources.task))
     except Unreadable as error:
         raise BadSpec(f"{spec.argument} cannot play: {error}") from None
     except BadSpec as error:

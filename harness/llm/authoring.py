@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import queue
 import tempfile
 from collections import deque
@@ -40,7 +41,7 @@ class Order:
     """What each model is asked for."""
 
     track: Track
-    task: str
+    protocols: Sequence[Protocol]  # one, or one for each task of a suite
     samples: int
     repairs: int
     temperature: float | None
@@ -48,6 +49,7 @@ class Order:
     timeout: float  # seconds a reply
     concurrency: int  # requests at a time
     limits: Limits  # of the check
+    secret: str | None = None  # likewise
 
 
 class Watcher(Interface):
@@ -72,7 +74,9 @@ def author(models: Sequence[Model], order: Order, open_pool: Callable[[], Pool],
         for model in by_label.values():
             stack.enter_context(_claim(model, folder))
         samples = [
-            each for model in by_label.values() for each in plan_samples(model, folder, order.task, order.samples)
+            each
+            for model in by_label.values()
+            for each in plan_samples(model, folder, order.protocols[0], order.samples)
         ]
         missing = [sample for sample in samples if not sample.is_written]
         stack.enter_context(contextlib.closing(_Authoring(missing, order, open_pool, watcher))).run()
@@ -96,7 +100,7 @@ class _Authoring:
 
     def __init__(self, samples: list[Sample], order: Order, open_pool: Callable[[], Pool], watcher: Watcher) -> None:
         self._samples, self._order, self._open_pool, self._watcher = samples, order, open_pool, watcher
-        self._prompt = write_prompt(order.track, Protocol(order.task))
+        self._prompt = write_prompt(order.track, *order.protocols)
         self._chats: dict[str, Chat] = {}
         self._rejected: set[str] = set()
         self._to_ask: deque[Sample] = deque()
@@ -186,9 +190,14 @@ class _Authoring:
             for sample, path in zip(samples, paths, strict=True):
                 path.write_bytes(answers.file_for(sample.provenance.attempts[-1]))
             sources = list(map(read_source, paths))
-        checks = check_solutions(sources, self._order.task, self._order.limits, self._open_pool())
-        for sample, check in zip(samples, checks, strict=True):
-            self._judge(sample, check.record)
+        protocols = self._order.protocols
+        checks = iter(
+            check_solutions(sources, lambda _: protocols, self._order.limits, self._open_pool(), self._order.secret)
+        )
+        for sample in samples:
+            records = [check.record for check in itertools.islice(checks, len(protocols))]
+            # Its own fault on any task settles it.
+            self._judge(sample, max(records, key=lambda each: each.error.kind.is_solutions_fault if each.error else -1))
 
     def _judge(self, sample: Sample, record: Record) -> None:
         track, attempt = self._order.track, sample.provenance.attempts[-1]

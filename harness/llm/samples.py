@@ -10,6 +10,7 @@ from harness.llm.model import Model
 from harness.llm.prompt import PROMPT_VERSION
 from harness.solutions.provenance import Provenance, hash_code, parse_provenance, path_beside
 from harness.store.files import write_atomically
+from harness.store.protocol import Protocol
 
 
 @dataclass
@@ -41,26 +42,34 @@ class Sample:
         self.is_written = True
 
 
-def plan_samples(model: Model, folder: Path, task: str, count: int) -> list[Sample]:
-    """Those that are there, then drafts, then new ones under names that no file has."""
-    found = []
+def plan_samples(model: Model, folder: Path, protocol: Protocol, count: int) -> list[Sample]:
+    """Those that are there, then drafts, then new ones under names that no file has.
+
+    Another protocol means another prompt, so its samples do not count.
+    """
+    found, wanted = [], _new_provenance(model, protocol)
     for path in _numbered_paths(model, folder):
         is_written = path.exists()
         provenance = _read(path_beside(path) if is_written else _draft_path(path))
-        if provenance and (provenance.model, provenance.task) == (model.label, task):
+        if provenance and provenance.question == wanted.question:
             found.append(Sample(model, path, provenance, is_written, was_there=is_written))
             if is_written:
                 _draft_path(path).unlink(missing_ok=True)
     found.sort(key=lambda sample: not sample.is_written)
     paths = (folder / f"{model.file_name}_{number}.py" for number in itertools.count(1))
     free = (path for path in paths if not any(map(_is_taken, (path, path_beside(path), _draft_path(path)))))
-    new = (Sample(model, path, _new_provenance(model, task)) for path in free)
+    new = (Sample(model, path, _new_provenance(model, protocol)) for path in free)
     return list(itertools.islice(itertools.chain(found, new), count))
 
 
-def _new_provenance(model: Model, task: str) -> Provenance:
+def _new_provenance(model: Model, protocol: Protocol) -> Provenance:
     return Provenance(
-        model=model.label, model_id=model.name, endpoint=model.endpoint, task=task, prompt_version=PROMPT_VERSION
+        model=model.label,
+        model_id=model.name,
+        endpoint=model.endpoint,
+        task=protocol.suite.label if protocol.suite else protocol.task,
+        protocol=protocol.name,
+        prompt_version=PROMPT_VERSION,
     )
 
 

@@ -16,14 +16,13 @@ from harness.policies.policy import Policy
 from harness.policies.shuffle import Shuffle
 from harness.referee.clock import Clock
 from harness.referee.isolated_process import IsolatedProcess
-from harness.referee.job import Job, Observer, now
+from harness.referee.job import Job, Observer, Trial, now
 from harness.referee.log import RunLog
 from harness.referee.versions import other_versions, versions
 from harness.referee.with_memory import PolicyWithMemory
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
-from harness.tasks.registry import trust
 from harness.wire import caps
 from harness.wire.budget import Budget
 from harness.wire.channel import Message
@@ -45,7 +44,7 @@ class Run:
 
     def __init__(self, job: Job, folder: RunFolder, observer: Observer, resumed: ResumePoint | None) -> None:
         self.job, self.folder, self.observer = job, folder, observer
-        self.task = trust(job.protocol.task_file) if job.protocol.task_file else job.protocol.get_task()
+        self.task = job.protocol.trusted_task()
         self.log = RunLog(folder, self.warn)
         self.generation: int | None = None  # the one under way
         self.is_resuming = bool(resumed)  # until its state is loaded
@@ -192,7 +191,7 @@ class Run:
 
     def grade(self, champion: Policy) -> None:
         outcomes = self._play(champion, held_out_seeds())
-        if self.job.protocol.max_steps:  # until now it was an estimate
+        if self.job.protocol.max_steps and not isinstance(self.job, Trial):  # until now it was an estimate
             self.update(planned_generations=self._record.generations)
         self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())
 

@@ -17,7 +17,7 @@ from harness.solutions.source import Source
 from harness.store.catalog import RETRAIN, StoredRun, check_run, read_milestones
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.folder import LOCK, RunFolder
-from harness.store.protocol import Protocol
+from harness.store.protocol import Protocols
 from harness.store.record import Record, Status
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
@@ -42,15 +42,17 @@ _POLL_SECONDS = 0.25
 
 
 def plan_jobs(
-    sources: Iterable[Source], protocol: Protocol, seeds: Iterable[int], limits: Limits, exact_rewards: bool = False
+    sources: Iterable[Source],
+    protocols: Protocols,
+    seeds: Iterable[int],
+    limits: Limits,
+    exact_rewards: bool,
+    secret: str | None,
 ) -> list[Job]:
     """Seed by seed, so that a study cut short still covers every solution. Trainers take longest, so they go first."""
     in_order = sorted(sources, key=lambda source: not source.expected_track.spec.plays_own_games)
-    return [
-        Job(source, protocol.on_track(source.expected_track), seed, limits, exact_rewards)
-        for seed in seeds
-        for source in in_order
-    ]
+    runs = [(source, protocol) for source in in_order for protocol in protocols(source.expected_track)]
+    return [Job(*run, seed, limits, exact_rewards, secret) for seed in seeds for run in runs]
 
 
 def _damage(run: StoredRun) -> str | None:

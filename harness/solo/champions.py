@@ -16,6 +16,7 @@ from harness.snake_ai.finding import IMPORTED, TASK, OldRun, find_old_runs
 from harness.store.catalog import StoredRun, find_runs, group_by_solution, rank_studies, with_protocol
 from harness.store.errors import Unreadable
 from harness.store.record import Status
+from harness.tasks.suites import SuiteId
 from harness.text.words import suggest
 from harness.tracks import Track
 
@@ -25,6 +26,7 @@ _WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<g
 class Champions:
     """What a checkpoint folder holds for one task, at this moment.
 
+    With `suite`, only its runs count.
     With `live_since`, a study that has been training since then stands for its solution, even beside a larger one.
     """
 
@@ -35,9 +37,12 @@ class Champions:
         protocol: str | None = None,
         solutions_dirs: Sequence[Path] = (),
         live_since: datetime | None = None,
+        suite: SuiteId | None = None,
     ) -> None:
         self.checkpoints, self.task, self.protocol, self._solutions_dirs = checkpoints, task, protocol, solutions_dirs
         found, problems = find_runs(checkpoints)
+        found = [run for run in found if suite in (None, run.record.protocol.suite)]
+        self._suite = suite
         self._other_tasks = sorted({run.record.task for run in found} - {task.name})
         found = [run for run in found if run.record.task == task.name]
         self._protocols = {run.record.protocol.name for run in found}
@@ -46,6 +51,7 @@ class Champions:
         self._runs: list[StoredRun] = []
         self._without_checkpoint: dict[str, str] = {}  # the note, by solution
         for group in group_by_solution(with_protocol(found, protocol)):
+            group = [run for run in group if not run.record.protocol.suite] or group  # a suite's runs displace no other
             studies = rank_studies(_live_study(group, live_since) or group)
             record = studies[0][-1].record
             # A smaller study of the same source may stand in for one with no checkpoint. Another source never does.
@@ -56,7 +62,7 @@ class Champions:
                 cause = f": {record.error.message}" if record.error else " yet"
                 self.notes.append(f"{record.ranked_track}/{record.solution} has no checkpoint{cause}")
                 self._without_checkpoint[record.solution] = self.notes[-1]
-        old_runs = find_old_runs(checkpoints) if task.name == TASK else []
+        old_runs = find_old_runs(checkpoints) if task.name == TASK and not suite else []
         self._protocols |= {IMPORTED for _ in old_runs}
         self._old_runs = old_runs if protocol in (None, IMPORTED) else []
 
@@ -98,6 +104,8 @@ class Champions:
         """Why `all` is empty, and what to do about it."""
         if self._protocols and self.protocol not in (None, *self._protocols):
             return f"No run has the protocol {self.protocol!r}. {suggest('', self._protocols)}"
+        if self._suite:
+            return f"{self.checkpoints} has no checkpoints of the suite {self._suite.name}. Train some with --suite."
         task = "" if self.task.name == TASK else f" --task {self.task.name}"
         folder = "" if self.checkpoints == Path("checkpoints") else " with the same --checkpoints"
         others = "".join(f"Add --task {other} for its runs of {other}. " for other in self._other_tasks)

@@ -42,10 +42,16 @@ class Provenance:
     model: str  # the name that it is ranked under
     model_id: str  # the name that the endpoint knows
     endpoint: str
-    task: str
+    task: str  # or a suite's label
+    protocol: str = "default"
     prompt_version: int
     code_hash: str = ""  # of the file as it was written
     attempts: list[Attempt] = field(default_factory=list)
+
+    @property
+    def question(self) -> tuple[str, str, str]:
+        """Who was asked, and for what."""
+        return self.model, self.task, self.protocol
 
     @property
     def works(self) -> bool:
@@ -72,6 +78,7 @@ class Provenance:
             "date": first.date,
             "sampling": {key: value for key, value in last.sampling.items() if len(json.dumps(value)) <= 500},
             "task": self.task,
+            "protocol": self.protocol,
             "prompt_version": self.prompt_version,
             "repairs": self.repairs,
             "works": self.works,

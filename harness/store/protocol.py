@@ -1,11 +1,12 @@
 """A protocol: a task, a budget, and whether inputs are shuffled. Only runs of one protocol are comparable."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from harness.game.task import Task
 from harness.tasks.private import TaskFile
-from harness.tasks.registry import TRUSTED_FILES, stored_task
+from harness.tasks.registry import TRUSTED_FILES, stored_task, trust
 from harness.tasks.suites import Suite, SuiteId
 from harness.tracks import Track
 from harness.wire.budget import Budget
@@ -42,6 +43,10 @@ class Protocol:
     def get_task(self) -> Task:
         return stored_task(self.task, self.task_file)
 
+    def trusted_task(self) -> Task:
+        """For a protocol that comes from the user's own command, and never for one that was read from a record."""
+        return trust(self.task_file) if self.task_file else self.get_task()
+
     def budget(self, track: Track) -> Budget:
         """A trainer's own ITERATIONS bound it as well."""
         generations = self.generations
@@ -63,3 +68,6 @@ class Protocol:
         steps = self.max_steps or suite.max_steps[track]
         shuffled = replace(self, max_steps=steps, shuffle=True, suite=suite.id).on_track(track)
         return [replace(shuffled, task=task, task_file=None) for task in suite.id.tasks]
+
+
+Protocols = Callable[[Track], Sequence[Protocol]]  # a command's, for a track: one, or one for each task of a suite

@@ -175,7 +175,8 @@ _observe_view: Any = None  # bound for each task
 def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
     for index in range(len(out)):
         out[index] = 0
-    _observe_view(view_of(games, lane), out)
+    if games.state[lane].length:  # the kernel also looks at a lane that never got a game
+        _observe_view(view_of(games, lane), out)
 
 
 @functools.cache

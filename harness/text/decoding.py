@@ -22,8 +22,3 @@ def to_text(content: bytes, newline: str | None = None) -> str:
 
     encoding = chardet.detect(content, include_encodings=_ENCODINGS, no_match_encoding="utf-8")["encoding"]
     return io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8", _STRAY_BYTES, newline).read()
-
-
-def decode(content: bytes) -> tuple[str, list[str]]:
-    """`to_text`, in the shape that the readers of replays and replies take."""
-    return to_text(content), []

@@ -7,7 +7,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.tasks.suites import Suite
 
 from harness.text.words import printable
 
@@ -17,11 +20,12 @@ StrPaths = StrPath | Iterable[StrPath]
 LARGEST_SEED = 2**32 - 1
 MOST_JOBS = 100_000  # runs of a study, or games of the arena: all are planned before the first begins
 MOVE_TIMEOUT, CHECK_STALL_LIMIT = 5.0, 20  # seconds
+TASK_WITH_SUITE = "A suite has its own tasks, so give either --suite or --task."
 STATE_FORMATS = ("json", "raw_board")
 
 # The least and the most of each whole number.
 RANGES: dict[str, tuple[int, int | None]] = {
-    **dict.fromkeys(("generations", "max_games", "memory_limit"), (1, None)),
+    **dict.fromkeys(("generations", "max_games", "max_steps", "memory_limit"), (1, None)),
     **dict.fromkeys(("workers", "trainer_threads"), (1, 4096)),
     **dict.fromkeys(("width", "height"), (1, 100)),
     "runs": (1, 10_000),
@@ -62,9 +66,13 @@ def checked(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[
     """The arguments of a public function, in the types that its command's flags give. Raises where they would."""
     parameters = inspect.signature(function).parameters
     return {
-        name: None if value is None and parameters[name].default is None else _CHECKS[name](name, value)
+        name: None if value is None and parameters[name].default is None else check_argument(name, value)
         for name, value in arguments.items()
     }
+
+
+def check_argument(name: str, value: Any) -> Any:
+    return _CHECKS[name](name, value)
 
 
 def folders(name: str, value: StrPaths) -> list[Path]:
@@ -109,11 +117,40 @@ def _state(name: str, value: Any) -> str:
     return str(value)
 
 
+def _name_or_path(name: str, value: Any) -> str:
+    return _text(name, os.fspath(value) if isinstance(value, os.PathLike) else value)
+
+
 def _task(name: str, value: Any) -> str:
     from harness.tasks.registry import get_task  # imports NumPy
 
     with as_bad_argument(ValueError):
-        return get_task(_text(name, value)).name
+        return get_task(_name_or_path(name, value)).name
+
+
+def _suite(name: str, value: Any) -> "Suite":
+    from harness.tasks.suites import get_suite
+
+    with as_bad_argument(ValueError):
+        return get_suite(_name_or_path(name, value))
+
+
+def _secret(name: str, value: Any) -> str:
+    if not (isinstance(value, str) and value and value.isprintable()):
+        raise BadArgument(f"{name} must be one line of text.")
+    return value
+
+
+def stored_task(value: StrPath | None) -> str | None:
+    """As runs name it. A file is run to learn that, and a name is left for the folder to know."""
+    name = None if value is None else _name_or_path("task", value)
+    return _task("task", name) if name and name.lower().endswith(".py") else name
+
+
+def stored_suite(value: StrPath | None) -> str | None:
+    """Likewise."""
+    name = None if value is None else _name_or_path("suite", value)
+    return _suite("suite", name).id.label if name and name.lower().endswith(".toml") else name
 
 
 def _path(name: str, value: Any) -> Path:
@@ -146,7 +183,7 @@ def _solutions(name: str, value: Any) -> list[str]:
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(RANGES, _whole_number),
     **dict.fromkeys(("time_limit", "stall_limit", "move_timeout"), _seconds),
-    **dict.fromkeys(("exact_rewards", "retry_failed", "no_sandbox", "log", "progress"), _switch),
+    **dict.fromkeys(("exact_rewards", "retry_failed", "no_sandbox", "log", "progress", "shuffle"), _switch),
     **dict.fromkeys(("xg", "show", "watch", "window"), _switch),
     **dict.fromkeys(("player", "protocol", "scheduler", "track"), _text),
     **dict.fromkeys(("checkpoints", "out"), _folder),
@@ -155,4 +192,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "solutions_dirs": folders,
     "state": _state,
     "task": _task,
+    "suite": _suite,
+    "secret": _secret,
 }

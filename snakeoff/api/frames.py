@@ -12,10 +12,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.ranking.leaderboard import Leaderboard, Ranking, leaderboards
+from analysis.ranking.leaderboard import Leaderboard, Ranking
 from analysis.ranking.loading import import_results, load_folder
 from analysis.ranking.selection import NoRuns, NothingToAnalyse, choose, how_to_train
-from analysis.ranking.suite import SuiteBoard
+from analysis.ranking.suite import SuiteBoard, all_boards
 from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows, suite_columns, suite_rows
 from harness.snake_ai.finding import IMPORTED, find_old_runs
 from harness.store.catalog import StoredRun, find_runs
@@ -84,17 +84,20 @@ def leaderboard(
     folder: StrPath = "checkpoints",
     *,
     solutions: str | Iterable[str] = (),
-    task: str | None = None,
+    task: StrPath | None = None,
+    suite: StrPath | None = None,
     track: str | None = None,
     protocol: str | None = None,
     solutions_dirs: StrPaths = (),
 ) -> pd.DataFrame:
     """A row for each solution and baseline of each task, as `snakeoff analyze` ranks them.
 
+    With `suite`, they are the rows of suite.csv.
+
     Raises `ValueError` for a track that is not `ga` or `xgboost`, and for a solution, task or protocol that none of the
     folder's runs has.
     """
-    selection = select([solutions] if isinstance(solutions, str) else list(solutions), task, track, protocol)
+    selection = select([solutions] if isinstance(solutions, str) else list(solutions), task, track, protocol, suite)
     places = folders("solutions_dirs", solutions_dirs)
     said: list[str] = []
     try:
@@ -104,20 +107,19 @@ def leaderboard(
         return _frame([], BOARD_COLUMNS)
     except NothingToAnalyse as error:
         raise BadArgument(str(error)) from None
-    return leaderboard_frame(leaderboards(findings), findings.skipped)
+    return leaderboard_frame(all_boards(findings), findings.skipped, suite is not None)
 
 
-def leaderboard_frame(boards: Sequence[Ranking], skipped: Sequence[str]) -> pd.DataFrame:
-    """Of those that are a task's."""
-    _warn([f"Skipped: {problem}" for problem in skipped], depth=2)
-    return _ranking_frame(leaderboard_rows(each for each in boards if isinstance(each, Leaderboard)), BOARD_COLUMNS)
-
-
-def suite_frame(boards: Sequence[Ranking], skipped: Sequence[str]) -> pd.DataFrame:
-    """Of those that are a suite's: the rows of suite.csv."""
-    _warn([f"Skipped: {problem}" for problem in skipped], depth=2)
+def leaderboard_frame(boards: Sequence[Ranking], skipped: Sequence[str], of_suite: bool) -> pd.DataFrame:
+    tasks = [each for each in boards if isinstance(each, Leaderboard)]
     suites = [each for each in boards if isinstance(each, SuiteBoard)]
-    return _ranking_frame(suite_rows(suites), [name for name in suite_columns(suites) if name != "format"])
+    problems = [f"Skipped: {problem}" for problem in skipped]
+    if suites and not (tasks or of_suite):
+        problems.append(f"Every run is part of a suite: ask for suite={suites[0].suite.name!r}.")
+    _warn(problems, depth=2)
+    if of_suite:
+        return _ranking_frame(suite_rows(suites), [name for name in suite_columns(suites) if name != "format"])
+    return _ranking_frame(leaderboard_rows(tasks), BOARD_COLUMNS)
 
 
 def _ranking_frame(rows: Rows, columns: Sequence[str]) -> pd.DataFrame:

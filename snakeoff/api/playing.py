@@ -44,7 +44,7 @@ _GREEN = "#009e73"
 def play(
     player: str | None = None,
     *,
-    task: str | None = None,
+    task: StrPath | None = None,
     stage: int | None = None,
     games: int | None = None,
     width: int | None = None,

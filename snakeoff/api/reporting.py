@@ -14,7 +14,7 @@ from analysis.ranking.suite import all_boards
 from harness.store.files import write_atomically
 from harness.text.progress import Say, say, say_nothing
 from harness.tracks import Track
-from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, as_bad_argument, checked
+from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, as_bad_argument, checked, stored_suite, stored_task
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,7 +25,8 @@ def analyze(
     *,
     out: StrPath = "report",
     solutions: str | Iterable[str] = (),
-    task: str | None = None,
+    task: StrPath | None = None,
+    suite: StrPath | None = None,
     track: str | None = None,
     xg: bool = False,
     protocol: str | None = None,
@@ -37,11 +38,12 @@ def analyze(
 
     Raises `ValueError` if there is nothing to rank.
     """
-    options = ReportOptions(**checked(analyze, locals()))
+    others = {name: value for name, value in locals().items() if name not in ("task", "suite")}
+    options = ReportOptions(task=task, suite=suite, **checked(analyze, others))
     from snakeoff.api.frames import leaderboard_frame  # imports pandas, which the commands do without
 
     report = analyse_folder(options)
-    return leaderboard_frame(report.boards, report.skipped)
+    return leaderboard_frame(report.boards, report.skipped, suite is not None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,8 @@ class ReportOptions:
     checkpoints: Path
     out: Path
     solutions: Sequence[str]
-    task: str | None
+    task: StrPath | None
+    suite: StrPath | None
     xg: bool
     protocol: str | None
     solutions_dirs: Sequence[Path]
@@ -71,7 +74,7 @@ def analyse_folder(options: ReportOptions) -> Report:
     if options.xg and options.track not in (None, Track.XGBOOST):
         raise BadArgument(f"xg asks for the XGBoost track, so track cannot be {options.track!r}.")
     selection = select(
-        options.solutions, options.task, Track.XGBOOST if options.xg else options.track, options.protocol
+        options.solutions, options.task, Track.XGBOOST if options.xg else options.track, options.protocol, options.suite
     )
     check_writable(options.out)
     with as_bad_argument(NothingToAnalyse):
@@ -87,10 +90,12 @@ def analyse_folder(options: ReportOptions) -> Report:
     return report
 
 
-def select(solutions: Sequence[str], task: str | None, track: str | None, protocol: str | None) -> Selection:
+def select(
+    solutions: Sequence[str], task: StrPath | None, track: str | None, protocol: str | None, suite: StrPath | None
+) -> Selection:
     if track not in (None, *Track):
         raise BadArgument(f"There is no track {track!r}. There are: {', '.join(Track)}.")
-    return Selection(solutions, task, track, protocol)
+    return Selection(solutions, stored_task(task), track, protocol, stored_suite(suite))
 
 
 def check_writable(out: Path) -> None:

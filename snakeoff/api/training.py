@@ -22,6 +22,7 @@ from harness.store.catalog import StoredRun
 from harness.store.folder import LOG, RunFolder
 from harness.store.protocol import Protocol
 from harness.store.record import Record, Status
+from harness.tasks.suites import Suite
 from harness.text.progress import Say, say, say_nothing
 from harness.text.words import counted
 from harness.tracks import Track
@@ -30,6 +31,7 @@ from snakeoff.api.arguments import (
     CHECK_STALL_LIMIT,
     LARGEST_SEED,
     MOST_JOBS,
+    TASK_WITH_SUITE,
     BadArgument,
     MissingFile,
     StrPath,
@@ -45,10 +47,14 @@ if TYPE_CHECKING:
 def train(
     solutions: StrPaths,
     *,
-    task: str = "classic",
+    task: StrPath = "classic",
+    suite: StrPath | None = None,
     generations: int | None = None,
     max_games: int | None = None,
+    max_steps: int | None = None,
     trainer_threads: int = 1,
+    shuffle: bool = False,
+    secret: str | None = None,
     exact_rewards: bool = False,
     runs: int = 1,
     seed: int = 0,
@@ -78,7 +84,14 @@ def train(
 def check(
     solutions: StrPaths,
     *,
-    task: str = "classic",
+    task: StrPath = "classic",
+    suite: StrPath | None = None,
+    generations: int | None = None,
+    max_games: int | None = None,
+    max_steps: int | None = None,
+    trainer_threads: int = 1,
+    shuffle: bool = False,
+    secret: str | None = None,
     workers: int | None = None,
     solutions_dirs: StrPaths = (),
     time_limit: float = Limits.time_limit,
@@ -87,7 +100,7 @@ def check(
     no_sandbox: bool = False,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
-    """Runs solutions briefly, and keeps nothing. Returns what `snakeoff check --json` prints: a dict for each."""
+    """Runs solutions briefly, and keeps nothing. Returns what `snakeoff check --json` prints: a dict a run."""
     return json.loads(checks_as_json(run_checks(StudyOptions(**checked(check, locals())))))
 
 
@@ -99,10 +112,22 @@ class ProtocolOptions:
     generations: int | None = None
     max_games: int | None = None
     trainer_threads: int = 1
+    max_steps: int | None = None
+    shuffle: bool = False
+    secret: str | None = None
+    suite: Suite | None = None
 
-    @property
-    def protocol(self) -> Protocol:
-        return Protocol(self.task, self.generations, self.max_games, self.trainer_threads)
+    def __post_init__(self) -> None:
+        if self.suite and self.task != "classic":
+            raise BadArgument(TASK_WITH_SUITE)
+        if self.secret and not (self.shuffle or self.suite):
+            raise BadArgument("--secret chooses a shuffle, so it needs --shuffle or --suite.")
+
+    def protocols(self, track: Track) -> list[Protocol]:
+        protocol = Protocol(
+            self.task, self.generations, self.max_games, self.trainer_threads, self.max_steps, self.shuffle
+        )
+        return protocol.in_suite(self.suite, track) if self.suite else [protocol.on_track(track)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +200,7 @@ def run_study(options: StudyOptions) -> StudyResult:
     sources, seeds = options.find_sources(), options.seeds
     if (count := len(sources) * len(seeds)) > MOST_JOBS:
         raise BadArgument(f"That is {count:,} runs, and a study has up to {MOST_JOBS:,}. Go on with a later --seed.")
-    jobs = plan_jobs(sources, options.protocol, seeds, options.limits, options.exact_rewards)
+    jobs = plan_jobs(sources, options.protocols, seeds, options.limits, options.exact_rewards, options.secret)
     jobs = submit(jobs, checkpoints)
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
@@ -207,7 +232,7 @@ def run_checks(options: StudyOptions) -> list[Check]:
     if options.progress and options.limits.sandbox:
         mention_missing_guards(available_guards())
     options.say(f"Checking {counted(len(sources), 'solution')}...")
-    return check_solutions(sources, options.protocol.task, options.limits, options.open_pool())
+    return check_solutions(sources, options.protocols, options.limits, options.open_pool(), options.secret)
 
 
 def _summarise(records: Sequence[Record], checkpoints: Path) -> str:

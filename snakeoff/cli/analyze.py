@@ -17,7 +17,8 @@ _flags = options.together(
     options.out,
     click.option("--solutions", multiple=True, metavar="A B ...", help="Only these solutions: NAME or TRACK/NAME."),
     click.argument("more_solutions", nargs=-1, metavar=""),
-    options.task(default=None),
+    options.task(default=None, callback=None),
+    options.suite("Only this suite's runs. A private one can go by its name in the folder.", callback=None),
     click.option(
         "--protocol",
         metavar="NAME",

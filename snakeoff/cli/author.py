@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,7 +29,7 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> opt
 @_setting("--samples", click.IntRange(1, 10_000), 3, "N", "Solutions from each model, with those that are there.")
 @_setting("--repairs", click.IntRange(min=0), 1, "N", "Times that a failure goes back to the model.")
 @click.option("--xg", is_flag=True, help="For the XGBoost track.")
-@options.task()
+@options.protocol
 @options.base_url
 @_setting("--temperature", click.FloatRange(0, 10), None, "T", "For sampling; by default the endpoint's own.")
 @_setting("--max-tokens", options.COUNT, 32768, "N", "For one reply, with its reasoning.")
@@ -63,10 +64,14 @@ def author(
     from harness.llm import authoring
     from harness.llm.errors import Rejected
     from harness.llm.model import BadModel, parse_model
-    from snakeoff.api.training import StudyOptions
+    from snakeoff.api.training import ProtocolOptions, StudyOptions
 
-    checks = StudyOptions(workers=workers, stall_limit=stall_limit, memory_limit=memory_limit)
-    wanted = authoring.Order(track=Track.XGBOOST if xg else Track.GA, limits=checks.limits, **order)
+    protocol = {field.name: order.pop(field.name) for field in fields(ProtocolOptions)}
+    checks = StudyOptions(workers=workers, stall_limit=stall_limit, memory_limit=memory_limit, **protocol)
+    track = Track.XGBOOST if xg else Track.GA
+    wanted = authoring.Order(
+        track=track, protocols=checks.protocols(track), secret=checks.secret, limits=checks.limits, **order
+    )
     try:
         with as_bad_argument(BadModel):
             models = [parse_model(spec, base_url) for spec in specs]
@@ -105,7 +110,7 @@ def _describe(samples: Sequence["Sample"]) -> str:
     elif all(sample.was_there for sample in samples):
         parts.append("Every sample was already there. A larger --samples asks for more.")
     else:
-        parts.append("To train them and rank the models: snakeoff run")
+        parts.append("To train them and rank the models: snakeoff run, with the same task, suite and budget")
     return "\n\n".join(parts)
 
 

@@ -12,7 +12,7 @@ from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo
 @click.command(cls=Command, epilog="Example: snakeoff check mine")
 @click.argument("solutions", nargs=-1, required=True, metavar="NAME|PATH|all")
 @options.solutions_dir
-@options.task()
+@options.protocol
 @options.workers
 @options.as_json
 @options.limits_with(stall_limit=CHECK_STALL_LIMIT)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from harness.wire.limits import Limits
-from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS
+from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS, TASK_WITH_SUITE, check_argument
 
 Decorator = Callable[[Any], Any]
 
@@ -39,13 +40,18 @@ def seconds(flag: str, default: float, text: str) -> Decorator:
     return setting(flag, default=default, metavar="SECONDS", text=text, type=float, callback=positive_seconds)
 
 
-def _known_task(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    from harness.tasks.registry import get_task
-
+def _checked(_: click.Context, flag: click.Parameter, value: str | None) -> Any:
+    """As the API's argument of that name."""
     try:
-        return name and get_task(name).name
+        return None if value is None else check_argument(flag.name or "", value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def _task_without_suite(context: click.Context, flag: click.Parameter, name: str) -> Any:
+    if context.params.get("suite") and context.get_parameter_source("task") is not ParameterSource.DEFAULT:
+        raise click.UsageError(TASK_WITH_SUITE)
+    return _checked(context, flag, name)
 
 
 def positive_seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
@@ -54,9 +60,14 @@ def positive_seconds(_: click.Context, __: click.Parameter, seconds: float | Non
     return seconds
 
 
-def task(default: str | None = "classic") -> Decorator:
-    text = "The rules and observation, such as rays."
-    return click.option("--task", default=default, show_default=True, callback=_known_task, metavar="NAME", help=text)
+def task(default: str | None = "classic", callback: Any = _checked) -> Decorator:
+    text = "The rules and observation: such as rays, or a FILE.py."
+    return click.option("--task", default=default, show_default=True, callback=callback, metavar="NAME", help=text)
+
+
+def suite(text: str, callback: Any = _checked) -> Decorator:
+    # Eager, so that --task knows of it.
+    return click.option("--suite", callback=callback, is_eager=True, metavar="blind|FILE.toml", help=text)
 
 
 checkpoints = click.option(
@@ -104,9 +115,15 @@ def limits_with(stall_limit: float) -> Decorator:
 
 # One flag for each field of the API's `ProtocolOptions`.
 protocol = together(
-    task(),
+    task(callback=_task_without_suite),
+    suite("Several tasks, shuffled, on an equal budget, with one score."),
     number("--generations", "Generations a run; caps a trainer's ITERATIONS.  [default: the task's, 500 on classic]"),
     number("--max-games", "An equal budget of games a run, in place of the default generations."),
+    number("--max-steps", "An equal budget of steps a run, in place of the default generations or the suite's."),
+    click.option("--shuffle", is_flag=True, help="Hide from the solution which input and which action is which."),
+    click.option(
+        "--secret", callback=_checked, metavar="TEXT", help="Draw the shuffles from this.  [default: a new one a run]"
+    ),
     number("--trainer-threads", "Cores for each XGBoost trainer; part of the protocol.", 1),
 )
 

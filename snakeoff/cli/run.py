@@ -14,7 +14,9 @@ QUICK_GENERATIONS = 20
 
 
 @click.command(cls=Command, epilog="Example: snakeoff run --quick")
-@click.option("--quick", is_flag=True, help=f"One run of {QUICK_GENERATIONS} generations a solution.")
+@click.option(
+    "--quick", is_flag=True, help=f"One run of {QUICK_GENERATIONS} generations, or of a fifth of a suite's steps."
+)
 @options.study
 @options.out
 @outliving_the_terminal()
@@ -26,7 +28,10 @@ def run(quick: bool, out: Path, **flags: Any) -> None:
     from snakeoff.api.training import StudyOptions, run_study
 
     flags["runs"] = flags["runs"] or (1 if quick else RUNS)
-    flags["generations"] = flags["generations"] or (QUICK_GENERATIONS if quick else None)
+    if quick and flags["suite"]:
+        flags["suite"] = flags["suite"].quick()
+    elif quick:
+        flags["generations"] = flags["generations"] or QUICK_GENERATIONS
     study = StudyOptions(solutions=["all"], **flags)
     check_writable(out)
     result = run_study(study)

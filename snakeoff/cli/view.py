@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from harness.text.progress import SayOnce, say
 from harness.tracks import Track
@@ -23,6 +24,7 @@ from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo, outliving_the_t
 if TYPE_CHECKING:
     from harness.solo.lineup import Lineup
     from harness.solo.tournament import Tournament
+    from harness.tasks.suites import Suite
 
 KEYS = """\b
 SPACE pause      UP, DOWN speed (+ and - with a human)   S one step while paused
@@ -89,6 +91,7 @@ _flags = options.together(
     options.as_json,
     options.checkpoints,
     options.task(),
+    options.suite("This suite's champions, on its first task or on --task."),
     click.option("--protocol", metavar="NAME", help="The runs of this protocol.  [default: the one with most games]"),
     options.solutions_dir,
     click.argument("more_solutions", nargs=-1, metavar=""),
@@ -119,6 +122,7 @@ def multiview(**flags: Any) -> None:
 class _ViewOptions:
     checkpoints: Path
     task: str
+    suite: "Suite | None"
     protocol: str | None
     solutions_dirs: tuple[Path, ...]
     solutions: tuple[str, ...]
@@ -159,6 +163,12 @@ def _view(
     default_track: Track | None, xg: bool, more_solutions: tuple[str, ...], replay: Path | None = None, **given: Any
 ) -> None:
     given["solutions"] += more_solutions
+    if (suite := given["suite"]) and click.get_current_context().get_parameter_source(
+        "task"
+    ) is ParameterSource.DEFAULT:
+        given["task"] = suite.id.tasks[0]
+    elif suite and given["task"] not in suite.id.tasks:
+        raise BadArgument(f"The suite has no task {given['task']}. It has: {', '.join(suite.id.tasks)}.")
     flags = _ViewOptions(track=Track.XGBOOST if xg else default_track, **given)
     if flags.terminal and flags.writes_files:
         raise BadArgument("--terminal cannot be used with --record or --screenshot.")
@@ -208,7 +218,10 @@ def _lineup(flags: _ViewOptions, notes: SayOnce) -> "Lineup":
     from viewer.screens.live import ask_for_keys, has_display
 
     since = datetime.now(UTC) if flags.follow else None
-    look = partial(Champions, flags.checkpoints, get_task(flags.task), flags.protocol, flags.solutions_dirs, since)
+    suite = flags.suite.id if flags.suite else None
+    look = partial(
+        Champions, flags.checkpoints, get_task(flags.task), flags.protocol, flags.solutions_dirs, since, suite
+    )
     lineup = Lineup(look, notes, flags.solutions, flags.players, flags.track, flags.follow)
     lacks_display = not flags.terminal and not flags.writes_files and not has_display()
     while True:

@@ -20,7 +20,7 @@ from tests.report_support import analyse
         (6.56, 1.49, {"task": "sprint"}, False),  # a lucky first generation, and no learning
         (15.5, 20, {}, False),
         (2.9, 1.9, {}, False),  # a short run of a GA
-        (19.4, 19.2, {"track": "xgboost", "games_each": 2250}, False),  # it learnt in its first iteration
+        (19.4, 19.2, {"track": "xgboost", "games_each": 2250}, True),  # games that it threw away hide nothing
         (19.4, 19.2, {"track": "xgboost", "games_each": 20}, True),
         (35, 35, {"track": "xgboost", "games_each": 2250}, True),
         (None, 20, {}, False),  # stored before the first score was

@@ -17,7 +17,6 @@ from harness.tasks.private import TaskFile
 from harness.tasks.suites import BLIND, Suite, SuiteId
 from harness.tracks import Track
 from harness.wire.failure import Kind
-from snakeoff.api.frames import suite_frame
 from tests.made_up_runs import food_for, write_run, write_suite
 from tests.report_support import chromium
 from tests.support import wait_until
@@ -75,7 +74,7 @@ def test_files(root):
 
 
 def test_frames(root):
-    frame = suite_frame(all_boards(load_folder(root / "runs", Selection(), print)), [])
+    frame = snakeoff.leaderboard(root / "runs", suite="blind")
     assert frame.score.tolist() == [row["score"] for row in json.loads((root / "out" / "suite.json").read_text())]
     assert frame.max_steps.dropna().unique().tolist() == list(BLIND.max_steps.values())
     assert snakeoff.leaderboard(root / "runs").query("track == 'ga'").first_validation_score.tolist() == [1.5]

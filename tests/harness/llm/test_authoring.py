@@ -31,7 +31,7 @@ class Notes(list):
 def ask(server, *specs, samples=1, repairs=0, track=Track.GA):
     order = Order(
         track=track,
-        task="classic",
+        protocols=[Protocol()],
         samples=samples,
         repairs=repairs,
         temperature=0.7,

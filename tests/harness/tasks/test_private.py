@@ -15,7 +15,7 @@ from harness.tasks.registry import TRUSTED_FILES, get_task
 from harness.tasks.suites import BLIND, get_suite
 from harness.tracks import Track
 from harness.wire.failure import Kind
-from tests.support import PROJECT, ga_solution, train
+from tests.support import PROJECT, Watcher, ga_solution, train
 from tests.xgboost_support import xgboost_solution
 
 EXAMPLE = PROJECT / "examples" / "corridors.py"
@@ -82,7 +82,7 @@ def test_both_tracks_train_on_it_and_reading_their_folder_runs_none_of_it(tmp_pa
         assert pickle.loads(pickle.dumps(SnakeEnv())).reset().shape == (8,) == self.play(None)[0]["obs"].shape
         return {"best_score": play_games(None, 2).scores.max(), "model": tiny_model(NUM_INPUTS)}
     """
-    train(tmp_path, ga_solution(), task=name)
+    train(tmp_path, ga_solution(), task=name, watcher=Watcher(threads=2))  # so that a lane gets no game
     train(tmp_path, xgboost_solution(sklearn=False, iterate=iterate), name="trees", task=name, shuffle=True)
     monkeypatch.delitem(TRUSTED_FILES, name)
     runs, problems = find_runs(tmp_path / "checkpoints")
