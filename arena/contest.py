@@ -186,7 +186,7 @@ def play_matches(
         stack.callback(pool.close)
         try:
             while waiting or running:
-                if waiting and pool.has_room_for(waiting[0]):
+                if waiting and pool.has_room_for(waiting[0], len(waiting)):
                     running[started] = waiting.popleft()
                     pool.start(started, running[started], no_files)
                     started += 1

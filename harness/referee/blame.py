@@ -11,6 +11,7 @@ _FAST_PATH = re.compile(
     r'File ".*/harness/(guest/rewards/(?!tiers|replay)|guest/xgboost/fast_predict|game/fast_observation'
     r"|policies/forest/|jit/)"
 )
+_CRASHED_WORKER = re.compile(r"raised (BrokenProcessPool|TerminatedWorkerError)")
 
 
 class FastPathSuspected(Exception):
@@ -37,7 +38,8 @@ def assign_blame(error: RunFailed, run: Run, earlier: Failure | None) -> Failure
 
 
 def _may_be_ours(error: RunFailed) -> bool:
-    if error.failure.kind is Kind.CRASH:  # machine code can spoil memory, and crash anywhere later
+    # Machine code can spoil memory, and crash anywhere later.
+    if error.failure.kind is Kind.CRASH or _CRASHED_WORKER.search(error.failure.message):
         return True
     is_possible = error.failure.kind in (Kind.EXCEPTION, Kind.IMPORT, Kind.STALL_LIMIT, Kind.MEMORY_LIMIT)
     return is_possible and bool(_FAST_PATH.search(error.traceback.replace("\\", "/")))

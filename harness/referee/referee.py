@@ -46,9 +46,8 @@ def referee(job: Job, folder: RunFolder, observer: Observer) -> Record:
     earlier, may_resume = _last_failure(folder), True
     while True:  # only a resume raises the first, and only a first try the second
         try:
-            return _attempt(
-                job, folder, observer, _find_resume_point(folder, observer) if may_resume else None, earlier
-            )
+            saved = _find_resume_point(folder, observer) if may_resume else None
+            return _attempt(job, folder, observer, saved, earlier)
         except CannotResume as error:
             observer.note(f"starting again, because its saved state is of no use: {error}")
         except FastPathSuspected as error:  # whatever failed may have spoilt the saved state too

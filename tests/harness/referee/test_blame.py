@@ -51,6 +51,15 @@ def test_a_fault_in_a_fast_path_costs_no_score(tmp_path, calm, fault, kind):
     assert "second try" in record.warnings[0] and "--exact-rewards" not in record.reward_tier.reason
 
 
+def test_a_pools_crashed_worker_gets_a_second_try_too(tmp_path):
+    top = "import ctypes\nfrom concurrent.futures import ProcessPoolExecutor"
+    record = train(
+        tmp_path, ga_solution(top=top, init="ProcessPoolExecutor(1).submit(ctypes.string_at, 0).result()")
+    ).record
+    assert "BrokenProcessPool" in record.fast_path_failure.message
+    assert record.error.kind is Kind.EXCEPTION
+
+
 def test_an_interrupted_second_try_resumes_as_one(tmp_path, calm):
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, broken(SEGFAULT), generations=12, watcher=Watcher(stop_after=11))

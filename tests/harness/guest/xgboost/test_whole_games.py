@@ -69,6 +69,7 @@ def test_whole_games_tell_a_wrapper_from_its_trees_where_samples_cannot(circling
     assert plain.calls == impatient.calls == 0
 
 
+@pytest.mark.slow
 def test_memory_is_found_in_a_model_and_outside_it_and_chance_is_none(circling):
     before = np.random.get_state()[1:3]
     found = [WholeGames(CLASSIC).copies_needed(kind(circling)) for kind in (Forgetful, Impatient, Sharing)]
