@@ -24,6 +24,7 @@ class Origin:
     works: bool | None = None  # by the check when it was written
     repairs: int = 0
     edited: bool = False
+    may_use_tools: bool = False
     input_tokens: Annotated[int, _Amount] | None = None
     output_tokens: Annotated[int, _Amount] | None = None
     cost: Annotated[float, _Amount] | None = None
@@ -70,6 +71,7 @@ class ModelStanding:
     input_tokens: float | None
     output_tokens: float | None
     cost: float | None
+    may_use_tools: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class ModelRow:
     standing: ModelStanding
     samples: list[RankedSample]  # those that count
     best: RankedSample | None
-    suffix: str  # its track, where the ranking has both
+    suffix: str  # its track, where the ranking has both, and the mark of a program
 
     def label(self, most: int = 200) -> str:
         """A long name loses its start, which is usually its provider."""
@@ -125,6 +127,7 @@ def _model_row(rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
     scores = [sample.score for sample in samples]
     low, high = stats.interval(scores) or (None, None)
     best = max((sample for sample in samples if sample.works), key=lambda sample: sample.score, default=None)
+    may_use_tools = any(sample.origin.may_use_tools for sample in samples)
     standing = ModelStanding(
         task=samples[0].row.entry.task,
         rank=rank,
@@ -141,5 +144,6 @@ def _model_row(rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
         input_tokens=total("input_tokens"),
         output_tokens=total("output_tokens"),
         cost=total("cost"),
+        may_use_tools=may_use_tools,
     )
-    return ModelRow(standing, samples, best, suffix)
+    return ModelRow(standing, samples, best, f"{suffix} (cmd)" if may_use_tools else suffix)

@@ -65,6 +65,7 @@ def _notes(board: Ranking, models: Sequence[ModelRow]) -> Iterator[str]:
     for sentence, samples in {
         "Pasted by hand, and taken for a first try": [each for each in ranked if each.origin.works is None],
         "Counted like any other sample": [each for each in ranked if each.row.standing.untrained_runs],
+        "Written by a program, which may have used tools": [each for each in ranked if each.origin.may_use_tools],
         "Edited since the model wrote it": [each for each in ranked if each.origin.edited],
         "Counted as 0, since it failed the check when it was written": [
             each for each in ranked if each.origin.works is False and each.row.entry.finished

@@ -17,11 +17,12 @@ from filelock import FileLock, Timeout
 
 from harness.llm import answers
 from harness.llm.chat import Chat
-from harness.llm.errors import EndpointError, Rejected, TooLong
+from harness.llm.errors import CostCapReached, EndpointError, Rejected, TooLong
 from harness.llm.model import BadModel, Model
 from harness.llm.prompt import write_prompt
 from harness.llm.response import Reply, without_key
 from harness.llm.samples import Sample, plan_samples
+from harness.llm.spending import Account, open_account
 from harness.referee.job import now
 from harness.scheduling.checking import check_solutions
 from harness.scheduling.pool import Pool
@@ -79,8 +80,14 @@ def author(models: Sequence[Model], order: Order, open_pool: Callable[[], Pool],
             for each in plan_samples(model, folder, order.protocols[0], order.samples)
         ]
         missing = [sample for sample in samples if not sample.is_written]
-        stack.enter_context(contextlib.closing(_Authoring(missing, order, open_pool, watcher))).run()
+        accounts = {label: _account(model, folder, samples) for label, model in by_label.items()}
+        stack.enter_context(contextlib.closing(_Authoring(missing, order, open_pool, watcher, accounts))).run()
     return samples
+
+
+def _account(model: Model, folder: Path, samples: Sequence[Sample]) -> Account | None:
+    own = [sample.provenance for sample in samples if sample.model == model]
+    return open_account(model, folder, (attempt for each in own for attempt in each.attempts), own[0].question)
 
 
 @contextlib.contextmanager
@@ -98,9 +105,17 @@ def _claim(model: Model, folder: Path) -> Iterator[None]:
 class _Authoring:
     """Requests wait in the background, and this thread checks the replies that have come."""
 
-    def __init__(self, samples: list[Sample], order: Order, open_pool: Callable[[], Pool], watcher: Watcher) -> None:
+    def __init__(
+        self,
+        samples: list[Sample],
+        order: Order,
+        open_pool: Callable[[], Pool],
+        watcher: Watcher,
+        accounts: dict[str, Account | None],
+    ) -> None:
         self._samples, self._order, self._open_pool, self._watcher = samples, order, open_pool, watcher
         self._prompt = write_prompt(order.track, *order.protocols)
+        self._accounts = accounts
         self._chats: dict[str, Chat] = {}
         self._rejected: set[str] = set()
         self._to_ask: deque[Sample] = deque()
@@ -131,7 +146,9 @@ class _Authoring:
         model, attempts = sample.model, sample.provenance.attempts
         if model.label not in self._chats:
             note = functools.partial(self._note, model.label)
-            self._chats[model.label] = Chat(model, self._order.temperature, self._order.max_tokens, note)
+            self._chats[model.label] = Chat(
+                model, self._order.temperature, self._order.max_tokens, note, account=self._accounts[model.label]
+            )
         messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._prompt}]
         least_input = (attempts[0].input_tokens or 0) if attempts else 0  # a repair repeats the prompt
         request = self._chats[model.label].ask(messages, self._order.timeout, least_input=least_input)
@@ -172,7 +189,7 @@ class _Authoring:
             self._note(sample.path.stem, f"there is no room for a repair: {trouble}")
             sample.trouble = None
             self._write(sample)
-        elif isinstance(trouble, Rejected):
+        elif isinstance(trouble, Rejected | CostCapReached):
             if sample.model.label not in self._rejected:
                 self._rejected.add(sample.model.label)
                 self._note(sample.model.label, f"stopped: {trouble}")

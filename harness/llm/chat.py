@@ -16,6 +16,7 @@ import openai
 from harness.llm.errors import EndpointError, Outage, Rejected, SpoiltReply, TooLong, Unreachable
 from harness.llm.model import KEY_VARIABLE, Model
 from harness.llm.response import Problem, Reply, read_response, servers_fault, without_key
+from harness.llm.spending import Account
 from harness.llm.token_limits import LEAST_LIMIT, LIMIT_NAMES, Excess, excess_in, lower_limit, refuses_name
 
 Message = dict[str, str]
@@ -56,7 +57,9 @@ class Chat:
         max_tokens: int | None = None,
         note: Callable[[str], None] = lambda text: None,
         stays_rejected: bool = True,
+        account: Account | None = None,
     ) -> None:
+        self.account = account
         self.model, self._note, self._stays_rejected = model, note, stays_rejected
         if any(name in model.extra_body for name in LIMIT_NAMES):
             max_tokens = None

@@ -27,5 +27,9 @@ class Rejected(EndpointError):
     """Asking again cannot help: the key, the model or the address is wrong, or the credit is spent."""
 
 
+class CostCapReached(EndpointError):
+    """The request was not sent, since it could have passed the model's cap on cost."""
+
+
 class TooLong(EndpointError):
     """The messages do not fit in the model's context."""

@@ -38,6 +38,14 @@ class Model:
     key_variable: str | None = KEY_VARIABLE  # None if no variable is meant for its endpoint
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     price: tuple[float, float] | None = None  # for a million tokens in, and out
+    max_cost: float | None = None
+    command: tuple[str, ...] = field(default=(), repr=False)  # a program that answers in place of an endpoint
+
+    def cost_of(self, tokens_in: float | None, tokens_out: float | None) -> float | None:
+        """By its price, if it has one."""
+        if not self.price or tokens_in is None or tokens_out is None:
+            return None
+        return (tokens_in * self.price[0] + tokens_out * self.price[1]) / 1e6
 
     @property
     def endpoint(self) -> str:

@@ -70,6 +70,7 @@ def _new_provenance(model: Model, protocol: Protocol) -> Provenance:
         task=protocol.suite.label if protocol.suite else protocol.task,
         protocol=protocol.name,
         prompt_version=PROMPT_VERSION,
+        may_use_tools=bool(model.command),
     )
 
 

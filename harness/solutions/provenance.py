@@ -45,6 +45,7 @@ class Provenance:
     task: str  # or a suite's label
     protocol: str = "default"
     prompt_version: int
+    may_use_tools: bool = False  # the replies are a program's, such as a coding agent's
     code_hash: str = ""  # of the file as it was written
     attempts: list[Attempt] = field(default_factory=list)
 
@@ -80,6 +81,7 @@ class Provenance:
             "task": self.task,
             "protocol": self.protocol,
             "prompt_version": self.prompt_version,
+            "may_use_tools": self.may_use_tools,
             "repairs": self.repairs,
             "works": self.works,
             "cut_off": last.cut_off,

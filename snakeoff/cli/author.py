@@ -15,6 +15,7 @@ from harness.tracks import Track
 from snakeoff.api.arguments import as_bad_argument
 from snakeoff.cli import options
 from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command, echo, outliving_the_terminal
+from snakeoff.cli.model_options import MODEL_HELP, authors, pop_authors
 
 if TYPE_CHECKING:
     from harness.llm.samples import Sample
@@ -24,13 +25,15 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> opt
     return options.setting(flag, type=kind, default=default, metavar=metavar, text=text)
 
 
-@click.command(cls=Command, epilog="Example: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1")
-@click.option("--model", "specs", multiple=True, required=True, metavar="M", help="A model to ask. Repeatable.")
+@click.command(
+    cls=Command,
+    epilog=f"{MODEL_HELP}\n\nExample: snakeoff author --model llama3.2 --base-url http://localhost:11434/v1",
+)
+@authors
 @_setting("--samples", click.IntRange(1, 10_000), 3, "N", "Solutions from each model, with those that are there.")
 @_setting("--repairs", click.IntRange(min=0), 1, "N", "Times that a failure goes back to the model.")
 @click.option("--xg", is_flag=True, help="For the XGBoost track.")
 @options.protocol
-@options.base_url
 @_setting("--temperature", click.FloatRange(0, 10), None, "T", "For sampling; by default the endpoint's own.")
 @_setting("--max-tokens", options.COUNT, 32768, "N", "For one reply, with its reasoning.")
 @options.seconds("--timeout", 1800, "For one reply, with its retries.")
@@ -40,8 +43,6 @@ def _setting(flag: str, kind: Any, default: Any, metavar: str, text: str) -> opt
 @options.memory_limit
 @outliving_the_terminal()
 def author(
-    specs: tuple[str, ...],
-    base_url: str | None,
     xg: bool,
     workers: int | None,
     stall_limit: float,
@@ -52,20 +53,14 @@ def author(
 
     Any OpenAI-compatible endpoint will do. OPENAI_API_KEY and OPENAI_BASE_URL come from the environment or from
     .env, and that key goes only to the default endpoint. The same command again asks only for what is missing.
-
-    \b
-    A model takes options, as M,option=value,...:
-      base-url=URL      its own endpoint
-      key-env=NAME      the variable that holds its key
-      extra-body=FILE   JSON to add to each request
-      price=IN/OUT      for a million tokens in, and out
-      label=NAME        the name to rank it under
     """
     from harness.llm import authoring
     from harness.llm.errors import Rejected
-    from harness.llm.model import BadModel, parse_model
+    from harness.llm.model import BadModel
     from snakeoff.api.training import ProtocolOptions, StudyOptions
 
+    with as_bad_argument(BadModel):
+        models = pop_authors(order)
     protocol = {field.name: order.pop(field.name) for field in fields(ProtocolOptions)}
     checks = StudyOptions(workers=workers, stall_limit=stall_limit, memory_limit=memory_limit, **protocol)
     track = Track.XGBOOST if xg else Track.GA
@@ -73,10 +68,8 @@ def author(
         track=track, protocols=checks.protocols(track), secret=checks.secret, limits=checks.limits, **order
     )
     try:
-        with as_bad_argument(BadModel):
-            models = [parse_model(spec, base_url) for spec in specs]
-            with contextlib.closing(ProgressBar(len(models) * wanted.samples, "samples")) as bar:
-                samples = authoring.author(models, wanted, checks.open_pool, _AuthorWatcher(bar))
+        with as_bad_argument(BadModel), contextlib.closing(ProgressBar(len(models) * wanted.samples, "samples")) as bar:
+            samples = authoring.author(models, wanted, checks.open_pool, _AuthorWatcher(bar))
     except KeyboardInterrupt:
         say("Stopping. The replies so far are kept, and the same command goes on from them.")
         raise

@@ -9,6 +9,7 @@ from harness.llm.answers import code_in
 from harness.llm.authoring import Order, author
 from harness.llm.errors import EndpointError, Rejected
 from harness.llm.model import parse_model
+from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.limits import Limits
 from tests.arena_support import opened, view_of
@@ -23,7 +24,7 @@ MOVE = says("I go UP.")  # to `author` it is a reply without code, which needs n
 def samples_from(server, options="", samples=1, repairs=0):
     order = Order(
         track=Track.GA,
-        task="classic",
+        protocols=[Protocol()],
         samples=samples,
         repairs=repairs,
         temperature=None,
