@@ -2,16 +2,21 @@
 
 import math
 import statistics
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+from enum import IntEnum
 from itertools import islice
 
 import numpy as np
+
+from harness.guest.rewards.reach import reachable_cells
 
 FOOD_REWARD = 25
 DEATH_PENALTY = -12.5
 MOVES = [(0, -1), (1, 0), (0, 1), (-1, 0)]
 RANDOM = np.random.default_rng()
 calls = 0
+memories = {}
 
 
 def get_config():
@@ -259,6 +264,72 @@ def recent_cells(env, ate_food, is_alive):
     return 10 * ate_food - 0.2 * (recent.count(env.head) - 1)
 
 
+def history(env, ate_food, is_alive):
+    if env.steps == 1:
+        env.path = []
+    env.path.append(env.head)
+    is_looping = any(env.path[-n:] == env.path[-2 * n : -n] for n in (4, 6, 8))
+    return 10 * ate_food - 0.5 * is_looping - 0.01 * (12 - len(set(env.path[-12:])))
+
+
+def counted_window(env, ate_food, is_alive):
+    if env.steps == 1:
+        env.window, env.counts = deque(), Counter()
+    state = (env.head, env.direction)
+    env.window.append(state)
+    env.counts[state] += 1
+    if len(env.window) > 40:
+        env.counts[env.window.popleft()] -= 1
+    return 10 * ate_food - 0.1 * (env.counts[state] - 1)
+
+
+def body_array(env, ate_food, is_alive):
+    if env.steps == 1 or ate_food:
+        env.visits = defaultdict(int)
+    env.visits[env.head] += 1
+    body = np.array(env.snake)
+    crowd = np.sum(np.abs(body[1:] - body[0]).sum(axis=1) <= 2)
+    return 10 * ate_food - 0.05 * env.visits[env.head] - 0.01 * crowd
+
+
+def flood_fill(env, ate_food, is_alive):
+    """The whole board, at every step."""
+    body, seen, queue = set(env.snake), {env.head}, deque([env.head])
+    while queue:
+        x, y = queue.popleft()
+        for dx, dy in MOVES:
+            cell = (x + dx, y + dy)
+            if 0 <= cell[0] < env.width and 0 <= cell[1] < env.height and cell not in body and cell not in seen:
+                seen.add(cell)
+                queue.append(cell)
+    return 10 * ate_food - 0.5 * (len(seen) - 1 < len(env.snake))
+
+
+def offered_flood_fill(env, ate_food, is_alive):
+    return 10 * ate_food - 0.5 * (reachable_cells(env) < len(env.snake))
+
+
+class Heading(IntEnum):
+    UP, RIGHT, DOWN, LEFT = range(4)
+
+
+@dataclass
+class Episode:
+    heading: Heading
+    turns: int = 0
+    visited: set = field(default_factory=set)
+
+
+def instance_under_id(env, ate_food, is_alive):
+    episode = memories.get(id(env))
+    if episode is None or env.steps == 1:
+        episode = memories[id(env)] = Episode(Heading(env.direction))
+    episode.turns += episode.heading is not Heading(env.direction)
+    episode.heading = Heading(env.direction)
+    episode.visited.add(env.head)
+    return 10 * ate_food + 0.001 * len(episode.visited) - 0.01 * episode.turns / env.steps
+
+
 def library_statistics(env, ate_food, is_alive):
     gaps = sorted([abs(env.head[0] - env.food[0]), abs(env.head[1] - env.food[1]), 3])
     return 10 * ate_food - 0.01 * statistics.median(gaps) - (0 if is_alive else math.gamma(2.5))
@@ -277,5 +348,7 @@ def noisy(env, ate_food, is_alive):
 COMPILED = (
     *(sparse, manhattan, numpy_scalars, small_arrays, float32_arrays, math_module, own_config, huge_powers),
     *(remembered_distance, remembered_cells, free_neighbours, body_loops, named_parts, probing, visited_cells),
+    *(recent_cells, history, counted_window, body_array, flood_fill, offered_flood_fill, instance_under_id),
 )
-PLAIN = (library_statistics, recent_cells, global_count, noisy)
+STATEFUL = (global_count,)
+PLAIN = (library_statistics, noisy)

@@ -11,6 +11,8 @@ import numpy as np
 
 from harness.game.rules import Ending, Rules
 from harness.game.trace import Trace
+from harness.guest.rewards.compiler.program import Program
+from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.replay import replay_fitness
 from harness.guest.rewards.tiers import Rewards
 from harness.tasks.classic import CLASSIC, SnakeEnv
@@ -27,6 +29,7 @@ class _EndlessEnv(SnakeEnv):
 
 ENDLESS = replace(CLASSIC, name="endless", width=12, height=9, env=_EndlessEnv, observes_time=True)
 TINY = replace(CLASSIC, name="tiny", width=2, height=2)  # some of its games fill the board
+LARGE = replace(CLASSIC, name="large", width=100, height=61)
 
 
 def play_live(task, genomes, reward=None):
@@ -76,6 +79,10 @@ def module_of(body, top=""):
     linecache.cache[module.__file__] = len(source), None, source.splitlines(keepends=True), module.__file__
     exec(compile(source, module.__file__, "exec"), vars(module))
     return module
+
+
+def compile_reward(reward, task=CLASSIC, **options):
+    return Program(reward, task, Dependencies(reward, {reward.__code__.co_filename}), **options)
 
 
 def rewards_for(reward, task=CLASSIC, **options):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from harness.guest.rewards.reach import reachable_cells
 from harness.guest.xgboost.batch_play import play_games
 from harness.guest.xgboost.context import find_context
 from harness.policies.network.shape import Shape
@@ -65,4 +66,5 @@ def exports(task_name: str, task_file: dict[str, Any] | None = None, step_budget
         "get_config_value": get_config_value,
         "play_games": functools.partial(play_games, task_name),
         "progress": progress,
+        "reachable_cells": reachable_cells,
     }

@@ -1,8 +1,9 @@
 """Records the source code, globals and attributes that compiled code assumes, and tells when one has changed."""
 
 import ast
-import builtins
+import enum
 import functools
+import gc
 import inspect
 import linecache
 from collections.abc import Callable, Collection, Hashable, Iterator
@@ -28,15 +29,44 @@ _LARGEST_DATA = 100_000
 class Dependencies:
     def __init__(self, reward: object, files: Collection[str]) -> None:
         """Only functions from `files` are read as source."""
-        self._files = files
+        self._files = {*files}
+        self._own_files = tuple(files)
+        self._inlined: set[Definition] = set()
         self._rewards_file = reward.__code__.co_filename if isinstance(reward, FunctionType) else None
         self._readings: dict[Hashable, tuple[Callable[[], Any], Any]] = {}
 
     def are_unchanged(self) -> bool:
+        return not any(map(self.has_changed, self._readings))
+
+    def has_changed(self, key: Hashable) -> bool:
+        read, seen = self._readings[key]
         try:
-            return all(_bounded_snapshot(read()) == seen for read, seen in self._readings.values())
+            return _bounded_snapshot(read()) != seen
         except Refusal:
-            return False
+            return True
+
+    def start_again(self, runtime_file: str) -> None:
+        """Forgets all readings. The compiler's own functions in that file may be inlined too."""
+        self._readings.clear()
+        self.watch("errors", np.geterr)
+        self._files.add(runtime_file)
+
+    def objects(self) -> set[int]:
+        """The ids of all that the readings hold now."""
+        return {found for read, _ in self._readings.values() for found in objects_in(read())}
+
+    def is_read_elsewhere(self, name: str) -> bool:
+        """Whether code that was not inlined reads a variable or an attribute of this name, except to clear it."""
+
+        def reads(node: ast.AST) -> bool:
+            match node:
+                case ast.Attribute(attr="clear", value=ast.Name() | ast.Attribute()):
+                    return any(map(reads, ast.iter_child_nodes(node.value)))
+                case ast.Name(id=used, ctx=ast.Load()) | ast.Attribute(attr=used, ctx=ast.Load()) if used == name:
+                    return True
+            return node not in self._inlined and any(map(reads, ast.iter_child_nodes(node)))
+
+        return any(reads(_parse("".join(linecache.getlines(file)))[0]) for file in self._own_files)
 
     def watch(self, key: Hashable, read: Callable[[], Any]) -> Any:
         value = read()
@@ -54,19 +84,13 @@ class Dependencies:
         return function.__code__.co_filename == self._rewards_file
 
     def definition(self, function: FunctionType) -> Definition:
-        self.watch(
-            (function, "definition"), lambda: (function.__code__, function.__defaults__, function.__kwdefaults__)
-        )
-        code = function.__code__
-        codes, definitions = _parse("".join(linecache.getlines(code.co_filename)))
+        code, *_ = self.watch((function, "definition"), lambda: _outline(function))
+        _, codes, definitions = _parse("".join(linecache.getlines(code.co_filename)))
         found = definitions.get((code.co_name, code.co_firstlineno), [])
         if len(found) != 1 or code not in codes:
             raise Refusal(f"uses {code.co_name}(), which is no plain function of its source file")
+        self._inlined.add(found[0])
         return found[0]
-
-    def outer_name(self, function: FunctionType, name: str) -> Any:
-        """A closure's variable, a global or a builtin, or else MISSING."""
-        return self.watch((function, "name", name), lambda: _outer_name(function, name))
 
     def attribute(self, owner: object, name: str) -> Any:
         """An attribute as it is stored, or MISSING. None of the solution's code runs."""
@@ -82,7 +106,44 @@ def is_plain(value: Any) -> bool:
         return all(map(is_plain, value.items()))
     if kind is type:
         return value in _LIBRARY_TYPES or value in _NUMPY_SCALARS
+    if isinstance(value, enum.Enum):
+        return is_plain_enum(kind)
     return kind in _ATOMS or _is_numeric(value)
+
+
+def is_plain_enum(kind: Any) -> bool:
+    """Whether its members compare, hash and count as the library's do."""
+    if type(kind) is not enum.EnumType or issubclass(kind, enum.Flag) or kind._member_type_ not in (object, int, str):  # type: ignore[attr-defined]
+        return False
+    return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"  # type: ignore[attr-defined]
+
+
+def own_hooks(kind: type) -> set[str]:
+    """The special methods that a class has from Python code other than the `enum` and `collections` modules."""
+    return {
+        name
+        for base in kind.__mro__
+        for name, method in vars(base).items()
+        if name.startswith("__") and name.endswith("__") and not name.startswith("__annotate")
+        if isinstance(function := getattr(method, "__func__", method), FunctionType)
+        if function.__globals__.get("__name__", "").partition("_")[0]
+        not in ("enum", "collections", "namedtuple", "typing")
+    }
+
+
+def objects_in(value: Any) -> set[int]:
+    """The ids of an object, of all that it holds as data, and of all that it is a view of."""
+    found, waiting = set(), [value]
+    while waiting:
+        kind = type(each := waiting.pop())
+        if kind in _ATOMS or id(each) in found:
+            continue
+        found.add(id(each))
+        if kind is np.ndarray:
+            waiting.append(each.base)
+        elif kind in _COLLECTIONS or kind in _MAPPINGS or kind in DICT_VIEWS:
+            waiting += gc.get_referents(each)
+    return found
 
 
 def has_identity(value: Any) -> bool:
@@ -129,13 +190,13 @@ def _check_size(size: int) -> None:
         raise OverflowError
 
 
-def _outer_name(function: FunctionType, name: str) -> Any:
-    if name not in function.__code__.co_freevars:
-        return function.__globals__.get(name, vars(builtins).get(name, MISSING))
-    try:
-        return (function.__closure__ or ())[function.__code__.co_freevars.index(name)].cell_contents
-    except ValueError:
-        return MISSING
+def _outline(function: FunctionType) -> tuple[Any, ...]:
+    return function.__code__, len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ())
+
+
+def computes_attributes(owner: object) -> bool:
+    hooks = (inspect.getattr_static(type(owner), hook, None) for hook in ("__getattr__", "__getattribute__"))
+    return any(isinstance(hook, FunctionType) and hook.__module__ != "enum" for hook in hooks)
 
 
 def _stored_attribute(owner: Any, name: str) -> Any:
@@ -143,8 +204,7 @@ def _stored_attribute(owner: Any, name: str) -> Any:
         library = owner.__name__.partition(".")[0] == "numpy"  # it imports its parts on first use
         if name in vars(owner) or library or "__getattr__" not in vars(owner):
             return getattr(owner, name, MISSING)
-    hooks = (inspect.getattr_static(type(owner), hook, None) for hook in ("__getattr__", "__getattribute__"))
-    if type(owner) is ModuleType or any(isinstance(hook, FunctionType) for hook in hooks):
+    if type(owner) is ModuleType or computes_attributes(owner):
         raise Refusal(f"reads .{name} of an object that computes its attributes")
     found = inspect.getattr_static(owner, name, MISSING)
     is_field = inspect.ismemberdescriptor(found) or type(found).__name__ == "_tuplegetter"
@@ -152,7 +212,7 @@ def _stored_attribute(owner: Any, name: str) -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _parse(source: str) -> tuple[set[CodeType], dict[tuple[str, int], list[Definition]]]:
+def _parse(source: str) -> tuple[ast.Module, set[CodeType], dict[tuple[str, int], list[Definition]]]:
     tree = ast.parse(source)
     definitions: dict[tuple[str, int], list[Definition]] = {}
     for node in ast.walk(tree):
@@ -161,7 +221,7 @@ def _parse(source: str) -> tuple[set[CodeType], dict[tuple[str, int], list[Defin
             definitions.setdefault((node.name, first_line), []).append(node)
         elif isinstance(node, ast.Lambda):
             definitions.setdefault(("<lambda>", node.lineno), []).append(node)
-    return set(_codes_in(compile(tree, "", "exec", dont_inherit=True))), definitions
+    return tree, set(_codes_in(compile(tree, "", "exec", dont_inherit=True))), definitions
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:

@@ -1,5 +1,7 @@
 """Chooses the fastest way to a reward's fitness that is safe, and keeps checking it."""
 
+import contextlib
+import functools
 import math
 from collections.abc import Collection
 from enum import StrEnum
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.env import Reward
+from harness.game.env import BaseEnv, Reward
 from harness.game.task import Task
 from harness.game.trace import Trace
 from harness.guest.rewards.compiler.program import Program
@@ -16,11 +18,13 @@ from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.replay import replay_fitness
 from harness.guest.rewards.traces import Excerpts, are_fatal
+from harness.wire import heartbeat
 from harness.wire.failure import Warn
 
 TOLERANCE = 1e-10  # room for the last bits of library functions, added up over a sample
-# A step in Python may cost as much as a thousand compiled ones, so most samples stop early in their games.
-_SHORT_SAMPLE, _LONG_SAMPLE, _LONG_SAMPLE_SHARE, _LONG_EVERY = 32, 200, 1 / 1000, 4
+# A step in Python may cost as much as a thousand compiled ones, so a sample is an opening and one later stretch.
+_OPENING, _STRETCH, _STRETCH_SHARE, _STRETCH_EVERY = 32, 64, 1 / 4000, 4
+_STEPS_A_CALL = 250_000  # so that a slow reward is not taken for a stall
 _DIFFERED = "gave another fitness in a faster tier, on a sample of its games"
 _SUSPECT = (
     "the compiled reward differed from Python on a sample of its games, so the run went on in Python; "
@@ -41,22 +45,14 @@ class Rewards:
         self.is_distrusted = False
         self.tier: Tier = Tier.PLAIN  # of the last trace
         self.refusal: Refusal | None = None  # what kept that from a faster tier
+        self._takes_parameters = True
         self._reward: Reward | None = None
         self._dependencies = Dependencies(None, files)
         self._program: Program | Refusal | None = None
 
     def fitness(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
         if not (self._exact or self.is_distrusted):
-            if reward is not self._reward or not self._dependencies.are_unchanged():
-                self._program = self._compile(reward)
-            if not isinstance(program := self._program, Program):
-                self.tier, self.refusal = Tier.PLAIN, program
-                return self._replay(reward, trace, episodes)
-            self.tier, self.refusal = Tier.COMPILED, None
-            if self._agrees_on_sample(program, reward, trace):
-                return self._take(program, reward, trace, episodes)
-            self.is_distrusted = True
-            self._warn(_SUSPECT)
+            return self._by_fastest_tier(reward, trace, episodes)
         self.tier, self.refusal = Tier.PLAIN, Refusal("is held to --exact-rewards" if self._exact else _DIFFERED)
         return self._replay(reward, trace, episodes)
 
@@ -69,50 +65,101 @@ class Rewards:
             "line": refusal and refusal.line,
         }
 
+    def _by_fastest_tier(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
+        if reward is not self._reward or not self._dependencies.are_unchanged():
+            self._program = self._compile(reward)
+        if not isinstance(program := self._program, Program):
+            self.tier, self.refusal = Tier.PLAIN, program
+            return self._replay(reward, trace, episodes)
+        self.tier, self.refusal = Tier.COMPILED, None
+        try:
+            agrees = self._agrees_on_sample(program, reward, trace)
+        except Refusal as refusal:  # its state has taken a form that does not compile
+            self.tier, self.refusal, self._reward = Tier.PLAIN, refusal, None
+            return self._replay(reward, trace, episodes)
+        if agrees:
+            return self._take(program, reward, trace, episodes)
+        self.is_distrusted = True
+        self._warn(_SUSPECT)
+        return self.fitness(reward, trace, episodes)
+
     def _compile(self, reward: Any) -> Program | Refusal:
+        earlier = self._program if reward is self._reward else None
+        parameters = [*earlier.parameters, *earlier.changed_numbers()] if isinstance(earlier, Program) else []
         has_changed, self._reward = self._reward is not None, reward
         dependencies = self._dependencies = Dependencies(reward, self._files)
         if not dependencies.owns(reward):
             return Refusal("is no plain function of the solution's own")
         if {*dependencies.watch("errors", np.geterr).values()} - {"warn", "ignore"}:
             return Refusal("runs under np.seterr(), which makes errors of NumPy's warnings")
+        if parameters and self._takes_parameters:
+            with contextlib.suppress(Refusal):
+                return Program(reward, self._task, dependencies, has_changed, parameters)
+            self._takes_parameters = False
         try:
             return Program(reward, self._task, dependencies, tabled=has_changed)
         except Refusal as refusal:
             return refusal
 
     def _agrees_on_sample(self, program: Program, reward: Reward, trace: Trace) -> bool:
-        """The sample is one genome's worth of two games, so that it covers a death and what `env` carries over."""
-        steps = int(trace.steps.sum())
-        soonest_death = np.where(are_fatal(trace), trace.steps, steps + trace.steps).argmin()
-        # The count of steps is as good as a random number, and takes none of the solution's.
-        other, most_steps = steps // _LONG_EVERY % len(trace.steps), _SHORT_SAMPLE
-        if steps % _LONG_EVERY == 0:
-            other, most_steps = int(trace.food.argmax()), max(_LONG_SAMPLE, int(steps * _LONG_SAMPLE_SHARE))
-        sample = Excerpts(trace).openings([int(soonest_death), other], most_steps)
-        quick, handed_back = program.fitness(sample, 2)
-        if handed_back:  # only what the compiled code did to the end is known to have no side effects
+        """Both tiers leave out the same steps, so a late stretch costs no more calls than an early one."""
+        sample, gap = _sample_of(trace)
+
+        @functools.wraps(reward)
+        def outside_gap(env: BaseEnv, *flags: Any, **named: Any) -> Any:
+            return 0.0 if env.steps in gap and env.is_alive else reward(env, *flags, **named)
+
+        with program.state_restored():
+            quick, handed_back = program.fitness(sample, 2, gap)
+        if handed_back:  # only what the compiled code did to the end is known to have no other effects
             return True
-        try:
-            plain = self._replay(reward, sample, 2)
-        except Exception:
-            return False
+        with program.state_restored():
+            try:
+                plain = self._replay(outside_gap if gap else reward, sample, 2)
+            except Exception:
+                return False
         return math.isclose(quick[0], plain[0], rel_tol=TOLERANCE, abs_tol=TOLERANCE)
 
     def _take(self, program: Program, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
-        fitness, handed_back = program.fitness(trace, episodes)
-        if not handed_back:
-            return fitness
-        if len(handed_back) > len(fitness) / 2:
-            self.tier, self.refusal = Tier.PLAIN, next(iter(handed_back.values()))
-        excerpts = Excerpts(trace)
-        for genome in handed_back:
-            first, end = genome * episodes, (genome + 1) * episodes
-            fitness[genome] = self._replay(reward, excerpts.between(first, end), episodes)[0]
-            if not self._dependencies.are_unchanged():  # by code that the compiled code never came to
-                fitness[genome + 1 :] = self._replay(reward, excerpts.between(end, len(trace.steps)), episodes)
+        """A program with state stops at each genome that it hands back, and goes on from the next."""
+        fitness, excerpts = np.empty(len(trace.steps) // episodes), Excerpts(trace)
+        done, causes, is_valid = 0, [], True
+        batch = episodes * max(1, len(fitness) * _STEPS_A_CALL // max(1, len(trace.actions)))
+        while done < len(fitness) and is_valid:
+            heartbeat.beat()
+            try:
+                games = excerpts.between(done * episodes, min(done * episodes + batch, len(trace.steps)))
+                part, handed_back = program.fitness(games, episodes)
+            except Refusal as refusal:
+                causes += [refusal] * (len(fitness) - done)
+                self._reward = None
                 break
+            first, done = done, done + len(part)
+            fitness[first:done] = part
+            causes += handed_back.values()
+            for genome in (first + each for each in handed_back):
+                games = excerpts.between(genome * episodes, (genome + 1) * episodes)
+                fitness[genome] = self._replay(reward, games, episodes)[0]
+                if not self._dependencies.are_unchanged():  # by code that the compiled code never came to
+                    done, is_valid = genome + 1, False
+                    break
+        if done < len(fitness):
+            fitness[done:] = self._replay(reward, excerpts.between(done * episodes, len(trace.steps)), episodes)
+        if len(causes) > len(fitness) / 2:
+            self.tier, self.refusal = Tier.PLAIN, causes[0]
         return fitness
 
     def _replay(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:
         return replay_fitness(reward, self._task, trace, episodes, self._warn)
+
+
+def _sample_of(trace: Trace) -> tuple[Trace, range]:
+    """One genome's worth of two games, which covers a death and what `env` carries over, and the steps to skip."""
+    steps = int(trace.steps.sum())  # as good as a random number, and it takes none of the solution's
+    soonest_death = int(np.where(are_fatal(trace), trace.steps, steps + trace.steps).argmin())
+    turn, dice = steps % _STRETCH_EVERY, steps // _STRETCH_EVERY
+    if turn:
+        return Excerpts(trace).openings([soonest_death, dice % len(trace.steps)], _OPENING), range(0)
+    best, stretch = int(trace.food.argmax()), max(_STRETCH, int(steps * _STRETCH_SHARE))
+    end = int(trace.steps[best]) if dice % 2 else 1 + dice // 2 % int(trace.steps[best])
+    return Excerpts(trace).openings([soonest_death, best], max(end, _OPENING)), range(_OPENING + 1, end - stretch + 1)

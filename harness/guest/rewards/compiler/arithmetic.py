@@ -21,7 +21,18 @@ from harness.guest.rewards.compiler.conversions import (
 )
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.libm import call_c
-from harness.guest.rewards.compiler.values import BOOLS, FLOATS, INTEGERS, IR, Big, Known, Number, Value, mismatch
+from harness.guest.rewards.compiler.values import (
+    BOOLS,
+    FLOATS,
+    INTEGERS,
+    IR,
+    NARROW,
+    Big,
+    Known,
+    Number,
+    Value,
+    mismatch,
+)
 
 COMPARISONS = {
     operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "==", operator.ne: "!=",
@@ -52,10 +63,11 @@ def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
         flow.require(Number(bool, _compare(flow, ">=", b, Known(0))), ValueError)
         return binary(flow, _SHIFTS[op], a, _whole_power(flow, int, Known(2), b))
     if kind is int and op in _RING and (_is_large(a) or _is_large(b)):
+        flow.code.note_rounding(a, b)
         return _on_big(flow, op, as_float(flow, a), as_float(flow, b))
     if kind in INTEGERS and (op in _RING or op in _BITWISE or op in _DIVISIONS):
         x, y = (as_integer(flow, operand) for operand in (a, b))
-        if kind is np.int32:  # NumPy rejects a Python int that does not fit
+        if kind in NARROW:  # NumPy rejects a Python int that does not fit
             x, y = (new_integer(flow, kind, operand).ir for operand in (x, y))
         return _on_integers(flow, op, kind, x, y)
     raise mismatch(f"applies {op.__name__} to", a, b)
@@ -64,8 +76,9 @@ def binary(flow: Flow, op: Any, a: Value, b: Value) -> Value:
 def unary(flow: Flow, op: Any, number: Value) -> Value:
     kind, builder = result_kind(flow, op, number), flow.builder
     if op is operator.invert:
-        bits = as_bit(flow, number) if kind in BOOLS else as_integer(flow, number)
-        return Number(kind, builder.not_(bits))
+        if kind in BOOLS:
+            return Number(kind, builder.not_(as_bit(flow, number)))
+        return new_integer(flow, kind, builder.not_(as_integer(flow, number)))
     if kind in BOOLS:
         return number
     if kind in FLOATS or number.kind is Big:
@@ -80,6 +93,8 @@ def unary(flow: Flow, op: Any, number: Value) -> Value:
 
 
 def power(flow: Flow, kind: type, base: Value, exponent: Value) -> Value:
+    if kind not in (float, np.float64):
+        flow.code.note_rounding(base, exponent)
     if kind in FLOATS:
         return _float_power(flow, kind, base, exponent)
     if kind not in INTEGERS:
@@ -113,7 +128,7 @@ def _whole_power(flow: Flow, kind: type, base: Value, exponent: Value) -> Value:
 
 def _float_power(flow: Flow, kind: type, base: Value, exponent: Value) -> Value:
     x = as_float(flow, base, kind)
-    if isinstance(exponent, Known) and exponent.value == 2:
+    if isinstance(exponent, Known) and exponent.value == 2 and kind is np.float32:
         return new_finite(flow, kind, flow.builder.fmul(x, x))
     if kind is np.float32:
         raise mismatch("applies pow to", base, exponent)

@@ -1,45 +1,47 @@
-"""NumPy's functions, on numbers and on short flat arrays."""
+"""NumPy's functions, that make arrays or work item by item."""
 
 import functools
-import math
 import operator
+from collections import deque
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from harness.guest.rewards.compiler import maths
-from harness.guest.rewards.compiler.conversions import as_bit, as_float, convert, new_finite, not_nan, result_kind
+from harness.guest.rewards.compiler import maths, strided
+from harness.guest.rewards.compiler.callbacks import call_python
+from harness.guest.rewards.compiler.conversions import as_float, convert, new_finite, not_nan, result_kind
 from harness.guest.rewards.compiler.flow import Flow
-from harness.guest.rewards.compiler.iteration import all_of, any_of
 from harness.guest.rewards.compiler.libm import call_c
 from harness.guest.rewards.compiler.operators import (
     binary,
     elements,
     elementwise,
-    equal,
-    every,
     fold,
+    is_short,
+    item_power,
+    larger,
     new_array,
+    pick,
+    smaller,
     truth,
     unary,
 )
 from harness.guest.rewards.compiler.registry import call_library, compiles
-from harness.guest.rewards.compiler.sequences import each, item_at, larger, length, smaller
-from harness.guest.rewards.compiler.sums import dot_product, numpy_total, total
+from harness.guest.rewards.compiler.sequences import item_at, length
+from harness.guest.rewards.compiler.subscripts import on_heap, subscript
 from harness.guest.rewards.compiler.values import (
     BOOLS,
-    FALSE,
-    FLOATS,
     INTEGERS,
     KINDS,
+    NARROW,
     NONE,
     Items,
     Known,
     Mismatch,
     Number,
-    Slice,
+    Strided,
     Value,
     constant,
     is_number,
@@ -49,12 +51,12 @@ from harness.guest.rewards.compiler.values import (
 
 _Scalar = Callable[..., Value]  # of the flow, the result's kind and the operands
 
-_ZERO = Known(0)
-_BY_LOOPING = (np.sum, np.mean, np.min, np.amin, np.max, np.amax)
+_ZERO, _LAST = Known(0), Known(-1)
+_UNLIKE = "makes an array of items that are not numbers, or rows, of one type"
 _EXACT = {np.sqrt: "sqrt", np.fabs: "fabs", np.floor: "floor", np.ceil: "ceil", np.rint: "rint", np.trunc: "trunc"}
 _OPERATORS = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
-    np.power: operator.pow, np.mod: operator.mod, np.floor_divide: operator.floordiv,
+    np.mod: operator.mod, np.floor_divide: operator.floordiv,
 }  # fmt: skip
 
 
@@ -87,14 +89,17 @@ def _exactly(name: str, flow: Flow, kind: type, value: Value) -> Value:
 def _from_library(name: str, flow: Flow, kind: type, *values: Value) -> Value:
     if kind is not np.float64:  # the last bits of a float32 are no small matter
         raise mismatch(f"applies {name} to", *values)
+    if all(flow.code.varies(each.ir) is False for each in values if isinstance(each, Number)):
+        return call_python(flow, getattr(np, name), values, {})  # as it is folded where a parameter is a constant
+    flow.code.note_rounding(*values)
     return call_c(flow, name, kind, *values)
 
 
-def _minimum(flow: Flow, _: type, a: Value, b: Value) -> Value:
+def minimum(flow: Flow, _: type, a: Value, b: Value) -> Value:
     return smaller(flow, a, not_nan(flow, b))
 
 
-def _maximum(flow: Flow, _: type, a: Value, b: Value) -> Value:
+def maximum(flow: Flow, _: type, a: Value, b: Value) -> Value:
     return larger(flow, a, not_nan(flow, b))
 
 
@@ -104,86 +109,109 @@ def _sign(flow: Flow, kind: type, value: Value) -> Value:
     return convert(flow, binary(flow, operator.sub, above, below), kind)
 
 
-def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
+def as_array(flow: Flow, values: Value, dtype: Value = NONE) -> Value:
+    """For reading: short arrays come in registers, and the rest on the heap."""
     wanted = constant(dtype, "a dtype")
     kind = None if wanted is None else np.dtype(wanted).type
-    if isinstance(values, Slice):
-        raise Mismatch("makes an array whose length depends on the game; loop over the sequence instead")
-    if (items := elements(values)) is None or kind not in (None, *KINDS):
+    if kind not in (None, *KINDS) or values.kind not in (list, tuple, deque, range, np.ndarray):
         raise mismatch("makes an array of", values)
-    return new_array(flow, items, kind)
+    values = strided.loaded(flow, values)
+    if is_short(values) and (items := elements(values)):
+        return new_array(flow, items, kind)
+    if values.kind is np.ndarray:
+        array = on_heap(flow, values)
+        return array if kind in (None, array.dtype) else strided.copy_of(flow, array, kind)
+    return flow.branch(
+        truth(flow, values),
+        lambda: _from_sequence(flow, values, kind),
+        lambda: strided.allocate_array(flow, [_ZERO], kind or np.float64),
+    )
 
 
-def _reduction(function: Any, reduce: Callable[[Flow, Items], Value]) -> None:
-    def form(flow: Flow, values: Value, /) -> Value:
-        if isinstance(values, Slice) and function in _BY_LOOPING:
-            return _reduce_window(flow, function, values)
-        return flow.split(_array(flow, values), lambda array: reduce(flow, array))
+def _from_sequence(flow: Flow, values: Value, kind: type | None) -> Value:
+    """Its items are numbers, or rows of one length."""
 
-    compiles(function)(form)
+    def row_at(place: Value) -> Value:
+        return flow.spread([item_at(flow, values, place)], as_row)
 
+    def as_row(item: Value) -> Value:
+        return new_array(flow, [item] if is_number(item) else elements(strided.loaded(flow, item)) or (), kind)
 
-def _reduce_window(flow: Flow, function: Any, window: Slice) -> Value:
-    """Floats are added in order, which may differ from NumPy's sum in the last bits."""
-    count = length(flow, window)
-    flow.guard(as_bit(flow, count), f"passes an empty list to np.{function.__name__}()")
-    first = item_at(flow, window, _ZERO)
-    if first.kind not in (int, float, np.int64, np.float64):
-        raise mismatch(f"applies {function.__name__} to a list of", first)
-    kind = np.float64 if first.kind in FLOATS else np.int64
-    if function in (np.sum, np.mean):
-        result = total(flow, window, Known(kind(0)))
-        return result if function is np.sum else binary(flow, operator.truediv, result, count)
-    each(flow, window, functools.partial(not_nan, flow))
-    return convert(flow, call_library(flow, min if function in (np.min, np.amin) else max, [window], {}), kind)
+    first = flow.spread([item_at(flow, values, _ZERO)], lambda item: Known(is_number(item)))
+    if not isinstance(first, Known) or not isinstance(example := row_at(_ZERO), Items):
+        raise Mismatch(_UNLIKE)
+    shape = [length(flow, values)] if first.value else [length(flow, values), Known(len(example.items))]
+    array = strided.allocate_array(flow, shape, example.items[0].kind)
 
+    def fill(place: Value) -> None:
+        row = row_at(place)
+        if not isinstance(row, Items) or [each.kind for each in row.items] != [array.dtype] * len(example.items):
+            raise Mismatch(_UNLIKE)
+        for column, number in enumerate(row.items):
+            strided.put(flow, array, [place, Known(column)][: len(shape)], number)
 
-def _mean(flow: Flow, array: Items) -> Value:
-    return binary(flow, operator.truediv, numpy_total(flow, array), Known(len(array.items)))
+    strided.each_place(flow, shape[:1], fill)
+    return array
 
 
-def _variance(flow: Flow, array: Items) -> Value:
-    deviations = binary(flow, operator.sub, array, _mean(flow, array))
-    return flow.split(binary(flow, operator.mul, deviations, deviations), functools.partial(_mean, flow))
+@compiles(np.array, np.copy)
+def _array(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
+    def own(array: Value) -> Value:
+        is_shared = isinstance(array, Strided) and (array is values or not array.is_writable)
+        return strided.copy_of(flow, array) if is_shared and isinstance(array, Strided) else array
+
+    return flow.split(as_array(flow, values, dtype), own)
 
 
-def _fold_with(pick: _Scalar, flow: Flow, array: Items) -> Value:
-    return functools.reduce(functools.partial(pick, flow, array.items[0].kind), array.items)
+@compiles(np.asarray, raw=True)
+def _asarray(flow: Flow, values: Value, /, dtype: Value = NONE) -> Value:
+    def convert_if_needed(form: Value) -> Value:
+        wanted = constant(dtype, "a dtype")
+        if form.kind is np.ndarray and (wanted is None or np.dtype(wanted).type is dtype_of(form)):
+            return form
+        return flow.call(np.array, form, dtype)
+
+    return flow.split(values, convert_if_needed)
 
 
-@compiles(np.dot)
-def dot(flow: Flow, a: Value, b: Value, /) -> Value:
-    products = binary(flow, operator.mul, _array(flow, a), _array(flow, b))
-    return flow.split(products, functools.partial(dot_product, flow))
+def dtype_of(array: Any) -> type:
+    if isinstance(array, Known):
+        return array.value.dtype.type
+    return array.dtype if isinstance(array, Strided) else array.items[0].kind
 
 
-@compiles(np.linalg.norm)
-def _norm(flow: Flow, values: Value, /, ord: Value = NONE) -> Value:
-    order = constant(ord, "a norm's order")
-
-    def norm(array: Items) -> Value:
-        kind = np.float32 if array.items[0].kind is np.float32 else np.float64
-        sizes = Items(np.ndarray, tuple(unary(flow, abs, convert(flow, item, kind)) for item in array.items))
-        if order in (None, 2):
-            return _exactly("sqrt", flow, kind, dot(flow, sizes, sizes))
-        if order not in (1, math.inf):
-            raise mismatch("takes an unusual norm of", values)
-        return numpy_total(flow, sizes) if order == 1 else _fold_with(_maximum, flow, sizes)
-
-    return flow.split(_array(flow, values), norm)
+def _filled(number: int, flow: Flow, shape: Value, dtype: Value = NONE) -> Value:
+    kind = np.dtype(constant(dtype, "a dtype")).type
+    extents = shape.items if isinstance(shape, Items) else [shape]
+    if kind not in KINDS or any(extent.kind is not int for extent in extents):
+        raise mismatch("makes an array of the shape", shape)
+    return strided.tabulate(flow, extents, lambda *_: Known(kind(number)), kind)
 
 
-@compiles(np.array_equal)
-def _array_equal(flow: Flow, a: Value, b: Value, /) -> Value:
-    def compare(left: Items, right: Items) -> Value:
-        if len(left.items) != len(right.items):
-            return FALSE
-        pairs = zip(left.items, right.items, strict=True)
-        return every(flow, [functools.partial(equal, flow, not_nan(flow, x), y) for x, y in pairs])
+@compiles(np.where)
+def _where(flow: Flow, condition: Value, a: Value, b: Value, /) -> Value:
+    def choose(test: Value, x: Value, y: Value) -> Value:
+        kind = np.where(True, python_type(x)(1), python_type(y)(1)).dtype.type
+        if kind not in KINDS:
+            raise mismatch("chooses between", x, y)
+        return pick(flow, truth(flow, test), convert(flow, x, kind), convert(flow, y, kind))
 
-    if any(value.kind is type(None) for value in (a, b)) and any(elements(value) for value in (a, b)):
-        return FALSE
-    return flow.spread([_array(flow, a), _array(flow, b)], compare)
+    if all(map(is_number, (condition, a, b))):  # NumPy gives an array of no dimensions
+        raise mismatch("calls where() on", condition)
+    return elementwise(flow, choose, condition, a, b)
+
+
+@compiles(np.diff)
+def _diff(flow: Flow, values: Value, /, *, axis: Value = _LAST) -> Value:
+    def differences(array: Value) -> Value:
+        dimensions, along = len(getattr(array, "shape", "1")), constant(axis, "an axis")
+        if dtype_of(array) is np.bool_ or along not in range(-dimensions, dimensions):
+            raise mismatch("calls diff() on", array)
+        before = (Items(slice, (NONE,) * 3),) * (along % dimensions)
+        keys = [(*before, Items(slice, (*bounds, NONE))) for bounds in ((Known(1), NONE), (NONE, _LAST))]
+        return binary(flow, operator.sub, *(subscript(flow, array, Items(tuple, key)) for key in keys))
+
+    return flow.split(as_array(flow, values), differences)
 
 
 @compiles(np.isscalar)
@@ -195,6 +223,8 @@ def _isscalar(flow: Flow, value: Value, /) -> Value:
 def _clip(flow: Flow, values: Value, /, a_min: Value, a_max: Value) -> Value:
     if is_number(values):  # NumPy makes an array of it first, so that a float32 bound does not narrow it
         values = convert(flow, values, np.dtype(python_type(values)).type)
+    elif a_min.kind is a_max.kind is type(None):
+        return flow.call(np.array, values)
     for function, bound in ((np.maximum, a_min), (np.minimum, a_max)):
         if bound.kind is not type(None):
             values = call_library(flow, function, [values, bound], {})
@@ -218,6 +248,8 @@ def _finfo(flow: Flow, dtype: Value, /) -> Value:
 
 
 def _cast(kind: type, flow: Flow, value: Value, /) -> Value:
+    if value.kind is np.ndarray:
+        return _asarray(flow, value, Known(kind))
     return elementwise(flow, lambda number: convert(flow, number, kind), value)
 
 
@@ -227,7 +259,8 @@ def _float_test(test: Any, flow: Flow, value: Value, /) -> Value:
     )
 
 
-compiles(np.array, np.asarray)(_array)
+compiles(np.zeros)(functools.partial(_filled, 0))
+compiles(np.ones)(functools.partial(_filled, 1))
 for _function, _name in _EXACT.items():
     _ufunc(_function, functools.partial(_exactly, _name))
 for _name in {*maths.FROM_THE_LIBRARY, "log", "hypot"} - {"erf", "pow"}:
@@ -236,19 +269,12 @@ for _ufunction, _op in _OPERATORS.items():
     _ufunc(_ufunction, functools.partial(lambda op, flow, _, a, b: binary(flow, op, a, b), _op))
 for _name, _test in maths.FLOAT_TESTS.items():
     compiles(getattr(np, _name))(functools.partial(_float_test, _test))
-for _kind in (np.float64, np.float32, np.int64, np.int32, np.bool_):
+for _kind in (np.float64, np.float32, np.int64, *NARROW, np.bool_):
     compiles(_kind)(functools.partial(_cast, _kind))
 _ufunc(np.abs, lambda flow, _, x: unary(flow, abs, x))
 _ufunc(np.negative, lambda flow, _, x: unary(flow, operator.neg, x))
 _ufunc(np.square, lambda flow, _, x: binary(flow, operator.mul, x, x))
+_ufunc(np.power, lambda flow, _, a, b: item_power(flow, a, b))
 _ufunc(np.sign, _sign)
-_ufunc(np.minimum, _minimum)
-_ufunc(np.maximum, _maximum)
-_reduction(np.sum, numpy_total)
-_reduction(np.mean, _mean)
-_reduction(np.var, _variance)
-_reduction(np.std, lambda flow, array: call_library(flow, np.sqrt, [_variance(flow, array)], {}))
-_reduction(np.any, lambda flow, array: convert(flow, any_of(flow, array), np.bool_))
-_reduction(np.all, lambda flow, array: convert(flow, all_of(flow, array), np.bool_))
-for _extreme, _pick in ((np.min, _minimum), (np.amin, _minimum), (np.max, _maximum), (np.amax, _maximum)):
-    _reduction(_extreme, functools.partial(_fold_with, _pick))
+_ufunc(np.minimum, minimum)
+_ufunc(np.maximum, maximum)

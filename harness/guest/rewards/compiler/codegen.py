@@ -15,6 +15,7 @@ from harness.guest.rewards.compiler.values import BOOLS, INTEGERS, IR, Known, Mi
 BIT, BYTE, WORD, LONG, DOUBLE = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 
 _NAME = "replay"
+STATE = "state.item"  # the alias class of the cells that hold global state
 
 
 def ir_type(kind: type) -> IR:
@@ -38,6 +39,8 @@ class IRFunction:
         self.arrays = dict(zip(arrays, self.function.args, strict=False))
         self.constants: list[float] = []
         self._tabled = tabled
+        self.may_round_otherwise = False  # than it would if the parameters were folded
+        self._alias_classes: dict[str, IR] = {}
         self.entry = ir.IRBuilder(self.function.append_basic_block())
         self.builder = ir.IRBuilder(self.function.append_basic_block())
         self.entry.position_before(self.entry.branch(self.builder.block))
@@ -75,6 +78,30 @@ class IRFunction:
         array = self.new_array(DOUBLE, len(table))
         array.initializer, array.global_constant = array.value_type(list(table)), True
         return self.builder.load(self.builder.gep(array, [LONG(0), index]))
+
+    def alias_class(self, name: str) -> IR:
+        """A tag for loads and stores that can overlap only those with the same tag."""
+        if name not in self._alias_classes:
+            kind = self.module.add_metadata([name, self.module.add_metadata(["heap"]), LONG(0)])
+            self._alias_classes[name] = self.module.add_metadata([kind, kind, LONG(0)])
+        return self._alias_classes[name]
+
+    def note_rounding(self, *operands: Value) -> None:
+        """For an operation whose last bit may differ from Python's, which would have folded it on constants."""
+        self.may_round_otherwise |= not any(self.varies(each.ir) for each in operands if isinstance(each, Number))
+
+    def varies(self, value: IR, depth: int = 12) -> bool | None:
+        """Whether it is worked out from the game on every path (True), from the state alone (False), or neither."""
+        if not isinstance(value, ir.Instruction):
+            return False
+        if isinstance(value, ir.LoadInstr):
+            return value.parent is not self.entry.block and value.metadata.get("tbaa") is not self.alias_class(STATE)
+        is_choice = isinstance(value, ir.PhiInstr | ir.SelectInstr)
+        inputs = [each for each, _ in value.incomings] if isinstance(value, ir.PhiInstr) else value.operands
+        found = {self.varies(each, depth - 1 - is_choice) for each in inputs} if depth > 0 else set()
+        if is_choice:
+            return found.pop() if found == {True} or (found == {False} and value.opname == "select") else None
+        return True if True in found else False if found == {False} else None
 
     def new_array(self, element: IR, length: int) -> IR:
         """Not on the stack, where on Windows a large frame needs a helper of the C compiler's."""

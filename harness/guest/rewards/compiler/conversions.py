@@ -1,5 +1,6 @@
 """Conversions between numeric types, with their range guards."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from harness.guest.rewards.compiler.values import (
     INTEGERS,
     IR,
     KINDS,
+    NARROW,
     Big,
     Known,
     Number,
@@ -28,12 +30,18 @@ TOO_LARGE = "works with an integer too large to be exact"
 def result_kind(flow: Flow, function: Any, *operands: Value) -> type:
     """The type that Python or NumPy itself gives for operands of these types."""
     try:
-        kind = type(function(*(python_type(operand)(1) for operand in operands)))
+        kind = _kind_of_result(function, *map(python_type, operands))
     except TypeError:
         flow.throw(TypeError)
     if kind not in KINDS:
         raise mismatch(f"gets a {kind.__name__} from", *operands)
     return kind
+
+
+@functools.cache
+def _kind_of_result(function: Any, *kinds: type) -> type:
+    with np.errstate(all="ignore"):
+        return type(function(*(kind(1) for kind in kinds)))
 
 
 def as_float(flow: Flow, number: Value, kind: type = float) -> IR:
@@ -73,13 +81,13 @@ def new_finite(flow: Flow, kind: type, held: IR) -> Number:
 
 
 def new_integer(flow: Flow, kind: type, held: IR) -> Number:
-    bound = 2**31 if kind is np.int32 else EXACT
-    flow.guard(flow.builder.icmp_unsigned("<", flow.builder.add(held, LONG(bound)), LONG(2 * bound)), TOO_LARGE)
+    lowest, end = (np.iinfo(kind).min, np.iinfo(kind).max + 1) if kind in NARROW else (-EXACT, EXACT)
+    flow.guard(flow.builder.icmp_unsigned("<", flow.builder.sub(held, LONG(lowest)), LONG(end - lowest)), TOO_LARGE)
     return Number(kind, held)
 
 
 def not_nan(flow: Flow, number: Value) -> Value:
-    if number.kind in FLOATS:
+    if number.kind in FLOATS and not (isinstance(number, Known) and number.value == number.value):
         flow.guard(flow.builder.fcmp_ordered("ord", *[as_float(flow, number)] * 2), "works with NaN")
     return number
 
@@ -96,7 +104,8 @@ def convert(flow: Flow, number: Value, kind: type) -> Value:
     """`kind(number)`."""
     if python_type(number) is kind:
         return number
-    if isinstance(number, Known) and number.kind is not Big and abs(number.value) < 2**31:
+    lowest, end = (0, 2**7) if kind in NARROW else (-(2**31), 2**31)
+    if isinstance(number, Known) and number.kind is not Big and lowest <= float(number.value) < end:
         return Known(kind(number.value))
     if kind in BOOLS:
         return Number(kind, as_bit(flow, number))

@@ -1,6 +1,7 @@
 """Lowers names and expressions."""
 
 import ast
+import builtins
 import functools
 import operator
 from abc import ABC, abstractmethod
@@ -10,29 +11,38 @@ from typing import Any
 
 import numpy as np
 
-from harness.guest.rewards.compiler import operators
-from harness.guest.rewards.compiler.arrays import dot
+from harness.guest.rewards.compiler import operators, prelude
 from harness.guest.rewards.compiler.attributes import get_attribute
+from harness.guest.rewards.compiler.constructors import as_dict, as_list, as_set, dict_display, fresh, set_display
 from harness.guest.rewards.compiler.flow import Flow
-from harness.guest.rewards.compiler.iteration import as_list, as_set, set_display
+from harness.guest.rewards.compiler.iteration import unordered
+from harness.guest.rewards.compiler.loops import Body
+from harness.guest.rewards.compiler.mappings import entries_of
 from harness.guest.rewards.compiler.operators import binary, fold, negate, new_list, truth
-from harness.guest.rewards.compiler.scopes import local_names
-from harness.guest.rewards.compiler.sequences import (
-    Body,
-    collect,
-    contains,
-    cut,
-    each,
-    entries_of,
-    key_of,
-    new_dict,
-    new_iterator,
-    new_lazy,
-    subscript,
-)
+from harness.guest.rewards.compiler.places import Place, outer_place, read_place
+from harness.guest.rewards.compiler.reductions import dot
+from harness.guest.rewards.compiler.scopes import global_names, local_names
+from harness.guest.rewards.compiler.sequences import collect, contains, each, gathered, new_iterator, new_lazy
+from harness.guest.rewards.compiler.subscripts import subscript
 from harness.guest.rewards.compiler.sums import total
-from harness.guest.rewards.compiler.values import NONE, STALE, UNBOUND, Items, Known, Value, constant, lift, mismatch
-from harness.guest.rewards.dependencies import MISSING
+from harness.guest.rewards.compiler.values import (
+    INHERITED,
+    NONE,
+    SETS,
+    UNBOUND,
+    Items,
+    Known,
+    Mismatch,
+    Stale,
+    Unbounded,
+    Value,
+    constant,
+    lift,
+    mismatch,
+    options_of,
+    parts_of,
+)
+from harness.guest.rewards.compiler.vectors import Vector, new_vector
 from harness.guest.rewards.refusal import Refusal
 
 OPERATORS: dict[type, Any] = {
@@ -46,6 +56,14 @@ OPERATORS: dict[type, Any] = {
 }  # fmt: skip
 _CONVERSIONS: dict[int, Any] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 _REDUCERS = (sum, min, max)
+_BY_ORDER = "depends on the order of a set"
+_ORDER_FREE = (*_REDUCERS, any, all, set, sorted)
+
+
+@functools.lru_cache(maxsize=64)
+def _pair_of(node: ast.DictComp) -> ast.expr:
+    """The same node each time, since it is part of allocation sites."""
+    return ast.Tuple([node.key, node.value])
 
 
 class Expressions(ABC):
@@ -54,7 +72,7 @@ class Expressions(ABC):
     def __init__(self, flow: Flow, node: ast.AST, function: FunctionType, outer: "Expressions | None") -> None:
         self.flow, self.function, self.outer, self.is_open = flow, function, outer, True
         self.names = local_names(node)
-        self.globals: set[str] = set()
+        self.globals = global_names(node)
 
     @abstractmethod
     def call(self, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value: ...
@@ -73,20 +91,24 @@ class Expressions(ABC):
     def read(self, name: str) -> Value:
         flow = self.flow
         if not (owner := self.owner_of(name)):
-            found = flow.dependencies.outer_name(self.function, name)
-            return flow.throw(NameError) if found is MISSING else lift(found)
+            return flow.split(read_place(flow, outer_place(self.function, name)), lambda form: self._outer(name, form))
 
         def check(value: Value) -> Value:
-            if value is STALE or not owner.is_open:
-                raise Refusal(f"reads {name} after the loop or the function that made it")
+            if isinstance(value, Stale) or not owner.is_open:
+                flow.promote(value, f"reads {name} after the loop or the function that made it")
             return flow.throw(UnboundLocalError if owner is self else NameError) if value is UNBOUND else value
 
         value = flow.store.get((owner, name), UNBOUND)
-        is_sure = owner.is_open and all(form not in (UNBOUND, STALE) for form in getattr(value, "options", [value]))
+        is_sure = owner.is_open and not any(form is UNBOUND or isinstance(form, Stale) for form in options_of(value))
         return value if is_sure else flow.split(value, check)
 
+    def _outer(self, name: str, found: Value) -> Value:
+        if found is not UNBOUND:
+            return found
+        is_builtin = name not in self.function.__code__.co_freevars and hasattr(builtins, name)
+        return read_place(self.flow, Place(vars(builtins), name)) if is_builtin else self.flow.throw(NameError)
+
     def evaluate(self, node: ast.expr | None) -> Value:
-        flow = self.flow
         match node:
             case None:
                 return NONE
@@ -94,22 +116,27 @@ class Expressions(ABC):
                 return lift(node.value)
             case ast.Name():
                 return self.read(node.id)
+        with self.flow.lowering(node):
+            return self._evaluate(node)
+
+    def _evaluate(self, node: Any) -> Value:
+        flow = self.flow
+        match node:
             case ast.Attribute():
                 return get_attribute(flow, self.evaluate(node.value), node.attr)
-            case ast.Subscript(slice=ast.Slice() as bounds):
-                parts = [*map(self.evaluate, (node.value, bounds.lower, bounds.upper, bounds.step))]
-                return flow.spread(parts, functools.partial(cut, flow))
+            case ast.Slice():
+                return Items(slice, tuple(map(self.evaluate, (node.lower, node.upper, node.step))))
             case ast.Subscript():
                 return subscript(flow, self.evaluate(node.value), self.evaluate(node.slice))
             case ast.BinOp(op=ast.MatMult()):
                 return flow.spread([self.evaluate(node.left), self.evaluate(node.right)], self._matrix_product)
             case ast.BinOp():
                 result = binary(flow, OPERATORS[type(node.op)], self.evaluate(node.left), self.evaluate(node.right))
-                return as_list(flow, result) if result.kind is list else result
+                return fresh(flow, result)
             case ast.UnaryOp(op=ast.Not()):
                 return negate(flow, self.test(node.operand))
             case ast.UnaryOp():
-                return operators.unary(flow, OPERATORS[type(node.op)], self.evaluate(node.operand))
+                return fresh(flow, operators.unary(flow, OPERATORS[type(node.op)], self.evaluate(node.operand)))
             case ast.BoolOp():
                 return self._short_circuit(node.op, node.values, self.evaluate)
             case ast.Compare():
@@ -125,22 +152,24 @@ class Expressions(ABC):
                 return self._call(node)
             case ast.Lambda():
                 return self.closure(node)
+            case ast.Tuple() | ast.List() if any(isinstance(item, ast.Starred) for item in node.elts):
+                return self._joined(node.elts, tuple if isinstance(node, ast.Tuple) else list)
             case ast.Tuple():
                 return Items(tuple, tuple(self._unpacked(node.elts)))
             case ast.List():
                 return new_list(flow, self._unpacked(node.elts))
             case ast.Set():
-                return set_display(flow, Items(tuple, tuple(self._unpacked(node.elts))))
+                return set_display(flow, self._joined(node.elts, tuple))
             case ast.Dict():
-                return new_dict(flow, self._entries(node.keys, node.values))
+                return dict_display(flow, self._entries(node.keys, node.values))
             case ast.GeneratorExp():
                 return self._generator(node)
             case ast.ListComp():
                 return as_list(flow, self._generator(node))
             case ast.SetComp():
-                return as_set(flow, self._generator(node))
+                return as_set(flow, self._in_any_order(node))
             case ast.DictComp():
-                return collect(flow, self._generator(node), self._dict_of_pairs)
+                return as_dict(flow, self._generator(node))
             case ast.JoinedStr():
                 return Known("".join(map(self._text, node.values)))
         raise Refusal(f"uses `{ast.unparse(node)}`, which has no compiled form")
@@ -156,6 +185,10 @@ class Expressions(ABC):
             return first
 
         flow = self.flow
+        if first is INHERITED:  # in `state is None or env.steps == 1`, it makes no difference
+            with flow.without_effects("has effects that depend on what an earlier genome left under id(env)"):
+                rest = self._short_circuit(op, nodes[1:], evaluate) if evaluate == self.test else first
+            return rest if isinstance(rest, Known) and rest.value == isinstance(op, ast.Or) else first
 
         def settle(form: Value, end: object) -> None:
             goes_on = truth(flow, form) if isinstance(op, ast.And) else negate(flow, form)
@@ -184,26 +217,79 @@ class Expressions(ABC):
         return flow.branch(truth(flow, result), lambda: self._compare(right, ops[1:], nodes[1:]), lambda: result)
 
     def _matrix_product(self, a: Value, b: Value) -> Value:
-        if not (isinstance(a, Items) and isinstance(b, Items) and a.kind is b.kind is np.ndarray):
+        if not (a.kind is b.kind is np.ndarray):
             raise mismatch("applies @ to", a, b)
         return dot(self.flow, a, b)
 
     def _call(self, node: ast.Call) -> Value:
         function = self.evaluate(node.func)
         library = function.value if isinstance(function, Known) else None
+        has_no_key = all(keyword.arg in ("default", "reverse") for keyword in node.keywords)
         match node.args:
-            case [ast.ListComp() as listed] if library is len:  # these need no list, whose length may not be known
-                return total(self.flow, self._counted(self._generator(listed)))
+            case [ast.ListComp() as listed] if library is len:  # these need no list
+                return total(self.flow, self._counted(self._in_any_order(listed)))
             case [ast.ListComp() as listed] if any(library is each for each in _REDUCERS) and not node.keywords:
-                arguments = [self._generator(listed)]
+                arguments = [self._in_any_order(listed)]
+            case [ast.GeneratorExp() as items] if any(library is each for each in _ORDER_FREE) and has_no_key:
+                arguments = [self._in_any_order(items)]
+            case [ast.Starred(value=rows)] if library is zip and not node.keywords:
+                return self._transposed(self.evaluate(rows))
             case _:
                 arguments = self._unpacked(node.args)
         names = [None if keyword.arg is None else ast.Constant(keyword.arg) for keyword in node.keywords]
-        keywords = self._entries(names, [keyword.value for keyword in node.keywords])
+        pairs = self._entries(names, [keyword.value for keyword in node.keywords])
+        keywords = {constant(name, "a keyword"): value for name, value in pairs}
         return self.flow.split(function, lambda form: self.call(form, arguments, keywords))
+
+    def _transposed(self, rows: Value) -> Value:
+        flow = self.flow
+
+        def of_any_length(error: Mismatch) -> Value:
+            if not isinstance(error, Unbounded):
+                raise error
+            with flow.uncaught():  # rows that are no pairs are Python's to take
+                return flow.call(prelude.unzipped, rows)
+
+        return flow.unless_mismatch(lambda: collect(flow, rows, lambda items: flow.call(zip, *items)), of_any_length)
 
     def _counted(self, stream: Value) -> Value:
         return new_lazy(self.flow, lambda body: each(self.flow, stream, lambda _: body(Known(1))))
+
+    def _in_any_order(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp) -> Value:
+        """For a consumer to which the order of whole numbers makes no difference. So they may come from a set."""
+        flow, first = self.flow, self.evaluate(node.generators[0].iter)
+        if all(form.kind not in SETS or isinstance(form, Known) for form in options_of(first)):
+            return self._generator(node, first)
+        found, kinds = new_vector(flow, list), set[type]()
+
+        def add(item: Value) -> None:
+            kinds.update(part.kind for part in parts_of(item) if part.kind is not tuple)
+            if len(kinds) > 1 or not kinds <= {int, bool}:
+                raise Mismatch(_BY_ORDER)
+            writes = flow.heap_writes
+            Vector(flow, found).append(item)
+            flow.heap_writes = writes
+
+        with flow.uncaught(), flow.without_effects(_BY_ORDER):  # which item raises first depends on the order
+            each(flow, self._generator(node, unordered(flow, first)), add)
+        return found
+
+    def _joined(self, nodes: Sequence[ast.expr], kind: type) -> Value:
+        """The items of a display that may have a starred part, whose length may depend on the game."""
+        flow = self.flow
+
+        def on_heap(error: Mismatch) -> Value:
+            if not isinstance(error, Unbounded):
+                raise error
+            made = new_vector(flow, kind)
+            for node in nodes:
+                items = (
+                    self.evaluate(node.value) if isinstance(node, ast.Starred) else Items(tuple, (self.evaluate(node),))
+                )
+                each(flow, items, Vector(flow, made).append)
+            return made
+
+        return flow.unless_mismatch(lambda: flow.call(kind, Items(tuple, tuple(self._unpacked(nodes)))), on_heap)
 
     def _unpacked(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
@@ -211,29 +297,27 @@ class Expressions(ABC):
             if not isinstance(node, ast.Starred):
                 values.append(self.evaluate(node))
                 continue
-            starred = collect(self.flow, self.evaluate(node.value), lambda items: Items(tuple, tuple(items)))
+            starred = gathered(self.flow, self.evaluate(node.value))
             if not isinstance(starred, Items):
-                raise Refusal("unpacks a sequence whose length depends on the game")
+                raise Unbounded("unpacks a sequence whose length depends on the game")
             values += starred.items
         return values
 
-    def _entries(self, keys: Sequence[ast.expr | None], values: Sequence[ast.expr]) -> dict[Any, Value]:
-        entries: dict[Any, Value] = {}
+    def _entries(self, keys: Sequence[ast.expr | None], values: Sequence[ast.expr]) -> list[tuple[Value, Value]]:
+        entries: list[tuple[Value, Value]] = []
         for key, value in zip(keys, values, strict=True):
             if key is None:
                 table = self.evaluate(value)
-                entries |= entries_of(self.flow.store.get(table, table))
+                entries += [(lift(name), item) for name, item in entries_of(self.flow.store.get(table, table)).items()]
             else:
-                name = key_of(self.evaluate(key))
-                entries[name] = self.evaluate(value)
+                entries.append((self.evaluate(key), self.evaluate(value)))
         return entries
 
-    def _dict_of_pairs(self, pairs: Any) -> Value:
-        return new_dict(self.flow, {key_of(pair.items[0]): pair.items[1] for pair in pairs})
-
-    def _generator(self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp) -> Value:
-        flow, first = self.flow, self.evaluate(node.generators[0].iter)
-        result = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
+    def _generator(
+        self, node: ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp, source: Value | None = None
+    ) -> Value:
+        flow, first = self.flow, source or self.evaluate(node.generators[0].iter)
+        result = _pair_of(node) if isinstance(node, ast.DictComp) else node.elt
 
         def loop(body: Body) -> None:
             scope = type(self)(flow, node, self.function, self)

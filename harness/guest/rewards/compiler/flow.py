@@ -1,37 +1,46 @@
 """Control flow in SSA form: branches, loops, exceptions and deoptimisation, with a store of variables a path."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from harness.game.task import Task
 from harness.guest.rewards.compiler.codegen import WORD, IRFunction
-from harness.guest.rewards.compiler.phis import PhiBuilder, fits
+from harness.guest.rewards.compiler.context import PassContext
+from harness.guest.rewards.compiler.facts import Facts
+from harness.guest.rewards.compiler.phis import PhiBuilder, fits, is_phi_of
 from harness.guest.rewards.compiler.values import (
+    INHERITED,
     IR,
     NONE,
-    STALE,
     UNBOUND,
     Callee,
-    Cells,
     Choice,
     Compound,
+    Items,
     Known,
     Lazy,
     Mismatch,
+    Number,
+    Pointer,
     Ref,
-    Slice,
     Value,
+    is_storable,
+    options_of,
+    parts_of,
 )
 from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
 
-# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref, a Lazy or a buffer is its own key.
+# A variable's key is (owner, name), and lasts while `owner.is_open`. A Ref or a Lazy is its own key.
 Store = dict[Any, Value]
 Action = Callable[[], Any]
 
 _MOST_BLOCKS = 6000
-_MOST_WIDENINGS = 10
+_MOST_WIDENINGS = 16
+_UNBOUNDED = "grows a tuple, or a collection of collections, without a fixed bound"
 
 
 class PathEnded(Exception):
@@ -46,21 +55,41 @@ class _Path:
     target: object = None  # where it is going: a label, or the type of its exception
 
 
-class Flow:
-    def __init__(self, code: IRFunction, task: Task, dependencies: Dependencies) -> None:
-        self.code, self.builder, self.task, self.dependencies = code, code.builder, task, dependencies
+class Flow(PassContext):
+    def __init__(self, code: IRFunction, task: Task, dependencies: Dependencies, facts: Facts) -> None:
+        super().__init__(code, task, dependencies, facts)
         self.store: Store = {}
-        self.line: int | None = None
+        self.carried_pointers: list[Pointer] = []  # by the loops that are open
         self.open_tries = self.open_loops = 0
-        self.causes: list[Refusal] = []  # of handing a genome back
+        self.causes: list[Refusal] = []  # of deoptimising
         self.deopts: list[tuple[IR, int]] = []  # a block that is left open, and its cause
-        self.callbacks: list[Any] = []  # for Python to answer: see `callbacks`
-        self._phis = PhiBuilder(code)
+        self.phis = PhiBuilder(code, facts)
         self._exits: list[_Path] = []
+
+    @contextlib.contextmanager
+    def uncaught(self) -> Iterator[None]:
+        """Every exception in here deoptimises, even inside a `try`."""
+        tries, self.open_tries = self.open_tries, 0
+        try:
+            yield
+        finally:
+            self.open_tries = tries
+
+    @contextlib.contextmanager
+    def without_effects(self, reason: str) -> Iterator[None]:
+        """Refuses if the code in here changes a variable or the heap."""
+        before, writes = dict(self.store), self.heap_writes
+        yield
+        lasting = (key for key in self.store if (key[0].is_open if type(key) is tuple else key in before))
+        changed = [key for key in lasting if self.store[key] is not before.get(key) and not isinstance(key, Lazy)]
+        if changed or self.heap_writes != writes:
+            raise Refusal(reason)
 
     def branch(self, condition: Value, then: Action, otherwise: Action = lambda: None) -> Value:
         if isinstance(condition, Known):
             return (then() if condition.value else otherwise()) or NONE
+        if condition is INHERITED:
+            INHERITED.refuse()
         blocks = self.code.block(), self.code.block()
         self.builder.cbranch(self.code.ir_of(condition), *blocks)
         return self._fork(blocks, (then, otherwise))
@@ -88,7 +117,7 @@ class Flow:
                 raise error
             self.deoptimise(error.reason)
 
-        tags = [*map(self._phis.tag_of, value.options)]
+        tags = [*map(self.phis.tag_of, value.options)]
         return self.switch(value.tag, tags, [lambda option=option: for_option(option) for option in value.options])
 
     def unless_mismatch(self, action: Action, otherwise: Callable[[Mismatch], Any]) -> Any:
@@ -105,6 +134,12 @@ class Flow:
     def spread(self, values: Sequence[Value], action: Callable[..., Any]) -> Value:
         """`split` for several values, with what a list or dict holds in the place of its Ref."""
         for index, value in enumerate(values):
+            if isinstance(value, Known) and value.kind in (
+                deque,
+                defaultdict,
+                Counter,
+            ):  # their only form is the heap's
+                self.promote(value, f"reads a {value.kind.__name__} that is out of the compiler's reach")
             if isinstance(value, Choice | Ref):
                 return self.split(
                     self.store[value] if isinstance(value, Ref) else value,
@@ -148,7 +183,7 @@ class Flow:
         self.deoptimise(f"raises {error.__name__}")
 
     def require(self, condition: Value, error: type[BaseException]) -> None:
-        if isinstance(condition, Known) or self.open_tries:
+        if not isinstance(condition, Number) or self.open_tries:
             self.branch(condition, lambda: None, lambda: self.throw(error))
         else:
             self.guard(self.code.ir_of(condition), f"raises {error.__name__}")
@@ -176,31 +211,61 @@ class Flow:
         for _ in range(_MOST_WIDENINGS):
             header = self.code.block()
             self.builder.position_at_end(header)
-            phis = {key: self._phis.merge(values, key in entry.store) for key, values in seen.items()}
+            phis = {key: self.phis.merge(values, key in entry.store) for key, values in seen.items()}
             self.store = dict(phis)
+            outer_pointers, facts = self.carried_pointers, self.open_loops or self.facts.summary()
+            self.carried_pointers = outer_pointers + _pointers_in(phis, header)
             self.open_loops += 1
             try:
-                again = [replace(path, store=_carried(path.store, entry.store)) for path in self._follow(body)]
+                again = [replace(path, store=self._carried(path.store, entry.store)) for path in self._follow(body)]
             finally:
                 self.open_loops -= 1
+                self.carried_pointers = outer_pointers
             misfits = [
                 (key, value)
                 for path in again
                 for key in phis | path.store
                 if (value := _brought(path.store, key)) and not fits(phis.get(key, UNBOUND), value, header)
             ]
-            if not misfits:
+            if not misfits and facts == (self.open_loops or self.facts.summary()):
                 for path in (entry, *again):
                     self._arrive(path, phis, header)
                 raise PathEnded
             for key, value in misfits:
                 seen.setdefault(key, [UNBOUND] if type(key) is tuple else []).append(value)
+                if isinstance(key, Ref) and _changes_length(seen[key]):
+                    self.promote(key, _UNBOUNDED)
             rewind()
-        raise Refusal("grows a collection without a fixed bound; use a comprehension, a count or a set of cells")
+        raise Refusal(_UNBOUNDED)
+
+    def _carried(self, store: Store, before: Store) -> Store:
+        """What goes on to a loop's next turn: not the objects that this turn made, since the next makes its own."""
+
+        def is_new(value: Any) -> bool:
+            if not isinstance(value, Ref | Lazy | Callee) or (isinstance(value, Ref) and value.is_kept):
+                return False
+            return value not in before and value not in before.values()
+
+        def carried(value: Value) -> Value:
+            if not any(map(is_new, parts_of(value))):
+                return value
+            if isinstance(value, Compound):
+                return replace(value, items=tuple(map(carried, value.items)))
+            if new := next(filter(is_new, options_of(value)), None):
+                return self.stale(new)
+            assert isinstance(value, Choice)
+            return replace(value, options=tuple(map(carried, value.options)))
+
+        return {
+            key: value if value is before.get(key) else carried(value)
+            for key, value in store.items()
+            if (key[0].is_open if type(key) is tuple else not is_new(key))
+        }
 
     def _bookmark(self) -> Callable[[], None]:
         """Returns the way to forget all blocks that are made from now on."""
-        marks = [(items, len(items)) for items in (self.code.function.blocks, self._exits, self.deopts)]
+        lists: list[list[Any]] = [self.code.function.blocks, self._exits, self.deopts, self.regions, self.constants]
+        marks = [(items, len(items)) for items in lists]
 
         def rewind() -> None:
             for items, length in marks:
@@ -248,19 +313,19 @@ class Flow:
             if type(key) is tuple and not key[0].is_open:
                 continue
             values = [value for path in paths if (value := _brought(path.store, key))]
-            self.store[key] = self._phis.merge(values, len(values) == len(paths))
+            self.store[key] = self.phis.merge(values, len(values) == len(paths))
             if self.store[key] is not values[0]:
                 phis[key] = self.store[key]
-        result = self._phis.merge([path.value for path in paths])
+        result = self.phis.merge([path.value for path in paths])
         for path in paths:
-            self._phis.feed(result, path.value, path.block, meeting)
+            self.phis.feed(result, path.value, path.block, meeting)
             self._arrive(path, phis, meeting)
         self.builder.position_at_end(meeting)
         return result
 
     def _arrive(self, path: _Path, phis: Store, meeting: IR) -> None:
         for key, phi in phis.items():
-            self._phis.feed(phi, _brought(path.store, key), path.block, meeting)
+            self.phis.feed(phi, _brought(path.store, key), path.block, meeting)
         self.builder.position_at_end(path.block)
         self.builder.branch(meeting)
 
@@ -289,26 +354,12 @@ def _brought(store: Store, key: Any) -> Value | None:
     return store.get(key, UNBOUND if type(key) is tuple else None)
 
 
-def _carried(store: Store, before: Store) -> Store:
-    """What goes on to a loop's next turn: not the objects that this turn made, since the next makes its own."""
-
-    def is_new(value: Any) -> bool:
-        if isinstance(value, Slice) and not isinstance(value, Cells):
-            return value.storage not in before
-        if not isinstance(value, Ref | Lazy | Callee) or (isinstance(value, Ref) and value.is_kept):
-            return False
-        return value not in before and value not in before.values()
-
-    def lasts(key: Any) -> bool:
-        if type(key) is tuple:
-            return key[0].is_open
-        return not is_new(key) if isinstance(key, Value) else key in before
-
-    kept = filter(lasts, store)
-    return {key: STALE if holds(store[key], is_new) else store[key] for key in kept}
+def _pointers_in(phis: Store, header: IR) -> list[Pointer]:
+    pointers = (part for value in phis.values() for part in parts_of(value) if isinstance(part, Pointer))
+    return [pointer for pointer in pointers if is_phi_of(getattr(pointer.items[0], "ir", None), header)]
 
 
-def holds(value: Value, test: Callable[[Value], bool]) -> bool:
-    """Whether the value, or any part or form of it, passes the test."""
-    parts = value.items if isinstance(value, Compound) else value.options if isinstance(value, Choice) else ()
-    return test(value) or any(holds(part, test) for part in parts)
+def _changes_length(contents: list[Value]) -> bool:
+    """Of a list that could be on the heap."""
+    forms = [form for value in contents for form in options_of(value) if isinstance(form, Items)]
+    return len({len(form.items) for form in forms}) > 1 and all(is_storable(i) for form in forms for i in form.items)

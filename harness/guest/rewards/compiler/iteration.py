@@ -1,38 +1,27 @@
 """The builtins that make or consume sequences."""
 
 import functools
+import heapq
 import itertools
 import operator
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
-from harness.guest.rewards.compiler.buffers import fill_buffer
-from harness.guest.rewards.compiler.cell_sets import new_set, with_cell
+from harness.guest.rewards.compiler import prelude
 from harness.guest.rewards.compiler.conversions import as_integer, not_nan
 from harness.guest.rewards.compiler.flow import Flow, Slot
-from harness.guest.rewards.compiler.operators import binary, fold, negate, new_list, truth
+from harness.guest.rewards.compiler.hash_tables import CHANGED_IN_LOOP
+from harness.guest.rewards.compiler.loops import Body, count_up
+from harness.guest.rewards.compiler.operators import binary, equal, fold, negate, new_list, pick, smaller, truth
 from harness.guest.rewards.compiler.registry import compiles
-from harness.guest.rewards.compiler.sequences import (
-    WHOLE,
-    Body,
-    collect,
-    count_up,
-    each,
-    entries_of,
-    item_at,
-    larger,
-    length,
-    new_dict,
-    new_iterator,
-    part_of,
-    smaller,
-)
+from harness.guest.rewards.compiler.sequences import each, gathered, item_at, length, new_iterator, new_lazy
+from harness.guest.rewards.compiler.subscripts import WHOLE, part_of, places_in, span, writable
 from harness.guest.rewards.compiler.values import (
     FALSE,
+    MAPPINGS,
     NONE,
-    STALE,
+    SETS,
     TRUE,
     UNBOUND,
     Callee,
@@ -40,75 +29,24 @@ from harness.guest.rewards.compiler.values import (
     Items,
     Known,
     Lazy,
-    Members,
     Mismatch,
     Number,
+    Pointer,
     Ref,
-    Slice,
-    Span,
+    Stale,
     Unbounded,
     Value,
     constant,
     is_number,
-    lift,
     mismatch,
     options_of,
 )
-from harness.guest.rewards.refusal import Refusal
+from harness.guest.rewards.compiler.vectors import version_of
 
-_ZERO, _ONE, _EMPTY = Known(0), Known(1), Items(tuple, ())
+_ZERO, _ONE = Known(0), Known(1)
+_MOST_SORTED_IN_REGISTERS = 8
 
 compiles(len)(length)
-
-
-@compiles(tuple)
-def _tuple(flow: Flow, iterable: Value, /) -> Value:
-    return _sequence_of(flow, iterable, tuple, lambda items: Items(tuple, tuple(items)))
-
-
-@compiles(list, raw=True)
-def as_list(flow: Flow, iterable: Value = _EMPTY, /) -> Value:
-    return _sequence_of(flow, iterable, list, lambda items: new_list(flow, items))
-
-
-def _sequence_of(flow: Flow, iterable: Value, kind: type, make: Callable[[Sequence[Value]], Value]) -> Value:
-    def buffered(error: Mismatch) -> Value:
-        if not isinstance(error, Unbounded):
-            raise error
-        return fill_buffer(flow, iterable, kind)
-
-    if isinstance(iterable, Slice) and iterable.kind is not set:
-        return replace(iterable, kind=kind)
-    return flow.unless_mismatch(lambda: collect(flow, iterable, make), buffered)
-
-
-@compiles(set, raw=True)
-def as_set(flow: Flow, iterable: Value | None = None, /) -> Value:
-    if iterable is None:
-        return new_set(flow)
-    if folded := fold(flow, set, flow.store[iterable] if isinstance(iterable, Ref) else iterable):
-        return folded
-    if isinstance(iterable, Cells):  # no cell of a snake is there twice
-        return replace(iterable, kind=set)
-    made = new_set(flow)
-
-    def add(cell: Value) -> None:
-        flow.store[made] = with_cell(flow, flow.store[made], cell)
-
-    each(flow, iterable, lambda item: flow.spread([item], add))
-    return made
-
-
-def set_display(flow: Flow, items: Items) -> Value:
-    made = as_set(flow, items)
-    return Members(set, tuple(map(lift, made.value))) if isinstance(made, Known) else made
-
-
-@compiles(dict, raw=True)
-def _dict(flow: Flow, table: Value | None = None, /, **more: Value) -> Value:
-    if table is None:
-        return new_dict(flow, more)
-    return flow.spread([table], lambda form: new_dict(flow, entries_of(form) | more))
 
 
 @compiles(range)
@@ -117,9 +55,8 @@ def _range(flow: Flow, first: Value, second: Value | None = None, step: Value = 
     stride = constant(step, "a range's step")
     if any(bound.kind not in WHOLE for bound in bounds) or type(stride) is not int or not stride:
         raise mismatch("makes a range of", *bounds)
-    start, stop = (Number(int, as_integer(flow, bound)) for bound in bounds)
-    short_by = binary(flow, operator.floordiv, binary(flow, operator.sub, start, stop), step)
-    return Span(range, (start, step, larger(flow, binary(flow, operator.sub, _ZERO, short_by), _ZERO)))
+    start, stop = (bound if bound.kind is int else Number(int, as_integer(flow, bound)) for bound in bounds)
+    return span(flow, start, stop, stride)
 
 
 @compiles(iter, raw=True)
@@ -146,15 +83,28 @@ def _enumerate(flow: Flow, iterable: Value, start: Value = _ZERO) -> Value:
 
 def _by_place(flow: Flow, sequences: tuple[Value, ...], make: Callable[..., Value]) -> Value:
     """An iterator that goes along sequences, and gives `make(place, count, *sequences)`."""
-    if any(form.kind in (set, frozenset, dict) for sequence in sequences for form in options_of(sequence)):
-        raise Mismatch("passes a set or a dict to zip() or reversed()")
+    if any(
+        form.kind in (*SETS, *MAPPINGS) or isinstance(form, Lazy)
+        for sequence in sequences
+        for form in options_of(sequence)
+    ):
+        raise Mismatch("passes a set, a dict or an iterator to zip() or reversed()")
     refs = (form for sequence in sequences for form in options_of(sequence) if isinstance(form, Ref))
     held = {ref: flow.store[ref] for ref in refs}
+
+    def stamp(form: Value) -> Value:
+        is_vector = isinstance(form, Pointer) and form.kind in (list, deque)
+        return Number(int, version_of(flow, form)) if is_vector and isinstance(form, Pointer) else _ZERO
+
+    stamps = [flow.split(sequence, stamp) for sequence in sequences]
 
     def along(body: Body, *forms: Value) -> None:
         def check() -> None:
             if any(flow.store[ref] is not contents for ref, contents in held.items()):
                 raise mismatch("loops over a changing", *held)
+            for form, before in zip(forms, stamps, strict=True):
+                if isinstance(form, Pointer):
+                    flow.guard(flow.code.ir_of(equal(flow, stamp(form), before)), CHANGED_IN_LOOP)
 
         def turn(place: Value) -> None:
             body(make(place, count, *forms))
@@ -195,15 +145,71 @@ def _map(flow: Flow, function: Callee, iterable: Value, /) -> Value:
     )
 
 
-@compiles(itertools.islice)
-def _islice(flow: Flow, cells: Value, first: Value, second: Value | None = None, /) -> Value:
-    bounds = (NONE, first) if second is None else (first, second)
-    if not isinstance(cells, Slice) or cells.kind not in (deque, tuple, list):
-        raise mismatch("calls islice() on", cells)
-    for bound in bounds:
-        if bound.kind is not type(None):
-            flow.require(truth(flow, binary(flow, operator.ge, bound, _ZERO)), ValueError)
-    return _iter(flow, part_of(flow, cells, *bounds))
+@compiles(itertools.islice, raw=True)
+def _islice(flow: Flow, iterable: Value, first: Value, second: Value | None = None, /) -> Value:
+    def cut(start: Value, stop: Value) -> Value:
+        for bound in (start, stop):
+            if bound.kind not in (*WHOLE, type(None)):
+                raise mismatch("calls islice() with", bound)
+            if bound.kind is not type(None):
+                flow.require(truth(flow, binary(flow, operator.ge, bound, _ZERO)), ValueError)
+        return Items(tuple, (_ZERO if start.kind is type(None) else start, stop))
+
+    def loop(body: Body, start: Value, stop: Value) -> None:
+        if isinstance(iterable, Cells) and iterable.kind is not set:
+            each(flow, part_of(flow, iterable, places_in(flow, length(flow, iterable), start, stop, NONE)), body)
+        else:
+            each(flow, flow.call(prelude.islice, iterable, start, stop), body)
+
+    bounds = flow.spread((NONE, first) if second is None else (first, second), cut)
+    assert isinstance(bounds, Items)
+    return new_iterator(flow, [iterable], lambda body: flow.spread(bounds.items, functools.partial(loop, body)))
+
+
+def _generated(generator: Callable[..., Any], flow: Flow, sources: Sequence[Value], *arguments: Value) -> Value:
+    return new_iterator(flow, sources, lambda body: each(flow, flow.call(generator, *arguments, *sources), body))
+
+
+@compiles(filter, raw=True)
+def _filter(flow: Flow, test: Value, iterable: Value, /) -> Value:
+    return _generated(prelude.filtered, flow, [iterable], test)
+
+
+@compiles(itertools.pairwise, raw=True)
+def _pairwise(flow: Flow, iterable: Value, /) -> Value:
+    return _generated(prelude.pairwise, flow, [iterable])
+
+
+@compiles(itertools.product, raw=True)
+def _product(flow: Flow, first: Value, second: Value, /) -> Value:
+    copies = [each if each.kind in (range, tuple) else flow.call(tuple, each) for each in (first, second)]
+    return _generated(prelude.product, flow, copies)
+
+
+@compiles(itertools.chain, raw=True)
+def _chain(flow: Flow, /, *iterables: Value) -> Value:
+    return flow.call(prelude.chain, *iterables)
+
+
+@compiles(prelude.unordered, raw=True)
+def unordered(flow: Flow, iterable: Value, /) -> Value:
+    return new_lazy(flow, lambda body: each(flow, iterable, body, in_any_order=True))
+
+
+@compiles(heapq.heappush, raw=True)
+def _heappush(flow: Flow, heap: Value, item: Value, /) -> Value:
+    return flow.split(heap, lambda form: flow.call(prelude.heappush, _as_heap(flow, form), item))
+
+
+@compiles(heapq.heappop, raw=True)
+def _heappop(flow: Flow, heap: Value, /) -> Value:
+    return flow.split(heap, lambda form: flow.call(prelude.heappop, _as_heap(flow, form)))
+
+
+def _as_heap(flow: Flow, heap: Value) -> Value:
+    if heap.kind is not list:
+        raise mismatch("uses as a heap", heap)
+    return writable(flow, heap)
 
 
 @compiles(next, raw=True)
@@ -247,12 +253,15 @@ def _extreme(beats: Any, flow: Flow, /, *values: Value, key: Value = NONE, defau
     if not values or (default and len(values) > 1):
         flow.throw(TypeError)
 
+    if len(values) == 2 and key.kind is type(None) and all(map(is_number, values)):
+        return pick(flow, truth(flow, binary(flow, beats, values[1], values[0])), values[1], values[0])
+
     def consider(item: Value) -> None:
         entry = _keyed(item, key)
 
         def better(leader: Value) -> Value:
-            if leader is STALE:
-                raise Refusal("picks among collections that a loop makes; make them tuples")
+            if isinstance(leader, Stale):
+                flow.promote(leader, "picks among collections that a loop makes; make them tuples")
             if not isinstance(leader, Items):
                 return entry
             return flow.branch(
@@ -269,7 +278,7 @@ def _extreme(beats: Any, flow: Flow, /, *values: Value, key: Value = NONE, defau
 
 @compiles(sorted, raw=True)
 def _sorted(flow: Flow, iterable: Value, /, *, key: Value = NONE, reverse: Value = FALSE) -> Value:
-    """A bubble sort. It is stable, so it gives Python's order wherever the keys have one."""
+    """A few items are bubble sorted in registers. That is stable, so it gives Python's order."""
     beats = operator.gt if constant(reverse, "a sort order") else operator.lt
 
     def check_order(sort_key: Value) -> None:
@@ -296,7 +305,18 @@ def _sorted(flow: Flow, iterable: Value, /, *, key: Value = NONE, reverse: Value
 
     if key.kind is type(None) and (folded := fold(flow, sorted, iterable, reverse=reverse)):
         return folded
-    return collect(flow, iterable, sort)
+
+    def in_registers() -> Value:
+        if not isinstance(found := gathered(flow, iterable), Items) or len(found.items) > _MOST_SORTED_IN_REGISTERS:
+            raise Unbounded("")
+        return sort(found.items)
+
+    def on_heap(error: Mismatch) -> Value:
+        if not isinstance(error, Unbounded):
+            raise error
+        return flow.call(prelude.sorted_copy, iterable, key, reverse)
+
+    return flow.unless_mismatch(in_registers, on_heap)
 
 
 compiles(min, raw=True)(functools.partial(_extreme, operator.lt))

@@ -1,53 +1,67 @@
-"""The methods of lists, dicts, sets, arrays and the snake."""
+"""The methods of the builtin collections and of arrays, and the operators that work in place."""
 
+import functools
+import inspect
 import operator
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from harness.guest.rewards.compiler.cell_sets import no_cells, with_cell
+from harness.guest.rewards.compiler import prelude, strided
+from harness.guest.rewards.compiler.constructors import as_dict, as_list, as_set, fresh
 from harness.guest.rewards.compiler.flow import Flow, Slot
-from harness.guest.rewards.compiler.operators import binary, elements, equal, fold, new_list
+from harness.guest.rewards.compiler.hash_tables import HashTable, new_table
+from harness.guest.rewards.compiler.mappings import has_entry, look_up, set_default, set_entry
+from harness.guest.rewards.compiler.operators import binary, equal, fold, truth
 from harness.guest.rewards.compiler.pure_functions import PURE_METHODS, may_write
 from harness.guest.rewards.compiler.registry import call_form, call_library
-from harness.guest.rewards.compiler.sequences import (
-    WHOLE,
-    checked_place,
-    collect,
-    each,
-    entries_of,
-    key_of,
-    look_up,
-    new_dict,
-    new_lazy,
-)
+from harness.guest.rewards.compiler.sequences import each, gathered, new_lazy
+from harness.guest.rewards.compiler.subscripts import set_item, subscript, writable
 from harness.guest.rewards.compiler.values import (
     FLOATS,
     INTEGERS,
+    MAPPINGS,
+    MUTABLE,
     NONE,
+    SETS,
+    UNBOUND,
     Callee,
     Entries,
+    EnvMap,
     Items,
     Known,
+    Mismatch,
+    Pointer,
     Ref,
-    Slice,
+    Strided,
+    Unbounded,
     Value,
     constant,
     is_number,
-    lift,
+    is_storable,
     mismatch,
+    options_of,
 )
+from harness.guest.rewards.compiler.vectors import Vector
 from harness.guest.rewards.refusal import Refusal
 
-_NO_ENTRIES = Entries(dict, ())
-_AS_FUNCTIONS = ("all", "any", "clip", "dot", "max", "mean", "min", "std", "sum", "var")
+_EMPTY = Items(tuple, ())
+_AS_FUNCTIONS = ("all", "any", "argmax", "argmin", "clip", "dot", "max", "mean", "min", "std", "sum", "var")
+_IN_PLACE: dict[tuple[type, Any], str] = {
+    (list, operator.add): "extend",
+    (deque, operator.add): "extend",
+    (set, operator.or_): "update",
+    (set, operator.sub): "difference_update",
+    (dict, operator.or_): "update",
+}
 
 
 def method(flow: Flow, owner: Value, name: str) -> Callee:
     def call(arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        kind = np.ndarray if issubclass(owner.kind, np.generic) else owner.kind
+        kind = np.ndarray if issubclass(owner.kind, np.generic) else dict if isinstance(owner, EnvMap) else owner.kind
         if form := _METHODS.get((kind, name)):
             return call_form(form, f".{name}()", flow, owner, *arguments, **keywords) or NONE
         if owner.kind is np.ndarray and name in _AS_FUNCTIONS:
@@ -64,57 +78,91 @@ def method(flow: Flow, owner: Value, name: str) -> Callee:
     return Callee(call)
 
 
-def set_item(flow: Flow, container: Value, key: Value, value: Value) -> None:
-    def changed(contents: Value, key: Value) -> Value:
-        if isinstance(contents, Entries):
-            entries = entries_of(contents) | {key_of(key): value}
-            return Entries(dict, tuple(entries.values()), tuple(entries))
-        if key.kind not in WHOLE or contents.kind is not list:
-            raise mismatch("indexes with", key)
-        items = list(elements(contents) or ())
-        items[constant(checked_place(flow, key, Known(len(items))), "an index")] = value
-        return Items(list, tuple(items))
+def in_place(flow: Flow, op: Any, target: Value, change: Value) -> Value:
+    """`target += change` and its like."""
 
-    flow.split(container, lambda form: flow.split(key, lambda key: _change(flow, form, lambda old: changed(old, key))))
+    def update(form: Value) -> Value:
+        if form.kind not in MUTABLE:
+            return fresh(flow, binary(flow, op, form, change))
+        if form.kind is np.ndarray:
+            array = writable(flow, form)
+            assert isinstance(array, Strided)
+            flow.split(binary(flow, op, array, change), lambda result: _overwrite(flow, array, result))
+        elif (form.kind, op) in _IN_PLACE and (form.kind is not set or change.kind in SETS):
+            _METHODS[form.kind, _IN_PLACE[form.kind, op]](flow, form, change)
+        else:
+            raise mismatch(f"applies {op.__name__} in place to", form, change)
+        return form
+
+    if any(form.kind in MUTABLE for form in options_of(target)):
+        return flow.split(target, update)
+    return fresh(flow, binary(flow, op, target, change))
 
 
-def extend(flow: Flow, target: Value, iterable: Value, /) -> None:
-    collect(flow, iterable, lambda more: _change(flow, target, lambda old: Items(list, (*old.items, *more))))
+def _overwrite(flow: Flow, array: Strided, result: Any) -> None:
+    dtype = result.dtype if isinstance(result, Strided) else result.items[0].kind
+    if not np.can_cast(dtype, array.dtype, "same_kind"):
+        flow.throw(TypeError)
+    strided.assign(flow, array, result)
 
 
-def _change(flow: Flow, target: Value, change: Callable[[Any], Value]) -> None:
-    if target.kind is type(None):
-        flow.deoptimise("changes an item of None")
-    if target.kind is np.ndarray:
-        raise Refusal("changes an item of an array")
-    if isinstance(target, Slice):
-        raise Refusal("changes a collection whose length depends on the game")
-    if not isinstance(target, Ref):
-        raise Refusal("changes a collection that it did not make itself")
-    changed = flow.split(flow.store[target], change)
-    flow.store[target] = changed
+def _from_prelude(function: Callable[..., Any], changes: bool = True) -> Callable[..., Value]:
+    def form(flow: Flow, owner: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        try:
+            inspect.signature(function).bind(owner, *arguments, **keywords)
+        except TypeError:
+            raise Mismatch(f"calls .{function.__name__}() with arguments that have no compiled form") from None
+        return flow.call(function, writable(flow, owner) if changes else owner, *arguments, **keywords)
+
+    return form
+
+
+def _extend(flow: Flow, target: Value, iterable: Value, /) -> None:
+    def longer(contents: Items, more: Items) -> Value:
+        return replace(contents, items=contents.items + more.items)
+
+    def grow_statically() -> None:
+        more = gathered(flow, iterable)
+        contents = flow.spread([target, more], longer)
+        lengths: Any = options_of(contents)
+        if len(lengths) > 2 and all(is_storable(item) for form in lengths for item in form.items):
+            raise Unbounded("")
+        flow.store[target] = contents
+
+    def grow_on_heap(error: Mismatch | None = None) -> None:
+        if error and not isinstance(error, Unbounded):
+            raise error
+        flow.call(prelude.extend, writable(flow, target), iterable)
+
+    flow.unless_mismatch(grow_statically, grow_on_heap) if isinstance(target, Ref) else grow_on_heap()
 
 
 def _append(flow: Flow, target: Value, item: Value, /) -> None:
-    _change(flow, target, lambda old: Items(list, (*old.items, item)))
+    if isinstance(target, Ref):
+        _extend(flow, target, Items(tuple, (item,)))
+    else:
+        Vector(flow, writable(flow, target)).append(item)
 
 
-def _add(flow: Flow, target: Value, cell: Value, /) -> None:
-    flow.spread([cell], lambda form: _change(flow, target, lambda old: with_cell(flow, old, form)))
+def _pop_from(end: Callable[[Vector], Value], flow: Flow, target: Value, /) -> Value:
+    vector = writable(flow, target)
+    flow.require(truth(flow, vector), IndexError)
+    return end(Vector(flow, vector))
 
 
-def _update(flow: Flow, target: Value, table: Value = _NO_ENTRIES, /, **more: Value) -> None:
-    def take_in(form: Value) -> None:
-        for key, value in (entries_of(form) | more).items():
-            set_item(flow, target, lift(key), value)
+def _pop(flow: Flow, target: Value, place: Value | None = None, /) -> Value:
+    if place is None or (isinstance(place, Known) and place.kind is int and place.value in (0, -1)):
+        return _pop_from(Vector.popleft if place and not constant(place, "an index") else Vector.pop, flow, target)
+    item = subscript(flow, target, place)
+    set_item(flow, target, place, UNBOUND)
+    return item
 
-    flow.spread([table], take_in)
 
-
-def _setdefault(flow: Flow, target: Value, key: Value, default: Value = NONE, /) -> Value:
-    value = _get(flow, target, key, default)
-    set_item(flow, target, key, value)
-    return value
+def _clear(flow: Flow, target: Value, /) -> None:
+    if isinstance(target, Ref):
+        flow.store[target] = (Entries if target.kind is dict else Items)(target.kind, (), site=target.site)
+    else:
+        (Vector if target.kind in (list, deque) else HashTable)(flow, writable(flow, target)).clear()
 
 
 def _count(flow: Flow, sequence: Value, wanted: Value, /) -> Value:
@@ -142,68 +190,122 @@ def _index(flow: Flow, sequence: Value, wanted: Value, /) -> Value:
 
 
 def _copy(flow: Flow, original: Value, /) -> Value:
-    def copy(form: Value) -> Value:
-        if form.kind is dict:
-            return new_dict(flow, entries_of(form))
-        return new_list(flow, elements(form) or ()) if form.kind is list and not isinstance(form, Slice) else form
-
-    return flow.spread([original], copy)
+    if original.kind is deque:
+        return flow.call(deque, original, Known(original.keys[0] if isinstance(original, Pointer) else None))
+    if isinstance(original, Pointer) and original.kind in MAPPINGS:
+        flow.call(prelude.put_all, made := new_table(flow, original.kind, *original.keys), original)
+        return made
+    if original.kind is np.ndarray:
+        return flow.call(np.array, original)
+    if original.kind in (list, dict, set):
+        return {list: as_list, dict: as_dict, set: as_set}[original.kind](flow, original)
+    return original  # one of NumPy's numbers
 
 
 def _get(flow: Flow, table: Value, key: Value, default: Value = NONE, /) -> Value:
     return flow.spread([table, key], lambda table, key: look_up(flow, table, key, lambda: default))
 
 
+def _pop_entry(flow: Flow, table: Value, key: Value, default: Value | None = None, /) -> Value:
+    def pop(form: Value) -> Value:
+        if default is None:
+            flow.require(flow.spread([table], lambda contents: has_entry(flow, contents, form)), KeyError)
+        value = flow.spread([table], lambda t: look_up(flow, t, form, lambda: default or flow.throw(KeyError)))
+        set_entry(flow, table, form, UNBOUND)
+        return value
+
+    return flow.split(key, pop)
+
+
+def _update(flow: Flow, target: Value, entries: Value = _EMPTY, /, **more: Value) -> None:
+    flow.call(prelude.put_all, target, entries)
+    for key, value in more.items():
+        set_item(flow, target, Known(key), value)
+
+
 def _view(pick: Callable[[Value, Value], Value]) -> Callable[..., Value]:
     def view(flow: Flow, table: Value, /) -> Value:
-        def entry(key: Value) -> Value:
-            return pick(key, _get(flow, table, key))
+        def loop(body: Callable[[Value], object]) -> None:
+            if isinstance(table, Pointer):
+                HashTable(flow, table).each(lambda key, value: body(pick(key, value)))
+            else:
+                each(flow, table, lambda key: body(pick(key, _get(flow, table, key))))
 
-        return new_lazy(flow, lambda body: each(flow, table, lambda key: body(entry(key))), table)
+        return new_lazy(flow, loop, table)
 
     return view
 
 
 def _astype(flow: Flow, array: Value, dtype: Value, /) -> Value:
     kind = np.dtype(constant(dtype, "a dtype")).type
-    return call_library(flow, kind, [array], {})
+    return flow.call(kind, array) if is_number(array) else flow.call(np.array, array, Known(kind))
 
 
-def _flat(flow: Flow, array: Value, /) -> Value:
+def _ravel(flow: Flow, array: Value, /) -> Value:
+    if isinstance(array, Strided) and strided.is_contiguous(array):
+        return strided.flattened(flow, array)
     if not isinstance(array, Items):
         raise mismatch("flattens", array)
     return array
 
 
+def _fill(flow: Flow, array: Value, number: Value, /) -> None:
+    if not is_number(number):
+        raise mismatch("fills an array with", number)
+    set_item(flow, array, Items(slice, (NONE,) * 3), number)
+
+
 def _item(flow: Flow, number: Value, /) -> Value:
     if not is_number(number):
         raise mismatch("calls .item() on", number)
-    plain = float if number.kind in FLOATS else int if number.kind in INTEGERS else bool
-    return call_library(flow, plain, [number], {})
+    return flow.call(float if number.kind in FLOATS else int if number.kind in INTEGERS else bool, number)
 
 
 def _tolist(flow: Flow, array: Value, /) -> Value:
-    items = elements(array)
-    return _item(flow, array) if items is None else new_list(flow, [_item(flow, item) for item in items])
+    if is_number(array):
+        return _item(flow, array)
+    return as_list(flow, new_lazy(flow, lambda body: each(flow, array, lambda item: body(_tolist(flow, item)))))
 
 
-_METHODS: dict[tuple[type, str], Callable[..., Any]] = {
-    **{(kind, "count"): _count for kind in (tuple, list, deque)},
-    **{(kind, "index"): _index for kind in (tuple, list, deque)},
-    **{(kind, "copy"): _copy for kind in (list, dict, deque, np.ndarray)},
-    (list, "append"): _append,
-    (list, "extend"): extend,
-    (set, "add"): _add,
-    (set, "clear"): lambda flow, target, /: _change(flow, target, lambda _: no_cells(flow)),
-    (dict, "get"): _get,
-    (dict, "setdefault"): _setdefault,
-    (dict, "update"): _update,
-    (dict, "keys"): _view(lambda key, _: key),
-    (dict, "values"): _view(lambda _, value: value),
-    (dict, "items"): _view(lambda key, value: Items(tuple, (key, value))),
-    (np.ndarray, "flatten"): _flat,
-    (np.ndarray, "ravel"): _flat,
-    (np.ndarray, "astype"): _astype,
-    (np.ndarray, "item"): _item,
-    (np.ndarray, "tolist"): _tolist,
+def _for(kinds: tuple[type, ...], **forms: Callable[..., Any]) -> dict[tuple[type, str], Callable[..., Any]]:
+    return {(kind, name): form for kind in kinds for name, form in forms.items()}
+
+
+_METHODS = {
+    **_for((tuple, list, deque), count=_count, index=_index),
+    **_for(MUTABLE, copy=_copy),
+    **_for((list, deque, set, *MAPPINGS), clear=_clear),
+    **_for((list, deque), append=_append, extend=_extend),
+    **_for((list, deque), remove=_from_prelude(prelude.remove)),
+    **_for(
+        (list,), pop=_pop, **{name: _from_prelude(getattr(prelude, name)) for name in ("insert", "reverse", "sort")}
+    ),
+    **_for(
+        (deque,),
+        appendleft=lambda flow, target, item, /: Vector(flow, writable(flow, target)).appendleft(item),
+        extendleft=_from_prelude(prelude.extendleft),
+        pop=functools.partial(_pop_from, Vector.pop),
+        popleft=functools.partial(_pop_from, Vector.popleft),
+    ),
+    **_for(
+        (set,),
+        add=lambda flow, target, item, /: HashTable(flow, writable(flow, target)).set(item),
+        discard=lambda flow, target, item, /: HashTable(flow, writable(flow, target)).discard(item),
+        remove=_from_prelude(prelude.remove_member),
+        update=_from_prelude(prelude.add_all),
+        difference_update=_from_prelude(prelude.discard_all),
+        **{name: _from_prelude(getattr(prelude, name), False) for name in ("union", "intersection", "difference")},
+    ),
+    **_for(
+        SETS,
+        **{name: _from_prelude(getattr(prelude, name), False) for name in ("isdisjoint", "issubset", "issuperset")},
+    ),
+    **_for(MAPPINGS, get=_get, setdefault=set_default, pop=_pop_entry),
+    **_for(MAPPINGS, keys=_view(lambda key, _: key), values=_view(lambda _, value: value)),
+    **_for(MAPPINGS, items=_view(lambda key, value: Items(tuple, (key, value)))),
+    **_for((dict, defaultdict), update=_update),
+    **_for((Counter,), update=_from_prelude(prelude.count_all), total=_from_prelude(prelude.total)),
+    **_for((Counter,), most_common=_from_prelude(prelude.most_common)),
+    **_for((np.ndarray,), ravel=_ravel, flatten=lambda flow, array, /: _ravel(flow, _copy(flow, array))),
+    **_for((np.ndarray,), astype=_astype, fill=_fill, item=_item, tolist=_tolist),
 }

@@ -2,141 +2,165 @@
 
 import contextlib
 import functools
+import numbers
+from collections.abc import Collection, Iterator
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.env import takes_flags_by_name
 from harness.game.task import Task
 from harness.game.trace import Trace
-from harness.guest.rewards.compiler import callbacks, trace_cursor
-from harness.guest.rewards.compiler.codegen import DOUBLE, LONG, WORD, IRFunction, MachineCode
-from harness.guest.rewards.compiler.conversions import as_float, is_finite
-from harness.guest.rewards.compiler.env_state import EnvState
-from harness.guest.rewards.compiler.flow import Flow, PathEnded, Slot
-from harness.guest.rewards.compiler.statements import call
-from harness.guest.rewards.compiler.trace_cursor import TraceCursor, Variable, element
-from harness.guest.rewards.compiler.values import IR, Env, Known, Mismatch, Number, Value, is_number
+from harness.guest.rewards.compiler import callbacks, marshalling, prelude, trace_cursor
+from harness.guest.rewards.compiler.codegen import IRFunction, MachineCode
+from harness.guest.rewards.compiler.driver import ARRAYS, NO_CAUSE, Driver
+from harness.guest.rewards.compiler.facts import Facts, Restart
+from harness.guest.rewards.compiler.flow import Flow
+from harness.guest.rewards.compiler.global_state import GlobalState, StateImage
+from harness.guest.rewards.compiler.heap import HostWords, heap_size
 from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
 
-_ARRAYS = trace_cursor.ARRAYS | callbacks.ARRAYS | {"counts": LONG, "totals": DOUBLE, "causes": WORD}
-_GENOMES, _EPISODES = 0, 1  # places in `counts`
-_NO_CAUSE = -1
+_MOST_PASSES = 60
+_NO_GAP = range(0)
 
 _machine_code = functools.lru_cache(maxsize=8)(MachineCode)
 
 
 class Program:
-    """Raises `Refusal` if the reward has no compiled form. `tabled` changes no result: see `IRFunction`."""
+    """Raises `Refusal` if the reward has no compiled form.
 
-    def __init__(self, reward: FunctionType, task: Task, dependencies: Dependencies, tabled: bool = False) -> None:
-        code = IRFunction(_ARRAYS, tabled, shared=callbacks.ARRAYS)
-        flow = Flow(code, task, dependencies)
+    Neither option changes a result. For `tabled`, see `IRFunction`. `parameters` are Places to read at each run.
+    """
+
+    def __init__(
+        self,
+        reward: FunctionType,
+        task: Task,
+        dependencies: Dependencies,
+        tabled: bool = False,
+        parameters: Collection[Any] = (),
+    ) -> None:
+        self._reward, self._task, self._dependencies, self._tabled = reward, task, dependencies, tabled
+        self.parameters, self._facts = parameters, Facts()
+        self._facts.state.update(dict.fromkeys(parameters))
+        self._line: int | None = None  # of the last restart, which is to blame for state that cannot be loaded
+        self._compile()
+        self._load_state()
+
+    @property
+    def has_state(self) -> bool:
+        """Whether a genome may leave something for the next."""
+        return self._state.is_changed
+
+    def changed_numbers(self) -> list[Any]:
+        """The Places that it took for constants and that now hold other numbers, such as a weight that is annealed."""
+
+        def is_numeric(data: Any) -> bool:
+            is_table = type(data) is dict and all(type(key) is str for key in data)
+            return all(map(np.isscalar, data.values())) if is_table else isinstance(data, numbers.Real)
+
+        changed = filter(self._dependencies.has_changed, self._flow.places)
+        return [place for place in changed if is_numeric(place.read())]
+
+    def fitness(
+        self, trace: Trace, episodes: int, gap: range = _NO_GAP
+    ) -> tuple[NDArray[np.float64], dict[int, Refusal]]:
+        """Each genome's fitness, and the genomes that are handed back without one, in order.
+
+        With state, it ends at the first of those, and leaves the state as that genome finds it. The reward is not
+        called at the steps in `gap`, unless they are fatal.
+        """
+        totals, causes = self._run_on(trace, len(trace.steps) // episodes, episodes, gap)
+        handed_back = np.flatnonzero(causes != NO_CAUSE).tolist()
+        if self.has_state and handed_back:
+            del handed_back[1:]
+            totals = totals[: handed_back[0] + 1]
+            self._run_on(trace, handed_back[0], episodes, gap)
+        return totals / episodes, {genome: self._flow.causes[causes[genome]] for genome in handed_back}
+
+    def state_restored(self) -> contextlib.AbstractContextManager[None]:
+        """Undoes what is done to the state meanwhile, by either tier."""
+        image = self._load_state()
+        return image.restored() if image and self.has_state else contextlib.nullcontext()
+
+    def _run_on(self, trace: Trace, genomes: int, episodes: int, gap: range) -> tuple[NDArray[Any], NDArray[Any]]:
+        image = self._load_state()
+        totals, causes = np.zeros(genomes), np.full(genomes, NO_CAUSE, np.int32)
+        counts = np.array([genomes, episodes, gap.start, len(gap), self.has_state], np.int64)
+        arrays = *trace_cursor.arrays_of(self._task, trace), *self._callbacks.arrays
+        self._run(*arrays, self._heap.memory, counts, totals, causes, self._constants)
+        if image and self.has_state and (causes == NO_CAUSE).all():
+            with self._refusing():
+                self._state.read(self._heap, image)
+        return totals, causes
+
+    def _load_state(self) -> StateImage | None:
+        """Compiles again if the state has taken a new form."""
+        if not self._facts.state:
+            return None
+        with self._refusing():
+            image = StateImage(self._facts, self._task)
+            if self._facts.summary() != self._layouts:
+                self._compile()
+                image = StateImage(self._facts, self._task)
+            self._state.write(self._heap, image, self._dependencies)
+        return image
+
+    def _compile(self) -> None:
+        with self._refusing():
+            for _ in range(_MOST_PASSES):
+                try:
+                    if self._try_a_pass():
+                        break
+                except Restart:
+                    self._line = self._flow.line
+                    self._facts.forget_state_layouts()
+            else:
+                raise Refusal("is too long to compile")
+            flow = self._flow
+            if self.parameters and flow.code.may_round_otherwise:
+                raise Refusal("would round otherwise than with constants")
+            flow.line = None
+            self._state.check_privacy()
+            self._run = _machine_code(str(flow.code.module))
+            self._heap, self._layouts = (
+                HostWords(np.zeros(heap_size(flow), np.int64), self._facts),
+                self._facts.summary(),
+            )
+            for data, pointer in flow.constants:
+                marshalling.write(self._heap, pointer, data, self._task)
+        self._constants, self._callbacks = (
+            np.array(flow.code.constants, np.float64),
+            callbacks.Callbacks(flow.callbacks),
+        )
+
+    def _try_a_pass(self) -> bool:
+        """Tells whether the code that it emitted agrees with the facts that it found."""
+        self._dependencies.start_again(prelude.__file__)
+        if self._facts.keyed_by_env:
+            self._new_driver().check_first_step()
+        driver, before = self._new_driver(), self._facts.summary()
+        driver.emit()
+        # The loop over the steps is emitted until its own facts hold still. The state is loaded outside it.
+        return not self._facts.state or self._facts.summary() == before
+
+    def _new_driver(self) -> Driver:
+        code = IRFunction(ARRAYS, self._tabled, shared=callbacks.ARRAYS)
+        self._flow = Flow(code, self._task, self._dependencies, self._facts)
+        self._state = GlobalState(self._flow)
+        return Driver(self._flow, self._reward, self._state)
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
-            _Emitter(flow, reward, task).write()
-            self._run = _machine_code(str(code.module))
+            yield
         except Refusal as refusal:
-            raise Refusal(refusal.reason, flow.line) from None
+            raise Refusal(refusal.reason, refusal.line or self._flow.line or self._line) from None
         except RecursionError:
-            raise Refusal("calls itself, or nests too deeply", flow.line) from None
+            raise Refusal("calls itself, or nests too deeply", self._flow.line) from None
         except OSError as error:
             raise Refusal(f"cannot be compiled on this system ({error})") from error
         except Exception as error:  # the plain replay is right for any reward, so no gap here may fail a run
-            raise Refusal(f"is beyond the compiler ({type(error).__name__})", flow.line) from error
-        self._task, self._causes, self._constants = task, flow.causes, np.array(code.constants, np.float64)
-        self._callbacks = callbacks.Callbacks(flow.callbacks)
-
-    def fitness(self, trace: Trace, episodes: int) -> tuple[NDArray[np.float64], dict[int, Refusal]]:
-        """Each genome's fitness, and the genomes that are handed back without one, in order."""
-        genomes = len(trace.steps) // episodes
-        totals, causes = np.zeros(genomes), np.full(genomes, _NO_CAUSE, np.int32)
-        counts = np.array([genomes, episodes], np.int64)
-        self._run(
-            *trace_cursor.arrays_of(self._task, trace), *self._callbacks.arrays, counts, totals, causes, self._constants
-        )
-        handed_back = np.flatnonzero(causes != _NO_CAUSE).tolist()
-        return totals / episodes, {genome: self._causes[causes[genome]] for genome in handed_back}
-
-
-class _Emitter:
-    def __init__(self, flow: Flow, reward: FunctionType, task: Task) -> None:
-        self._flow, self._code, self._builder, self._reward = flow, flow.code, flow.builder, reward
-        self._game, self._env = TraceCursor(flow.code, task), Env(task.env, {})
-        self._genome, self._next_game = Variable(flow.code), Variable(flow.code)
-
-    def write(self) -> None:
-        code, builder, genome = self._code, self._builder, self._genome
-        top, work, onward, end = (code.block() for _ in range(4))
-        genome.set(LONG(0))
-        builder.branch(top)
-
-        builder.position_at_end(top)
-        builder.cbranch(builder.icmp_unsigned("<", genome.get(), self._count(_GENOMES)), work, end)
-
-        builder.position_at_end(work)
-        with contextlib.suppress(PathEnded):  # every path hands back
-            builder.store(self._total_of_genome(), builder.gep(code.arrays["totals"], [genome.get()]))
-            builder.branch(onward)
-        self._write_deopts(onward)
-
-        builder.position_at_end(onward)
-        genome.add(LONG(1))
-        builder.branch(top)
-
-        builder.position_at_end(end)
-        builder.ret_void()
-
-    def _write_deopts(self, onward: IR) -> None:
-        builder, meeting = self._builder, self._code.block()
-        builder.position_at_end(meeting)
-        cause = builder.phi(WORD)
-        builder.store(cause, builder.gep(self._code.arrays["causes"], [self._genome.get()]))
-        builder.branch(onward)
-        for block, number in self._flow.deopts:
-            cause.add_incoming(number, block)
-            builder.position_at_end(block)
-            builder.branch(meeting)
-
-    def _total_of_genome(self) -> IR:
-        flow, builder, game, state = self._flow, self._builder, self._game, EnvState(self._flow, self._env)
-        self._next_game.set(builder.mul(self._genome.get(), self._count(_EPISODES)))
-        end_game = builder.add(self._next_game.get(), self._count(_EPISODES))
-
-        def go_to_next_game(finished: object) -> None:
-            is_last = Number(bool, builder.icmp_unsigned("==", self._next_game.get(), end_game))
-            flow.branch(is_last, lambda: flow.leave(finished), self._start_game)
-
-        def step(finished: object) -> None:
-            flow.branch(Number(bool, game.is_over()), lambda: go_to_next_game(finished))
-            reward = flow.split(self._call_reward(), self._as_float)
-            total.set(Number(float, builder.fadd(as_float(flow, total.get()), as_float(flow, reward))))
-            state.end_step()
-
-        self._start_game()
-        with Slot(flow, Number(float, DOUBLE(0))) as total:
-            flow.labelled(lambda finished: flow.repeat(lambda: step(finished)))
-            result = as_float(flow, total.get())
-        flow.guard(is_finite(flow, result), "returns a number that is not finite")
-        return result
-
-    def _start_game(self) -> None:
-        self._game.start(self._next_game.get())
-        self._next_game.add(LONG(1))
-
-    def _call_reward(self) -> Value:
-        attributes = self._env.attributes = self._game.step()
-        flags = {"ate_food": attributes["ate_food_in_step"], "is_alive": attributes["is_alive"]}
-        self._flow.line = self._reward.__code__.co_firstlineno
-        if takes_flags_by_name(self._reward):
-            return call(self._flow, Known(self._reward), [self._env], flags)
-        return call(self._flow, Known(self._reward), [self._env, *flags.values()], {})
-
-    def _as_float(self, value: Value) -> Value:
-        if not is_number(value):
-            raise Mismatch("returns something other than a plain number")
-        return Number(float, as_float(self._flow, value))
-
-    def _count(self, place: int) -> IR:
-        return element(self._code, self._code.arrays["counts"], LONG(place)).get()
+            raise Refusal(f"is beyond the compiler ({type(error).__name__})", self._flow.line) from error

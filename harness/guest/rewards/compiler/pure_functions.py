@@ -11,8 +11,9 @@ import numpy as np
 _BUILTINS = """abs all any bin bool dict divmod float format frozenset hex int isinstance len list max min ord pow range
     repr round set slice sorted str sum tuple"""
 _NUMPY = """all allclose amax amin any arange argmax argmin argsort around array array_equal asarray average bool_ clip
-    count_nonzero cross cumsum diff dot float16 float32 float64 full int8 int16 int32 int64 interp isclose isscalar
-    linspace max nan_to_num mean median min ones polyval prod round sinc sort std sum uint8 var where zeros"""
+    copy count_nonzero cross cumsum diff dot float16 float32 float64 full int8 int16 int32 int64 interp isclose isscalar
+    linspace max nan_to_num mean median min ones polyval prod ptp round sinc sort std sum uint8 var where zeros
+    full_like ones_like zeros_like"""
 
 PURE_METHODS = frozenset(
     """all any argmax argmin astype bit_count bit_length clip copy count dot endswith format get index is_integer item
@@ -22,6 +23,7 @@ PURE_MODULES = (
     "collections",
     "collections.abc",
     "contextlib",
+    "heapq",
     "itertools",
     "math",
     "numbers",
@@ -29,6 +31,7 @@ PURE_MODULES = (
     "numpy.linalg",
     "statistics",
     "sys",
+    "types",
     "typing",
 )
 
@@ -48,7 +51,7 @@ _PURE = {
 _BEFORE_OUT = {"clip": 3, "cumsum": 3, "mean": 3, "prod": 3, "std": 3, "sum": 3, "var": 3}
 _BEFORE_OUT |= dict.fromkeys(("all", "amax", "amin", "any", "argmax", "argmin", "around", "dot"), 2)
 _BEFORE_OUT |= {"nan_to_num": 1}
-_BEFORE_OUT |= dict.fromkeys(("max", "median", "min", "round"), 2)
+_BEFORE_OUT |= dict.fromkeys(("max", "median", "min", "ptp", "round"), 2)
 
 
 def is_pure(function: object) -> bool:

@@ -27,10 +27,14 @@ def compiles(*functions: object, raw: bool = False) -> Callable[[_Form], _Form]:
     return register
 
 
+def has_form(function: object) -> bool:
+    return id(function) in _FORMS
+
+
 def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: dict[str, Value]) -> Value:
     form, raw = _FORMS.get(id(function), (None, False))
     if isinstance(function, type) and not (form or is_pure(function) or function.__module__ == "builtins"):
-        raise Refusal(f"makes an instance of {function.__name__}; only tuples, lists, dicts, sets and arrays compile")
+        raise Refusal(f"makes an instance of {function.__name__}, which is more than its attributes")
     if not (form or is_pure(function)) or may_write(function, len(arguments), keywords):
         raise Refusal(f"calls {name_of(function)}")
 
@@ -53,9 +57,12 @@ def call_library(flow: Flow, function: Any, arguments: list[Value], keywords: di
     return call(*values) if raw else flow.operate(values, call)
 
 
+_signature = functools.cache(inspect.signature)
+
+
 def call_form(form: Callable[..., Any], name: str, /, *arguments: Any, **keywords: Any) -> Any:
     try:
-        inspect.signature(form).bind(*arguments, **keywords)
+        _signature(form).bind(*arguments, **keywords)
     except TypeError:
         raise Mismatch(f"calls {name} with arguments that have no compiled form") from None
     return form(*arguments, **keywords)

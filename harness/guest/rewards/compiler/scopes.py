@@ -1,4 +1,4 @@
-"""Name resolution and escape analysis on the syntax tree."""
+"""Name resolution on the syntax tree."""
 
 import ast
 import functools
@@ -39,22 +39,11 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 @functools.lru_cache(maxsize=256)
-def is_private_array(function: ast.AST, name: str) -> bool:
-    """Whether `name` only ever holds newly made objects and lends them to no one, so a change shows nowhere else."""
-    parents = {child: node for node in ast.walk(function) for child in ast.iter_child_nodes(node)}
-
-    def is_safe(use: ast.Name) -> bool:
-        match parents[use]:
-            case ast.Assign(targets=[target], value=value) if target is use:
-                return isinstance(value, ast.BinOp) or _is_numpy_call(value, ("array",))
-            case ast.Subscript(slice=ast.Constant()) | ast.BinOp() | ast.UnaryOp() | ast.Compare() | ast.AugAssign():
-                return True
-        return _is_numpy_call(parents[use], ("abs", "any", "array", "dot", "norm", "sign", "sum"))
-
-    is_parameter = any(isinstance(node, ast.arg) and node.arg == name for node in parents)
-    return not is_parameter and all(is_safe(node) for node in parents if isinstance(node, ast.Name) and node.id == name)
+def own_node_types(node: ast.AST) -> frozenset[type]:
+    return frozenset(map(type, own_nodes(node)))
 
 
-def _is_numpy_call(node: ast.AST, functions: tuple[str, ...]) -> bool:
-    path = ast.unparse(node.func).split(".") if isinstance(node, ast.Call) else [""]
-    return path[0] in ("np", "numpy") and path[-1] in functions
+@functools.lru_cache(maxsize=256)
+def global_names(node: ast.AST) -> frozenset[str]:
+    """Those that a function declares `global`."""
+    return frozenset(name for part in own_nodes(node) if isinstance(part, ast.Global) for name in part.names)

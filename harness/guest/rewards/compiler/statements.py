@@ -1,15 +1,11 @@
-"""Lowers statements and calls. Every call of the solution's own functions is inlined."""
+"""Lowers the statements of one call of a function."""
 
 import __future__
 
 import ast
 import contextlib
-import functools
 import importlib
 import inspect
-import multiprocessing
-import operator
-import os
 import sys
 from collections import deque
 from collections.abc import Sequence
@@ -22,71 +18,34 @@ from harness.guest.rewards.compiler.attributes import get_attribute, set_attribu
 from harness.guest.rewards.compiler.codegen import LONG
 from harness.guest.rewards.compiler.expressions import OPERATORS, Expressions
 from harness.guest.rewards.compiler.flow import Flow, Slot
-from harness.guest.rewards.compiler.methods import extend, set_item
-from harness.guest.rewards.compiler.operators import binary, new_list
+from harness.guest.rewards.compiler.loops import MOST_TURNS, Body
+from harness.guest.rewards.compiler.mappings import new_dict
+from harness.guest.rewards.compiler.methods import in_place
+from harness.guest.rewards.compiler.operators import equal, new_list
+from harness.guest.rewards.compiler.places import outer_place, write_place
 from harness.guest.rewards.compiler.pure_functions import PURE_MODULES
-from harness.guest.rewards.compiler.registry import call_library
-from harness.guest.rewards.compiler.scopes import is_private_array, own_nodes
-from harness.guest.rewards.compiler.sequences import MOST_TURNS, collect, each, new_dict, subscript
+from harness.guest.rewards.compiler.scopes import own_node_types
+from harness.guest.rewards.compiler.sequences import collect, each, item_at, length, new_lazy
+from harness.guest.rewards.compiler.subscripts import set_item, subscript
 from harness.guest.rewards.compiler.values import (
     NONE,
-    STALE,
     UNBOUND,
-    Bound,
     Callee,
+    Cells,
     Items,
     Known,
-    Mismatch,
     Number,
+    Pointer,
     Value,
     constant,
-    lift,
-    options_of,
 )
 from harness.guest.rewards.dependencies import Definition
 from harness.guest.rewards.refusal import Refusal
 
 _Parameter = inspect.Parameter
-_CACHED = type(functools.cache(len))
-_TAKE_A_KEY = (min, max, sorted)
-_CORE_COUNTS = (os.cpu_count, multiprocessing.cpu_count)  # configs ask for it
 
 
-def call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-    match function:
-        case Callee():
-            return function.call(arguments, keywords)
-        case Bound():
-            return call(flow, function.function, [function.owner, *arguments], keywords)
-        case Known(value=own) if flow.dependencies.owns(own):
-            defaults = [*map(lift, own.__defaults__ or ())]
-            named_defaults = {name: lift(value) for name, value in (own.__kwdefaults__ or {}).items()}
-            frame = _Activation(flow, flow.dependencies.definition(own), own, None)
-            return frame.run(arguments, keywords, defaults, named_defaults)
-        case Known(value=cached) if type(cached) is _CACHED and not (arguments or keywords) and _is_filled(cached):
-            return lift(flow.dependencies.watch((cached, "result"), lambda: cached() if _is_filled(cached) else None))
-        case Known(value=count) if any(count is each for each in _CORE_COUNTS) and not (arguments or keywords):
-            return lift(count())
-        case Known(value=library) if callable(library):
-            if library is map and arguments:
-                arguments = [_as_callee(flow, arguments[0]), *arguments[1:]]
-            if keywords.get("key", NONE).kind is not type(None) and any(library is each for each in _TAKE_A_KEY):
-                keywords = keywords | {"key": _as_callee(flow, keywords["key"])}
-            return call_library(flow, library, arguments, keywords)
-    raise Mismatch("calls something that is no function")
-
-
-def _as_callee(flow: Flow, function: Value) -> Callee:
-    return Callee(lambda arguments, keywords: flow.split(function, lambda form: call(flow, form, arguments, keywords)))
-
-
-def _is_filled(cached: Any) -> bool:
-    """Whether it is a cached `get_config()`, which the harness has called in every process, and so runs no code."""
-    is_config = cached.__name__ == "get_config" and not inspect.signature(cached).parameters
-    return is_config and cached.cache_info().currsize == 1
-
-
-class _Activation(Expressions):
+class Activation(Expressions):
     def __init__(self, flow: Flow, node: Any, function: FunctionType, outer: Expressions | None) -> None:
         super().__init__(flow, node, function, outer)
         self._node: Definition = node
@@ -95,27 +54,35 @@ class _Activation(Expressions):
     def run(
         self, arguments: list[Value], keywords: dict[str, Value], defaults: list[Value], named: dict[str, Value]
     ) -> Value:
-        flow, node, line = self.flow, self._node, self.flow.line
-        for part in own_nodes(node):
-            if isinstance(part, ast.Yield | ast.YieldFrom):
-                raise Refusal("uses a generator function")
-            if isinstance(part, ast.Global):
-                self.globals.update(part.names)
+        """A generator's body is inlined at the loop that uses it, with that loop's body at each `yield`."""
+        flow, node, signature = self.flow, self._node, _signature(self._node.args, defaults, named)
+        try:
+            bound = signature.bind(*arguments, **keywords)
+        except TypeError:
+            flow.throw(TypeError)
 
         def body(end: object) -> Value:
-            self._end = end
+            self._end, self.is_open = end, True
             try:
-                self._bind(_signature(node.args, defaults, named), arguments, keywords)
+                self._bind(bound)
                 return self.evaluate(node.body) if isinstance(node, ast.Lambda) else self._block(node.body)
             finally:
                 self.is_open = False
 
-        result = flow.labelled(body)
-        flow.line = line
-        return result
+        def inline(consumer: Body | None = None) -> Value:
+            self._consumer, line = consumer, flow.line
+            result = flow.labelled(body)
+            flow.line = line
+            return result
+
+        if not own_node_types(node) & {ast.Yield, ast.YieldFrom}:
+            return inline()
+        if own_node_types(node) & {ast.Try, ast.With}:
+            raise Refusal("uses a generator function that handles exceptions")
+        return new_lazy(flow, inline)
 
     def call(self, function: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        return call(self.flow, function, arguments, keywords)
+        return self.flow.call(function, *arguments, **keywords)
 
     def closure(self, node: Definition) -> Value:
         defaults = [*map(self.evaluate, node.args.defaults)]
@@ -123,9 +90,10 @@ class _Activation(Expressions):
         named = {argument.arg: self.evaluate(default) for argument, default in pairs if default}
 
         def run(arguments: list[Value], keywords: dict[str, Value]) -> Value:
-            return _Activation(self.flow, node, self.function, self).run(arguments, keywords, defaults, named)
+            return Activation(self.flow, node, self.function, self).run(arguments, keywords, defaults, named)
 
-        return Callee(run)
+        is_literal = isinstance(node.body, ast.Constant) and not ast.unparse(node.args)
+        return Callee(run, getattr(node.body, "value", None) if is_literal else None)
 
     def assign(self, target: ast.expr, value: Value) -> None:
         flow = self.flow
@@ -134,28 +102,33 @@ class _Activation(Expressions):
                 self._set(target.id, value)
             case ast.Attribute():
                 set_attribute(flow, self.evaluate(target.value), target.attr, value)
-            case ast.Subscript() if value is not UNBOUND:
+            case ast.Subscript():
                 set_item(flow, self.evaluate(target.value), self.evaluate(target.slice), value)
             case ast.Tuple() | ast.List() if value is not UNBOUND:
-                collect(flow, value, lambda items: self._unpack(target.elts, items))
+                flow.split(value, lambda form: self._unpack_form(target.elts, form))
             case _:
-                raise Refusal("deletes from a collection")
+                raise Refusal("deletes a tuple of names")
 
     def _set(self, name: str, value: Value) -> None:
-        if not (owner := self.owner_of(name)):
-            raise Refusal(f"changes {name}, which outlasts the genome; keep it on env")
-        self.flow.store[owner, name] = value
+        if owner := self.owner_of(name):
+            self.flow.store[owner, name] = value
+        else:
+            write_place(self.flow, outer_place(self.function, name), value)
 
-    def _bind(self, signature: inspect.Signature, arguments: list[Value], keywords: dict[str, Value]) -> None:
-        try:
-            bound = signature.bind(*arguments, **keywords)
-        except TypeError:
-            self.flow.throw(TypeError)
+    def _bind(self, bound: inspect.BoundArguments) -> None:
         bound.apply_defaults()
         for name, value in bound.arguments.items():
             if not isinstance(value, Value):
                 value = Items(tuple, value) if isinstance(value, tuple) else new_dict(self.flow, value)
             self._set(name, value)
+
+    def _unpack_form(self, targets: Sequence[ast.expr], value: Value) -> None:
+        flow = self.flow
+        is_indexed = isinstance(value, Pointer | Cells) and value.kind in (list, tuple, deque, np.ndarray)
+        if is_indexed and not any(isinstance(target, ast.Starred) for target in targets):
+            flow.require(equal(flow, length(flow, value), Known(len(targets))), ValueError)
+            value = Items(tuple, tuple(item_at(flow, value, Known(place)) for place in range(len(targets))))
+        collect(flow, value, lambda items: self._unpack(targets, items))
 
     def _unpack(self, targets: Sequence[ast.expr], items: Sequence[Value]) -> None:
         for place, target in enumerate(targets):
@@ -170,7 +143,8 @@ class _Activation(Expressions):
         for statement in statements:
             if self.flow.dependencies.is_in_rewards_file(self.function):
                 self.flow.line = statement.lineno
-            self._execute(statement)
+            with self.flow.lowering(statement):
+                self._execute(statement)
         return NONE
 
     def _execute(self, node: ast.stmt) -> None:
@@ -178,6 +152,10 @@ class _Activation(Expressions):
         match node:
             case ast.Pass() | ast.Global() | ast.Nonlocal() | ast.AnnAssign(value=None):
                 pass
+            case ast.Expr(value=ast.Yield(value=item)) if self._consumer:
+                self._consumer(self.evaluate(item))
+            case ast.Expr(value=ast.YieldFrom(value=items)) if self._consumer:
+                each(flow, self.evaluate(items), self._consumer)
             case ast.Expr():
                 self.evaluate(node.value)
             case ast.Return():
@@ -236,15 +214,7 @@ class _Activation(Expressions):
         flow, target, op = self.flow, node.target, OPERATORS[type(node.op)]
 
         def updated(old: Value) -> Value:
-            change = self.evaluate(node.value)
-            if old.kind is list and op is operator.add:
-                extend(flow, old, change)
-                return old
-            if isinstance(target, ast.Name) and target.id in self.names and is_private_array(self._node, target.id):
-                return flow.split(old, lambda form: _like(form, binary(flow, op, form, change)))
-            if any(form.kind in (list, dict, set, deque, np.ndarray) for form in options_of(old)):
-                raise Refusal("changes an array or a collection in place")
-            return binary(flow, op, old, change)
+            return in_place(flow, op, old, self.evaluate(node.value))
 
         if isinstance(target, ast.Subscript):
             container, key = self.evaluate(target.value), self.evaluate(target.slice)
@@ -277,10 +247,8 @@ class _Activation(Expressions):
         flow = self.flow
 
         def turn(finished: object) -> None:
-            turns.set(binary(flow, operator.add, turns.get(), Known(1)))
-            flow.guard(
-                flow.code.ir_of(binary(flow, operator.lt, turns.get(), Known(MOST_TURNS))), "has a very long loop"
-            )
+            turns.set(Number(int, done := flow.builder.add(flow.code.ir_of(turns.get()), LONG(1))))
+            flow.guard(flow.builder.icmp_unsigned("<", done, LONG(MOST_TURNS)), "has a very long loop")
             flow.branch(self.test(node.test), lambda: self._turn(node.body, end), lambda: flow.leave(finished))
 
         with Slot(flow, Number(int, LONG(0))) as turns:
@@ -291,7 +259,7 @@ class _Activation(Expressions):
         for handler in handlers:
             if handler.type is None or issubclass(error, constant(self.evaluate(handler.type), "an exception class")):
                 if handler.name:
-                    self._set(handler.name, STALE)
+                    self._set(handler.name, self.flow.stale(NONE))
                 self._block(handler.body)
                 return
         self.flow.throw(error)
@@ -334,17 +302,6 @@ def _describe(node: ast.stmt) -> str:
     if isinstance(node, ast.Try) and node.finalbody:
         return "`finally`"
     return f"`{ast.unparse(node).strip().splitlines()[0].rstrip(':')}`"
-
-
-def _like(old: Value, new: Value) -> Value:
-    """The result of an operator in place, which cannot change an array's type."""
-    if old.kind in (list, dict, set, deque) or (old.kind is np.ndarray and _kinds_in(old) != _kinds_in(new)):
-        raise Mismatch("changes an array or a collection in place")
-    return new
-
-
-def _kinds_in(array: Value) -> object:
-    return [item.kind for item in array.items] if isinstance(array, Items) else object()
 
 
 def _signature(node: ast.arguments, defaults: list[Value], named: dict[str, Value]) -> inspect.Signature:

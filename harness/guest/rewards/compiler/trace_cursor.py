@@ -83,9 +83,11 @@ class TraceCursor:
     def is_over(self) -> IR:
         return self._builder.icmp_unsigned("==", self._steps.get(), self._last_step.get())
 
-    def step(self) -> dict[str, Value]:
-        """Returns the attributes of `env`."""
-        builder = self._builder
+    def step(self, gap_start: IR, gap_length: IR) -> dict[str, Value]:
+        """Goes on to the next step that is not in the gap, or is fatal. Returns the attributes of `env`."""
+        builder, (top, skip, done) = self._builder, (self._code.block() for _ in range(3))
+        builder.branch(top)
+        builder.position_at_end(top)
         action = self._read("actions", builder.add(self._first_action.get(), self._steps.get()))
         self._steps.add(LONG(1))
         self._direction.set(
@@ -95,6 +97,11 @@ class TraceCursor:
         alive = builder.icmp_unsigned("!=", self._steps.get(), self._fatal_step.get())
         with builder.if_then(alive, likely=True):
             self._move()
+        is_in_gap = builder.icmp_unsigned("<", builder.sub(self._steps.get(), gap_start), gap_length)
+        builder.cbranch(is_in_gap, skip, done).set_weights([1, 1000])
+        builder.position_at_end(skip)
+        builder.cbranch(alive, top, done)
+        builder.position_at_end(done)
         return self._attributes(Number(bool, alive))
 
     def item(self, place: Value) -> Value:

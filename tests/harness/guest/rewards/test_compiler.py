@@ -4,11 +4,8 @@ import contextlib
 
 import pytest
 
-from harness.guest.rewards.compiler.program import Program
-from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
-from harness.tasks.classic import CLASSIC
-from tests.reward_support import EPISODES, module_of, plain, trace_of
+from tests.reward_support import EPISODES, compile_reward, module_of, plain, trace_of
 
 TOP = """
 import contextlib, functools, multiprocessing, numbers, os
@@ -147,26 +144,14 @@ EXACT = {
     "sum": "sum([1e16, env.steps / 7, 3, -1e16]) + sum(x / 7 if y else 1 for x, y in env.snake)",
     "sum that turns to NumPy": "sum([1e16, env.steps / 7, -1e16, np.float64(0.1), 0.3])",
     "long NumPy sum": "np.sum([(env.steps + n) ** 2 / 7e4 for n in range(19)])",
+    "square": "sum((env.steps / n) ** 2 - (env.steps / n) * (env.steps / n) for n in range(1, 99))",
+    "NumPy's squares": "sum((np.array([x]) ** 2)[0] - x**2 for n in range(1, 99) for x in [np.float64(env.steps / n)])",
     "hypot": "math.hypot(env.head[0] / 9, env.steps / 9) + np.hypot(env.steps, 27)",
 }
 REFUSED = {
-    "a list from the last step": "old, env.xs = getattr(env, 'xs', [0]), [x for x, _ in env.snake]\nreturn old[0]",
-    "a list from the last turn": "xs = [0]\nfor _ in env.snake: xs = [xs[0] + y for _, y in env.snake]\nreturn xs[0]",
-    "a list of unlike items": "xs = [x or 0.5 for x, _ in env.snake]\nreturn xs[0]",
-    "the best of new lists": "return min(([x] for x, _ in env.snake), key=sum)[0]",
-    "either list growing in its loop": """
-        xs = [1] if ate_food else [2]
-        for x in xs:
-            if x < 3: xs.append(x + 1)
-        return len(xs)
-    """,
     "next of a view": "return next({1: 2}.values())",
     "a mangled name": "return PRIVATE.read()",
-    "old snake": "old, env.old = getattr(env, 'old', ()), list(env.snake)\nreturn len(old) and old[0][0]",
-    "two names": "if env.steps == 1: env.a = env.b = [0]\nenv.a[0] += 1\nreturn env.b[0]",
     "used iterator": "once = iter(env.head)\nreturn sum(once) + sum(once)",
-    "growing in its loop": "xs = [1]\nfor x in xs:\n    if x < 3: xs.append(x + 1)\nreturn len(xs)",
-    "integer array in place": "d = np.array(env.head)\nd /= 2\nreturn d[0]",
     "with": "with np.errstate(): return 1",
     "recursion": "def down(n): return n and down(n - 1)\nreturn down(env.steps)",
 }
@@ -181,14 +166,14 @@ HANDED_BACK = {
     "error from Python": "return math.factorial(env.steps - 2)",
     "None in a sum": "return (np.array(env.head) + getattr(env, 'nothing', None))[0]",
     "unequal lengths": "return sum(a for a, _ in zip(env.head, env.snake, strict=True))",
+    "integer array in place": "d = np.array(env.head)\nd /= 2\nreturn d[0]",
     "endless": "while env.steps: pass\nreturn 0",
 }
 
 
 def compiled(body):
     reward = module_of(body, TOP).calculate_reward
-    program = Program(reward, CLASSIC, Dependencies(reward, {reward.__code__.co_filename}))
-    return reward, *program.fitness(trace_of(), EPISODES)
+    return reward, *compile_reward(reward).fitness(trace_of(), EPISODES)
 
 
 @pytest.mark.parametrize("name", COMPILED)

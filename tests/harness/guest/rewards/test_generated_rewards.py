@@ -1,15 +1,19 @@
-"""Rewards are generated, and the tiers must agree on each: on its fitness, or on its error."""
+"""Rewards are generated, and the tiers must agree on each: on its fitness, its global state, or its error.
 
+With SNAKEOFF_FUZZ_SECONDS set, fresh seeds are tried for that much CPU time.
+"""
+
+import itertools
+import os
 import random
+import time
 
 import pytest
 
-from harness.guest.rewards.compiler.program import Program
-from harness.guest.rewards.dependencies import Dependencies
 from harness.guest.rewards.refusal import Refusal
 from harness.guest.rewards.traces import Excerpts
 from harness.tasks.classic import CLASSIC
-from tests.reward_support import module_of, plain, trace_of
+from tests.reward_support import ENDLESS, compile_reward, module_of, plain, trace_of
 
 # Only operations whose results IEEE 754 fixes, so that the tiers must agree to the last bit. N is a number, B a test,
 # P a pair and S some statements.
@@ -40,46 +44,138 @@ BRANCHES = {
         | try:{S}\\nexcept (ZeroDivisionError, TypeError):{S} | if hasattr(env, 'kept') and {B}: del env.kept
         | for i in (1, 2):\\n    if {B}: break\\n    b += i\\nelse:{S} | for a in {P}:{S}""",
 }
+# For collections. I is a whole number, L a list of numbers, Q a deque of pairs, E a set of pairs, D a dict from
+# pairs to numbers and A a flat array of whole numbers. Names come to alias each other, and those with G are global.
+COLLECTION_LEAVES = {
+    "N": "a | b | env.steps | len(env.snake) | env.head[0] | 1 | 0.1 | env.r.n | G_N",
+    "I": "env.direction | env.head[0] | env.food[1] | 0 | 1 | 2 | -1 | -3 | (env.steps % 5 - 2) | len(xs)",
+    "B": "ate_food | is_alive | env.steps % 3 | env.steps % 7 == 2 | env.direction == 1",
+    "P": "env.head | env.food | env.snake[-1] | MOVES[env.direction] | (4, 4)",
+    "L": "xs | xs | env.xs | env.xs | env.ys | env.r.xs",
+    "Q": "env.q | env.w",
+    "E": "env.e | env.f | cells",
+    "D": "env.d | env.c | env.z",
+    "A": "env.v | env.u | env.grid[env.direction] | env.grid[:, 1]",
+    "S": """a = {N} | b += {N} | xs = {L} | env.xs = {L} | env.ys = {L} | env.r.xs = {L} | env.r = Box({N})
+        | env.r.n += 1 | {L}.append({N}) | {L}.append({N}) | {L}.extend([{N}, {N}]) | {L}.insert({I}, {N})
+        | {L}.clear() | xs += {P} | if xs: a = xs.pop() | if len(env.xs) > 3: b = env.xs.pop({I})
+        | if len(xs) > 3: xs[{I}] = {N} | del {L}[{I}:{I}] | {L}.sort() | {L}.reverse()
+        | env.xs, env.ys = env.ys, env.xs | {Q}.append({P}) | {Q}.appendleft({P}) | if env.q: a, b = env.q.popleft()
+        | if env.w: a, b = env.w.pop() | env.q = {Q} | {E}.add({P}) | {E}.discard({P}) | env.e = {E} | cells = {E}
+        | env.f -= {E} | {E}.update({Q}) | {E}.clear() | {D}[{P}] = {N} | env.c[{P}] += 1 | env.z[{P}] += {N}
+        | a = {D}.pop({P}, 0) | b = {D}.setdefault({P}, {N}) | {D}.clear() | env.d = {D} | {A}[{I}] = {I}
+        | env.v += {I} | env.u = {A} | env.v[1:] = env.v[:-1] | env.grid[{I}, {I}] += 1""",
+}
+GLOBAL_STATEMENTS = """| G_N += {N} | G_N = {I} | G_L.append({N}) | G_L = G_L[{I}:] | a = weigh(G_L) | G_D[{P}] = {N}
+    | b = G_D.pop({P}, 1) | G_S['n'] += {I} | G_S['q'].append({P}) | a = len(G_S['q']) + G_S['n'] | G_S['l'] = [{N}]"""
+COLLECTION_BRANCHES = {
+    "N": """({N} + {N}) | ({N} if {B} else {N}) | ({B}) | {I} | weigh({L}) | weigh({L}) | max({L}, default={N})
+        | {L}.count({I}) | {L}[{I} % len(xs + [0]) :].count(1) | weigh(x - y for x, y in {Q}) | {Q}.count({P})
+        | len({E}) | sum(x * y for x, y in {E}) | {D}.get({P}, {N}) | weigh({D}.values()) | weigh(y for x, y in {D})
+        | env.c[{P}] | weigh({A}) | {A}.sum() | {A}.max() | {A}.std() | np.mean({L} + [0.5]) | np.argmin({A})
+        | env.grid.sum(axis=0)[1] | np.linalg.norm(np.array(env.snake) - {P}, axis=1).sum() | np.sum({A} / 7)""",
+    "I": "min({I}, {I}) | ({I} if {B} else {I})",
+    "B": """({N} < {N}) | (not {L}) | ({L} == {L}) | ({L} < {L}) | ({I} in {L}) | ({P} in {Q}) | ({P} in {E})
+        | ({P} in {D}) | ({E} == {E}) | {E}.isdisjoint({Q}) | ({Q} == {Q}) | bool({D}) | bool(({A} > {I}).any())""",
+    "P": "({P} if {B} else {P}) | ({I}, {I})",
+    "L": """[{N}] | [] | {L}[{I}:] | {L}[:{I}] | {L}[::-2] | ({L} + {L})[-9:] | sorted({L}) | {L}.copy()
+        | ({L} if {B} else {L}) | [x for x in {L} if x > {N}] | [x for x, y in {Q}] | [*{L}[-4:], {N}]
+        | ([{N}] * {I}) | {A}.tolist()""",
+    "Q": """deque({Q}, maxlen=3) | deque(env.snake) | {Q}.copy() | deque(list(env.snake)[{I}:{I}])
+        | ({Q} if {B} else {Q})""",
+    "E": "set({Q}) | set(env.snake) | {{{P}, (0, 1)}} | ({E} & {E}) | ({E} - {E}) | {E}.union({E}) | set({D})",
+    "D": "{{{P}: {N}}} | dict({D}) | {D}.copy() | Counter({Q}) | {{k: v for k, v in {D}.items() if v > {N}}}",
+    "A": "({A} + {I}) | {A}[::-1] | {A}.copy() | np.abs({A} - {A}) | np.array([{I}, {I}, 3, 4]) | np.minimum({A}, {I})",
+    "S": """if {B}:{S} | if {B}:{S}\\nelse:{S} | if {B}: return {N} | for a in {L}[:3]:{S}
+        | for a, b in list({Q})[:4]:{S} | i = 0\\nwhile i < env.direction and {B}:\\n    i += 1{S}{S}
+        | for a in env.ys:\\n    if {B}: break{S} | try:\\n    b = {L}[{I}] + {D}[{P}]\\nexcept LookupError:{S}""",
+}
+COLLECTIONS = """global G_N, G_L
+if not hasattr(env, 'xs'):
+    env.xs, env.ys, env.q, env.w, env.e, env.f, env.r = [], [1, 2], deque(), deque(maxlen=4), set(), {(4, 4)}, Box(0)
+    env.d, env.c, env.z, env.grid = {}, Counter(), defaultdict(float), np.zeros((4, 4), int)
+    env.u = env.v = np.zeros(4, int)
+xs, cells = [env.direction], set(env.snake)"""
 TOP = """
+from collections import Counter, defaultdict, deque
 SCALE = 1.25
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0))
+G_N, G_L, G_D, G_S = 0, [], {}, {'n': 0, 'q': deque(maxlen=3)}
+class Box:
+    def __init__(self, n):
+        self.n, self.xs = n, []
 def config():
     return {"k": 4}
 def helper(x, flag):
     if flag:
         return x
     return 3
+def weigh(items):
+    total = 0
+    for item in items:
+        total = total * 0.5 + item
+    return total
 """
 
 
-def generate(rng, symbol, depth):
+def generate(rng, grammar, symbol, depth):
     class Parts:
         def __getitem__(self, part):
-            text = generate(rng, part, depth - 1)
+            text = generate(rng, grammar, part, depth - 1)
             return "\n    " + text.replace("\n", "\n    ") if part == "S" else text
 
-    forms = (BRANCHES if depth > 0 and rng.random() < 0.75 else LEAVES)[symbol]
+    leaves, branches, chance = grammar
+    forms = (branches if depth > 0 and rng.random() < chance else leaves)[symbol]
     return rng.choice(forms.split("|")).strip().replace("\\n", "\n").format_map(Parts())
 
 
-def check_generated_reward(seed):
+def on_numbers(rng):
+    grammar = LEAVES, BRANCHES, 0.75
+    statements = [generate(rng, grammar, "S", 2) for _ in range(rng.randrange(4))]
+    return "\n".join(["a, b = 1, 0.5", *statements, f"return a + {generate(rng, grammar, 'N', 3)}"])
+
+
+def on_collections(rng):
+    """Each reward draws on a few of the statements and names, so that they work on each other's results."""
+    leaves = COLLECTION_LEAVES | {"S": COLLECTION_LEAVES["S"] + rng.choice(["", "", GLOBAL_STATEMENTS * 3])}
+    symbol = rng.choice("LLQEDA")
+    names = [f"{{{symbol}}}", "G_", *(name.strip() for name in leaves[symbol].split("|"))]
+    leaves["S"] = "|".join(form for form in leaves["S"].split("|") if any(name in form for name in names))
+    grammar = leaves, COLLECTION_BRANCHES, 0.4
+    statements = [generate(rng, grammar, "S", 3) for _ in range(rng.randrange(2, 6))]
+    results = (form for form in COLLECTION_BRANCHES["N"].split("|") if f"{{{symbol}}}" in form)
+    result = generate(rng, ({**leaves, "R": "|".join(results)}, {}, 0), "R", 0)
+    return "\n".join(["a, b = 1, 0.5", COLLECTIONS, *statements, f"return a + b + {result}"])
+
+
+def check_generated_reward(write, seed):
     """Tells whether compiled code gave some genome's fitness."""
-    rng = random.Random(seed)
-    statements = [generate(rng, "S", 2) for _ in range(rng.randrange(4))]
-    body = "\n".join(["a, b = 1, 0.5", *statements, f"return a + {generate(rng, 'N', 3)}"])
-    reward = module_of(body, TOP).calculate_reward
-    trace = Excerpts(trace_of()).openings(range(3, 12), 25)
+    body, task = write(random.Random(seed)), ENDLESS if seed % 3 == 0 else CLASSIC
+    quick, slow = (module_of(body, TOP) for _ in range(2))
+    games, context = Excerpts(Excerpts(trace_of(task)).openings(range(3, 12), 25)), f"seed {seed}:\n{body}"
     try:
-        program = Program(reward, CLASSIC, Dependencies(reward, {reward.__code__.co_filename}), seed % 2 == 0)
+        program = compile_reward(quick.calculate_reward, task, tabled=seed % 2 == 0)
+        fitness, handed_back = program.fitness(games.between(0, 9), 3)
     except Refusal as refusal:
-        assert "beyond the compiler" not in refusal.reason, body
+        assert "beyond the compiler" not in refusal.reason, context
         return False
-    fitness, handed_back = program.fitness(trace, 3)
-    for genome in {0, 1, 2} - handed_back.keys():
-        assert fitness[genome] == plain(reward, Excerpts(trace).between(3 * genome, 3 * genome + 3))[0], body
-    return len(handed_back) < 3
+    for genome in sorted({*range(len(fitness))} - handed_back.keys()):
+        assert fitness[genome] == plain(slow.calculate_reward, games.between(3 * genome, 3 * genome + 3), task), context
+    assert len({repr((each.G_N, each.G_L, each.G_D, each.G_S)) for each in (quick, slow)}) == 1, context
+    return len(handed_back) < len(fitness)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_the_tiers_agree_on_generated_rewards():
-    assert sum(map(check_generated_reward, range(80))) > 50
+@pytest.mark.parametrize(("write", "count"), [(on_numbers, 80), (on_collections, 12)])
+def test_the_tiers_agree_on_generated_rewards(write, count):
+    assert sum(check_generated_reward(write, seed) for seed in range(count)) > 0.6 * count
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif("SNAKEOFF_FUZZ_SECONDS" not in os.environ, reason="the long mode needs SNAKEOFF_FUZZ_SECONDS")
+def test_the_tiers_agree_on_fresh_rewards():
+    end, first = time.process_time() + float(os.environ["SNAKEOFF_FUZZ_SECONDS"]), random.SystemRandom().getrandbits(40)
+    seeds = itertools.takewhile(lambda _: time.process_time() < end, itertools.count(first))
+    ran = [check_generated_reward(on_collections if seed % 5 < 3 else on_numbers, seed) for seed in seeds]
+    print(f"{len(ran)} rewards from seed {first}, of which {sum(ran)} ran compiled")
+    assert sum(ran) > len(ran) / 2

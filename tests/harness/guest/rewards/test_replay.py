@@ -22,7 +22,7 @@ MEDDLERS = {
 }
 
 
-@pytest.mark.parametrize("reward", [*styles.COMPILED, *styles.PLAIN], ids=lambda each: each.__name__)
+@pytest.mark.parametrize("reward", [*styles.COMPILED, *styles.STATEFUL, *styles.PLAIN], ids=lambda each: each.__name__)
 def test_the_replay_gives_the_live_games_fitness(reward, monkeypatch):
     def afresh():
         monkeypatch.setattr(styles, "calls", 0)

@@ -14,18 +14,33 @@ ANNEALED = ga_solution(
     reward="return ate_food + HEAT * env.head[0] / get_config_value(get_config(), 'pop_size', 'POP_SIZE')",
     tell="global HEAT; HEAT *= 0.9",
 )
+STATEFUL = ga_solution(
+    top="from eval_harness import progress, reachable_cells\nLOG, LAST, BY_ID = [], None, {}",
+    reward="""global LAST
+if id(env) not in BY_ID or env.steps == 1:
+    BY_ID[id(env)] = set()
+BY_ID[id(env)].add(env.head)
+before, LAST = LAST, env.head[0] if is_alive else None
+if not is_alive:
+    LOG.append(reachable_cells(env))
+return (before or 0) + len(BY_ID[id(env)]) * progress() + sum(LOG[-3:])""",
+    tell="del LOG[:-50]",
+)
 
 
 def fitnesses(run):
     return [(row.best_fitness, row.mean_fitness) for row in run.folder.read_history()]
 
 
-def test_compiled_exact_and_resumed_runs_agree(tmp_path):
-    compiled = train(tmp_path / "compiled", ANNEALED, generations=12)
-    exact = train(tmp_path / "exact", ANNEALED, generations=12, exact_rewards=True)
+@pytest.mark.parametrize(
+    "solution", [ANNEALED, pytest.param(STATEFUL, marks=pytest.mark.slow)], ids=["annealed", "state"]
+)
+def test_compiled_exact_and_resumed_runs_agree(tmp_path, solution):
+    compiled = train(tmp_path / "compiled", solution, generations=12)
+    exact = train(tmp_path / "exact", solution, generations=12, exact_rewards=True)
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "resumed", ANNEALED, generations=12, watcher=Watcher(stop_after=11))
-    resumed = train(tmp_path / "resumed", ANNEALED, generations=12, watcher=(watcher := Watcher()))
+        train(tmp_path / "resumed", solution, generations=12, watcher=Watcher(stop_after=11))
+    resumed = train(tmp_path / "resumed", solution, generations=12, watcher=(watcher := Watcher()))
     assert watcher.notes == ["resumed after generation 10"]
     assert fitnesses(compiled) == fitnesses(exact) == fitnesses(resumed)
     assert compiled.record.reward_tier == resumed.record.reward_tier == RewardTier("compiled")

@@ -2,6 +2,8 @@
 
 import linecache
 import random
+import runpy
+from pathlib import Path
 
 import llvmlite.binding
 import numpy as np
@@ -27,6 +29,15 @@ def test_every_published_style_compiles(reward):
     assert fitness == pytest.approx(plain(reward), rel=1e-13)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "path", sorted(Path(styles.__file__).with_name("corpus").glob("*/*.py")), ids=lambda path: path.stem
+)
+def test_every_model_written_reward_gets_the_plain_fitness(path):
+    reward = runpy.run_path(str(path))["calculate_reward"]
+    assert fitness_and_tier(reward)[0] == pytest.approx(plain(reward), rel=1e-13)
+
+
 @pytest.mark.parametrize("task", [CLASSIC, ENDLESS, TINY], ids=lambda task: task.name)
 @pytest.mark.parametrize(
     ("name", "body"),
@@ -46,26 +57,17 @@ def test_the_tiers_are_exact_on_any_task(task, name, body):
 @pytest.mark.parametrize(
     ("top", "line", "reason"),
     [
-        ("N = 0", "global N; N += 1", "changes N"),
-        ("SEEN = []", "SEEN.append(1)", "did not make"),
-        ("SEEN = {'n': 0}", "SEEN['n'] += 1", "did not make"),
-        ("SEEN = [0]", "alias = SEEN; alias += [1]", "did not make"),
-        ("SEEN = np.zeros(1)", "alias = SEEN; alias += 1", "in place"),
-        ("SEEN = np.zeros(1)", "own = np.array(SEEN); alias = own; own += 1", "in place"),
         ("SEEN = np.zeros(1)", "np.add(SEEN, 1, SEEN)", "calls add()"),
         ("SEEN = np.zeros(1)", "SEEN.clip(1, 2, SEEN)", "clip"),
         ("SEEN = np.zeros(1)", "[*map(np.add, [SEEN], [1], [SEEN])]", "map"),
-        ("def helper(seen=[]): pass", "helper.calls = 1", "outlast"),
         ("import random", "random.random()", "calls random()"),
         ("", "np.random.rand()", "calls rand()"),
         ("import time", "time.time()", "calls time()"),
         ("", "print(end='')", "calls print()"),
         ("", "env.food = (0, 0)", "changes env.food"),
-        ("", "env.snake.append(env.snake.pop())", "on a deque"),
+        ("", "env.snake.append(env.snake.pop())", "out of the compiler's reach"),
         ("", "env._get_observation()", "calls env._get_observation()"),
         ("", "import os", "imports os"),
-        ("from collections import deque", "env.recent = deque(maxlen=8)", "instance of deque"),
-        ("", "np.array(env.snake)", "length depends on the game"),
         ("", "class Local: pass", "`class Local`"),
         ("class C: x = property(lambda self: 1)", "C.x", "computes"),
     ],
@@ -148,6 +150,29 @@ def test_aliases_views_and_laziness_change_no_fitness(monkeypatch, top, body, ch
         trace = Excerpts(trace_of()).openings([0, 1, 2], steps)
         assert rewards.fitness(reward, trace, EPISODES).tolist() == plain(reward, trace).tolist()
         exec(change, vars(module))
+
+
+def test_an_annealed_weight_becomes_a_parameter(monkeypatch):
+    body = "return (1 - RATE) ** 2 * env.steps**2 - np.exp(max(RATE, 0.4)) * W['wall'] / 7"
+    module = module_of(body, "RATE, W = 0.51, {'wall': 3.0, 'food': 1}")
+    reward, compile_, compiled = module.calculate_reward, program.Program._compile, []
+    monkeypatch.setattr(program.Program, "_compile", lambda self: (compiled.append(1), compile_(self)))
+    rewards = rewards_for(reward)
+    for _ in range(5):
+        assert rewards.fitness(reward, trace_of(), EPISODES).tolist() == plain(reward).tolist()
+        exec("RATE *= 0.9; W['wall'] *= 0.5", vars(module))
+    assert (rewards.tier, len(compiled)) == ("compiled", 2)
+
+
+def test_the_sample_reaches_the_ends_of_long_games(monkeypatch):
+    module = module_of("return LATE if env.steps > 190 else 0", "LATE = 1")
+    rewards, trace = rewards_for(module.calculate_reward), trace_of()
+    monkeypatch.setattr(tiers.Dependencies, "are_unchanged", lambda _: True)  # so that LATE goes stale
+    for first in range(len(trace.steps) - 1):
+        for end in range(first + 1, len(trace.steps)):
+            rewards.fitness(module.calculate_reward, Excerpts(trace).between(first, end), 1)
+            module.LATE = 2
+    assert rewards.is_distrusted
 
 
 def test_a_changing_number_is_compiled_for_only_twice_and_gives_what_a_new_process_would():
