@@ -94,6 +94,15 @@ def test_python(tmp_path, monkeypatch, few_plots):
     assert {"snes", "tournament"} <= set(names["board"].solution)
 
 
+def test_rounds(tmp_path, monkeypatch):
+    write_solution(tmp_path / "llm_solutions", ga_solution(), "snes")
+    assert "Validation score" in follow(DOCS / "rounds.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(blocks(DOCS / "rounds.md", "python")[0], names)
+    assert names["result"]["works"]
+
+
 def test_snake_ai(tmp_path):
     write_old_run(tmp_path, scores=[2.4])
     for script in ("analyze", "multiview", "eval_harness"):

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from analysis.ranking.entries import BASELINE, Entry
+from analysis.ranking.entries import BASELINE, Entry, mean_food
 from analysis.ranking.game_cache import played_once
-from harness.game.seeds import held_out_seeds
+from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.game.task import Task
 from harness.players.baselines import BASELINES
 from harness.players.grading import play
@@ -19,6 +19,16 @@ def baseline_entries(task: Task) -> list[Entry]:
 
 def scripted_games(name: str, task: Task) -> GameSummary:
     return played_once(f"{task.name} {name}", partial(play, BASELINES[name], task, held_out_seeds()))
+
+
+def planner_food(task: Task) -> float:
+    """What an evaluation scores 100 for. No held-out game is played for it."""
+    if outcomes := read_stored("search", task):
+        return outcomes.score
+    from harness.players.planners.search import SearchPlayer  # imports numba
+
+    games = played_once(f"{task.name} search validation", partial(play, SearchPlayer(), task, validation_seeds()))
+    return mean_food(games)
 
 
 def _planner_entry(task: Task, name: str) -> Entry:

@@ -52,7 +52,7 @@ def with_task_hint(failure: Failure, task: Task) -> Failure:
     mentions_them = re.search(rf"(?<![\w.])(?<!line ){inputs}\b(?!\.\d)", failure.message)
     if failure.kind is not Kind.EXCEPTION or task.num_inputs == inputs or not mentions_them:
         return failure
-    hint = f"it seems fixed to the {inputs} inputs of {CLASSIC.name}, and {task.name} has {task.num_inputs}"
+    hint = f"it seems fixed to {inputs} inputs, and this task has {task.num_inputs}"  # a suite's names are not told
     return replace(failure, message=f"{hint}: {failure.message}")
 
 

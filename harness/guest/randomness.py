@@ -34,8 +34,8 @@ class Randomness:
 
     def seed_global_generators(self) -> None:
         random.seed(self._seed)
-        np.random.seed(self._seed)
-        self._seed_numba(self._seed)
+        np.random.seed(self._seed % 2**32)
+        self._seed_numba(self._seed % 2**32)
 
     def save(self) -> tuple[Any, ...]:
         # Numba's generators cannot be read, so they start anew at each save.

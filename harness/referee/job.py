@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol as Interface
 
+from harness.game.seeds import Seeds, held_out_seeds, validation_seeds
 from harness.referee.versions import versions
 from harness.solutions.source import Source
 from harness.store.errors import Unreadable
@@ -15,6 +16,9 @@ from harness.store.protocol import Protocol
 from harness.store.record import Record, format_for
 from harness.wire.failure import Failure
 from harness.wire.limits import Limits
+
+# Beyond any that a study can have. NumPy's global generator takes the low 32 bits, which are far from the usual seeds.
+EVALUATION_SEED = 2**32 + 2**31
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Job:
         task = f" on {self.protocol.task}" if self.protocol.suite else ""
         exact = " (exact)" if self.exact_rewards else ""
         return f"{self.source.expected_track}/{self.source.ranked_name}{task} seed {self.seed}{exact}"
+
+    def graded_games(self) -> Seeds:
+        return held_out_seeds()
 
     def path_in(self, checkpoints: Path) -> Path:
         """An exact run has a folder beside the ordinary one's, unless 0.1.0 has put it in that."""
@@ -82,10 +89,21 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+class ValidationJob(Job):
+    """A run whose outcome may reach a model, so it plays no held-out game. Its folder is a temporary one."""
+
+    @property
+    def label(self) -> str:
+        return super().label.removesuffix(f" seed {self.seed}")
+
+    def graded_games(self) -> Seeds:
+        return validation_seeds()
+
+
 _ITERATIONS, _SECONDS, _SECONDS_WITHOUT_A_MODEL = 4, 2.0, 15.0
 
 
-class Trial(Job):
+class Trial(ValidationJob):
     """A trainer's iterations may take any time, and its first ones may have no model, so no count of them suits all."""
 
     def has_seen_enough(self, record: Record, has_model: bool) -> bool:

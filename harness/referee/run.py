@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from harness.game.seeds import GRADED_GAMES, Seeds, held_out_seeds, validation_seeds
+from harness.game.seeds import GRADED_GAMES, Seeds, validation_seeds
 from harness.game.trace import Outcomes
 from harness.players.grading import play_policy
 from harness.policies.policy import Policy
@@ -190,7 +190,7 @@ class Run:
             self.warn(f"it was resumed with {others}, so it may end otherwise than if undisturbed")
 
     def grade(self, champion: Policy) -> None:
-        outcomes = self._play(champion, held_out_seeds())
+        outcomes = self._play(champion, self.job.graded_games())
         if self.job.protocol.max_steps and not isinstance(self.job, Trial):  # until now it was an estimate
             self.update(planned_generations=self._record.generations)
         self.update(status=Status.FINISHED, score=outcomes.score, held_out=GameSummary.of(outcomes), ended=now())

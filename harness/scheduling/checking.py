@@ -70,6 +70,6 @@ def _trainer_seconds(record: Record, history: list[HistoryRow]) -> float:
     """By its last iteration. Early ones are quick, for their games are short and there is little to fit."""
     last, before = history[-1], history[-2] if len(history) > 1 else None
     an_iteration = last.solution_seconds - (before.solution_seconds if before else 0)
-    a_checkpoint = (record.harness_seconds - last.harness_seconds) / 2  # the validation games, then the held-out
+    a_checkpoint = (record.harness_seconds - last.harness_seconds) / 2  # the last checkpoint, then the grading
     to_go = (record.planned_generations or 0) - record.generations
     return record.seconds + to_go * (an_iteration + a_checkpoint / CHECKPOINT_EVERY) * _TRAINER_SLOWDOWN

@@ -80,7 +80,7 @@ class Study:
     def __init__(
         self, jobs: Sequence[Job], checkpoints: Path, report: Callable[[Event], None], retry_failed: bool = False
     ) -> None:
-        self._jobs, self._checkpoints, self._report, self._retry_failed = jobs, checkpoints, report, retry_failed
+        self._jobs, self._checkpoints, self._report, self._retry_failed = list(jobs), checkpoints, report, retry_failed
         self._ready = list(range(len(jobs)))  # a heap
         self._delayed: list[tuple[float, int]] = []  # a heap of (when, run)
         self._locks: dict[int, FileLock] = {}
@@ -92,17 +92,31 @@ class Study:
         """One record for each job. Closes the pool."""
         try:
             while len(self._records) < len(self._jobs):
-                while self._delayed and self._delayed[0][0] <= time.monotonic():
-                    heapq.heappush(self._ready, heapq.heappop(self._delayed)[1])
-                if self._ready and pool.has_room_for(Training(self._jobs[self._ready[0]]), len(self._ready)):
-                    self._begin(heapq.heappop(self._ready), pool)
-                elif event := pool.next_event(_POLL_SECONDS):
-                    self._handle(event)
+                self.advance(pool)
         finally:
-            pool.close()
-            for lock in self._locks.values():
-                lock.release()
+            self.close(pool)
         return [self._records[run] for run in range(len(self._jobs))]
+
+    def add(self, job: Job) -> int:
+        """Returns the run's number in events. For a caller that uses `advance` and `close` in place of `run`."""
+        heapq.heappush(self._ready, run := len(self._jobs))
+        self._jobs.append(job)
+        self._attempts.append(_Attempts())
+        return run
+
+    def advance(self, pool: Pool) -> None:
+        """Starts one run, or else waits briefly for one event."""
+        while self._delayed and self._delayed[0][0] <= time.monotonic():
+            heapq.heappush(self._ready, heapq.heappop(self._delayed)[1])
+        if self._ready and pool.has_room_for(Training(self._jobs[self._ready[0]]), len(self._ready)):
+            self._begin(heapq.heappop(self._ready), pool)
+        elif event := pool.next_event(_POLL_SECONDS):
+            self._handle(event)
+
+    def close(self, pool: Pool) -> None:
+        pool.close()
+        for lock in self._locks.values():
+            lock.release()
 
     def _folder(self, run: int) -> RunFolder:
         return RunFolder(self._jobs[run].path_in(self._checkpoints))

@@ -5,6 +5,7 @@ import hashlib
 import re
 import site
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
@@ -64,6 +65,15 @@ def read_source(path: Path, folder_name: str | None = None) -> Source:
     track = _expected_track(path, files.get(file, b""))
     source = Source(name, file, files, folder_name, track, problem, path=str(path.parent.resolve() / path.name))
     return _with_provenance(source, path)
+
+
+def source_of(code: bytes, name: str = "solution", track: Track = Track.GA) -> Source:
+    """Of code that is in no file. `track` holds if the code does not tell."""
+    with tempfile.TemporaryDirectory(prefix="snakeoff-source-") as temporary:
+        path = Path(temporary, track.spec.folder, f"{name}.py")
+        path.parent.mkdir()
+        path.write_bytes(code)
+        return replace(read_source(path), path="")
 
 
 def _as_text(file_name: str) -> str:

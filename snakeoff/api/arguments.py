@@ -180,6 +180,11 @@ def _solutions(name: str, value: Any) -> list[str]:
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111, since Path would respell a name
 
 
+def _solution(name: str, value: Any) -> str:
+    _require(isinstance(value, str | os.PathLike), name, "a path, a name or source text", value)
+    return os.path.expanduser(value)  # noqa: PTH111
+
+
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(RANGES, _whole_number),
     **dict.fromkeys(("time_limit", "stall_limit", "move_timeout"), _seconds),
@@ -188,6 +193,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("player", "protocol", "scheduler", "track"), _text),
     **dict.fromkeys(("checkpoints", "out"), _folder),
     "log_actions": _file,
+    "solution": _solution,
     "solutions": _solutions,
     "solutions_dirs": folders,
     "state": _state,

@@ -1,0 +1,84 @@
+"""Evaluating one solution on the validation games, for a loop that improves it."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from analysis.ranking.baselines import planner_food
+from harness.llm.feedback import Evaluation, NotEvaluated, assess
+from harness.scheduling.evaluating import Evaluator, validation_jobs
+from harness.scheduling.events import Event, Progress
+from harness.solutions.source import Source, source_of
+from harness.store.protocol import Protocol
+from harness.wire.limits import Limits
+from snakeoff.api.arguments import BadArgument, OperationFailed, StrPath, StrPaths, checked
+from snakeoff.api.study_progress import StudyProgress, mention_missing_guards
+from snakeoff.api.training import StudyOptions
+
+
+def evaluate(
+    solution: StrPath,
+    *,
+    task: StrPath = "classic",
+    suite: StrPath | None = None,
+    generations: int | None = None,
+    max_games: int | None = None,
+    max_steps: int | None = None,
+    trainer_threads: int = 1,
+    shuffle: bool = False,
+    secret: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    solutions_dirs: StrPaths = (),
+    time_limit: float = Limits.time_limit,
+    stall_limit: float = Limits.stall_limit,
+    memory_limit: int = Limits.memory_limit,
+    no_sandbox: bool = False,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Trains a solution, grades it on the validation games, and keeps nothing. Returns what `evaluate --json` prints.
+
+    `solution` is a path or a name. A string with a line break in it is the source itself, or a reply that holds it.
+    One that fails has `works` false. If the machine fails, this raises `RuntimeError`.
+    """
+    arguments = checked(evaluate, locals())
+    return asdict(run_evaluation(arguments.pop("solution"), StudyOptions(**arguments)))
+
+
+def run_evaluation(solution: str, options: StudyOptions) -> Evaluation:
+    source = _find(solution, options)
+    protocols = options.protocols(source.expected_track)
+    jobs = validation_jobs(source, protocols, options.limits, options.secret)
+    with contextlib.ExitStack() as stack:
+        progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
+
+        def report(event: Event) -> None:
+            if progress:
+                if isinstance(event, Progress) and options.limits.sandbox:
+                    mention_missing_guards(event.record.confinement)
+                progress.show(event)
+
+        evaluator = stack.enter_context(contextlib.closing(Evaluator(options.open_pool(), report)))
+        evaluator.start(source.name, jobs)
+        while not (ended := evaluator.advance()):
+            pass
+    try:
+        return assess(ended[source.name], suite_references(protocols))
+    except NotEvaluated as error:
+        raise OperationFailed(f"It has no score, through no fault of its own: {error}") from None
+
+
+def suite_references(protocols: Sequence[Protocol]) -> dict[str, float]:
+    return {each.task: planner_food(each.get_task()) for each in protocols if each.suite}
+
+
+def _find(solution: str, options: StudyOptions) -> Source:
+    if not solution or "\n" in solution or "\r" in solution:
+        return source_of(solution.encode(errors="replace"))
+    first, *others = replace(options, solutions=[solution]).find_sources()
+    if others:
+        raise BadArgument(
+            f"{solution!r} names {len(others) + 1} solutions, and one is evaluated at a time. Give a path."
+        )
+    return first

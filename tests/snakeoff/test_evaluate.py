@@ -1,0 +1,109 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import snakeoff
+from analysis.ranking.baselines import planner_food
+from harness.game.seeds import validation_seeds
+from harness.llm.feedback import NotEvaluated, assess
+from harness.players.planners.stored import read_stored
+from harness.scheduling.evaluating import ValidatedRun
+from harness.tasks.registry import get_task
+from harness.tasks.suites import BLIND
+from harness.wire.failure import Kind
+from snakeoff.api.arguments import LARGEST_SEED
+from tests.cli_support import call_command
+from tests.made_up_runs import food_for, write_run, write_suite
+from tests.rounds_support import games_played_here, seeker
+from tests.support import ga_solution, train, write_solution
+from tests.xgboost_support import xgboost_solution
+
+__all__ = ["games_played_here"]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def validated(runs):
+    return [ValidatedRun(run.record, run.folder.read_history()) for run in runs]
+
+
+def test_the_score_is_the_validation_score_and_nothing_is_kept(tmp_path, tmp_path_factory, games_played_here):
+    result = snakeoff.evaluate(seeker(), generations=2, progress=False)
+    assert not list(tmp_path.iterdir())
+    assert games_played_here.validation
+    assert not games_played_here.held_out
+    assert min(games_played_here.run_seeds) > LARGEST_SEED
+    record = train(tmp_path_factory.mktemp("graded"), seeker()).record
+    assert games_played_here.held_out  # so the spy can tell
+    assert result["works"]
+    assert result["score"] == record.validation_score != record.score
+    for words in (f"Task classic: {result['score']:.2f} food", "hit its own body", "2 of 2 generations", "Reward tier"):
+        assert words in result["feedback"]
+
+
+def test_neither_a_trainer_nor_a_check_plays_a_held_out_game(tmp_path, games_played_here):
+    assert snakeoff.evaluate(xgboost_solution(sklearn=False), generations=1, progress=False)["works"]
+    assert not snakeoff.check(write_solution(tmp_path, ga_solution()), progress=False)[0]["error"]
+    assert games_played_here.validation
+    assert not games_played_here.held_out
+
+
+def test_the_command_gives_the_error_with_its_line(tmp_path):
+    text = ga_solution(reward="return env.score")
+    done = call_command("evaluate", write_solution(tmp_path, text), "--json", "--workers", 1, cwd=tmp_path, status=1)
+    result = json.loads(done.stdout)
+    assert (result["works"], result["score"]) == (False, 0)
+    assert "tiny.py, line 8: `return env.score`" in result["feedback"]
+
+
+@pytest.mark.parametrize("text", ["", "I cannot do that.\n"])
+def test_text_without_code_fails_as_a_solution(text, games_played_here):
+    result = snakeoff.evaluate(text, progress=False)
+    assert (result["works"], result["score"]) == (False, 0)
+
+
+@pytest.mark.parametrize(("solution", "words"), [("all", "one is evaluated"), ("no.py", "no.py"), (3, "must be")])
+def test_it_takes_one_solution(solution, words):
+    with pytest.raises(ValueError, match=words):
+        snakeoff.evaluate(solution)
+
+
+def test_a_shuffled_tasks_name_is_not_in_its_errors(games_played_here):
+    init = "import eval_harness; raise ValueError(f'17 for {eval_harness.SnakeEnv}')"
+    result = snakeoff.evaluate(ga_solution(init=init), task="window", shuffle=True, secret="hush", progress=False)
+    assert "seems fixed to 17 inputs" in result["feedback"]
+    assert not re.search("window|classic|hush", json.dumps(result))
+
+
+def test_a_suites_score_is_a_share_of_the_planners_and_names_no_task(tmp_path):
+    runs = write_suite(
+        tmp_path, "toy", 0, food_for(10, 20, 30, 40, 50), generations=200, on={"large": {"fails": Kind.CRASH}}
+    )
+    references = {task: planner_food(get_task(task)) for task in BLIND.id.tasks}
+    assert references["classic"] == read_stored("search", get_task("classic")).score
+    result = assess(validated(runs), references)
+    assert (result.works, result.score) == (False, pytest.approx(20))
+    assert not re.search("|".join([*BLIND.id.tasks, *(run.record.secret for run in runs)]), repr(result))
+    assert "Task 5: failed, and scores 0: it went wrong" in result.feedback
+    first_curve = result.feedback.split("\n\n")[1]
+    assert re.findall(r"^ +(\d+) ", first_curve, re.MULTILINE) == ["1", *map(str, range(20, 201, 20))]
+
+
+def test_a_new_tasks_planner_plays_the_validation_games(monkeypatch, tmp_path):
+    played = []
+    outcomes = read_stored("search", get_task("classic"))
+    monkeypatch.setattr("analysis.ranking.game_cache.cache_root", lambda: tmp_path)
+    monkeypatch.setattr("analysis.ranking.baselines.play", lambda player, task, seeds: played.append(seeds) or outcomes)
+    assert planner_food(replace(get_task("classic"), name="new")) == pytest.approx(outcomes.score)
+    assert np.array_equal(played, [validation_seeds()])
+
+
+def test_a_failure_of_the_machine_is_no_score(tmp_path):
+    with pytest.raises(NotEvaluated):
+        assess(validated([write_run(tmp_path, "toy", 0, 5, fails=Kind.MACHINE)]), {})
