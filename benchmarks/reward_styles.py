@@ -314,7 +314,7 @@ class Heading(IntEnum):
 
 
 @dataclass
-class Episode:
+class EpisodeMemory:
     heading: Heading
     turns: int = 0
     visited: set = field(default_factory=set)
@@ -323,7 +323,7 @@ class Episode:
 def instance_under_id(env, ate_food, is_alive):
     episode = memories.get(id(env))
     if episode is None or env.steps == 1:
-        episode = memories[id(env)] = Episode(Heading(env.direction))
+        episode = memories[id(env)] = EpisodeMemory(Heading(env.direction))
     episode.turns += episode.heading is not Heading(env.direction)
     episode.heading = Heading(env.direction)
     episode.visited.add(env.head)

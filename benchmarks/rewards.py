@@ -47,7 +47,7 @@ TASK_OF_PROMPT = {"classic": "classic", "rays": "rays", "suite": "large"}
 STAGES = {"classic": (5, 50, 150), "rays": (5, 20, 40), "large": (10, 100, 250)}  # generations
 
 
-class Cost(NamedTuple):
+class RewardCost(NamedTuple):
     tier: str
     plain_ns: float
     reward_ns: float
@@ -107,7 +107,7 @@ def measure(reward, task):
     reward_ns = a_step(quickest, traces, 3) if is_compiled else plain_ns
     tier = rewards.tier if is_compiled else f"plain: line {rewards.refusal.line} {rewards.refusal.reason}"
     difference = np.abs(quickest(part) - plain(part)).max() if is_compiled and reward not in styles.STATEFUL else np.nan
-    cost = Cost(tier, plain_ns, reward_ns, compile_ms, 1.0, difference)
+    cost = RewardCost(tier, plain_ns, reward_ns, compile_ms, 1.0, difference)
     playing_ns = 1e9 * playing / sum(trace.steps.sum() for trace in traces)
     costs = cost, cost if reward is food_only else measure(food_only, task)
     own, base = (playing_ns + each.reward_ns + 1e6 * each.compile_ms / RUN_STEPS for each in costs)

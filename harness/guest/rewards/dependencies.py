@@ -113,9 +113,10 @@ def is_plain(value: Any) -> bool:
 
 def is_plain_enum(kind: Any) -> bool:
     """Whether its members compare, hash and count as the library's do."""
-    if type(kind) is not enum.EnumType or issubclass(kind, enum.Flag) or kind._member_type_ not in (object, int, str):  # type: ignore[attr-defined]
+    is_simple = getattr(kind, "_member_type_", None) in (object, int, str) and enum.Flag not in kind.__mro__
+    if not (is_simple and type(kind) in (enum.EnumType,)):
         return False
-    return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"  # type: ignore[attr-defined]
+    return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"
 
 
 def own_hooks(kind: type) -> set[str]:

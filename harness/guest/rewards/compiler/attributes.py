@@ -16,7 +16,7 @@ from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.loops import count_up
 from harness.guest.rewards.compiler.mappings import Missing, read_variable
 from harness.guest.rewards.compiler.methods import method
-from harness.guest.rewards.compiler.places import Place, read_place, write_place
+from harness.guest.rewards.compiler.places import OuterPlace, read_place, write_place
 from harness.guest.rewards.compiler.records import get_field, has_dict, is_frozen, is_record, set_field
 from harness.guest.rewards.compiler.registry import compiles
 from harness.guest.rewards.compiler.sequences import new_lazy
@@ -121,16 +121,17 @@ def _is_the_games(flow: Flow, env: Env, name: str) -> bool:
 
 def _of_object(flow: Flow, owner: Value, name: str, missing: Missing) -> Value:
     """Python's look-up: a data descriptor of the class, then the object's own attributes, then its classes'."""
-    held, kind = owner.value if isinstance(owner, Known) else None, python_type(owner)
+    held: Any = owner.value if isinstance(owner, Known) else None
+    kind = python_type(owner)
     if name == "__name__" and kind in (type, abc.ABCMeta):
-        return Known(held.__name__)  # type: ignore[union-attr]
+        return Known(held.__name__)
     if held is dict and name == "fromkeys":
         return Known(prelude.fromkeys)
     _check_not_mangled(name)
     if is_member(owner) and name in ("name", "value"):
         return lift(flow.dependencies.attribute(held, f"_{name}_"))
-    if kind is enum.EnumType and is_plain_enum(held) and name in held.__members__:  # type: ignore[union-attr]
-        return Known(held[name])  # type: ignore[index]
+    if kind is enum.EnumType and is_plain_enum(held) and name in held.__members__:
+        return Known(held[name])
     if isinstance(owner, Known) and computes_attributes(held):
         raise Refusal(f"reads .{name} of an object that computes its attributes")
     declared = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
@@ -143,7 +144,7 @@ def _of_object(flow: Flow, owner: Value, name: str, missing: Missing) -> Value:
         own = get_field(flow, owner, name)
         return flow.split(own, lambda form: _search(flow, owner, classes, name, missing) if form is UNBOUND else form)
     if isinstance(owner, Known) and (kind is ModuleType or hasattr(type(declared), "__set__")):
-        if kind is not ModuleType or (name not in vars(held) and Place(vars(held), name) not in flow.facts.state):
+        if kind is not ModuleType or (name not in vars(held) and OuterPlace(vars(held), name) not in flow.facts.state):
             found = flow.dependencies.attribute(held, name)
             if found is declared and kind is not ModuleType:
                 raise Refusal(f"reads .{name}, which its object computes")
@@ -162,7 +163,7 @@ def _search(flow: Flow, owner: Value, holders: Sequence[Any], name: str, missing
             return _search(flow, owner, holders[1:], name, missing)
         return _bind(owner, name, found) if isinstance(holders[0], type) else found
 
-    return flow.split(read_place(flow, Place(holders[0], name)), use)
+    return flow.split(read_place(flow, OuterPlace(holders[0], name)), use)
 
 
 def _bind(owner: Value, name: str, found: Value) -> Value:
@@ -206,7 +207,7 @@ def set_attribute(flow: Flow, owner: Value, name: str, value: Value) -> None:
     flow.split(owner, change)
 
 
-def _attribute_place(flow: Flow, holder: Any, name: str, value: Value) -> Place:
+def _attribute_place(flow: Flow, holder: Any, name: str, value: Value) -> OuterPlace:
     kind = type(holder)
     is_own_class = kind is type and is_record(holder) and value is not UNBOUND
     is_stored = is_own_class or kind in (FunctionType, ModuleType) or (is_record(kind) and has_dict(kind))
@@ -214,7 +215,7 @@ def _attribute_place(flow: Flow, holder: Any, name: str, value: Value) -> Place:
         raise Refusal(f"sets .{name} of an object that is more than its attributes")
     if isinstance(holder, type) and issubclass(flow.env.kind, holder):
         raise Refusal("changes the class of env")
-    return Place(vars(holder) if kind is ModuleType else holder, name)
+    return OuterPlace(vars(holder) if kind is ModuleType else holder, name)
 
 
 def _refuse(reason: str) -> Value:

@@ -17,7 +17,7 @@ from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.heap import Words, reserve
 from harness.guest.rewards.compiler.loops import count_up
 from harness.guest.rewards.compiler.mappings import look_up
-from harness.guest.rewards.compiler.places import Default, Place, read_place
+from harness.guest.rewards.compiler.places import Default, OuterPlace, read_place
 from harness.guest.rewards.compiler.records import is_named_tuple, is_record, make_instance
 from harness.guest.rewards.compiler.registry import call_library, compiles, has_form
 from harness.guest.rewards.compiler.sequences import is_enum, item_at, length
@@ -84,13 +84,13 @@ def _call(flow: Flow, function: Value, arguments: list[Value], keywords: dict[st
 
 
 def _defaults(flow: Flow, function: Any) -> tuple[list[Value], dict[str, Value]]:
-    """Each is a Place, since a reward may keep its state in one."""
+    """Each is an OuterPlace, since a reward may keep its state in one."""
     names, count = function.__code__.co_varnames[: function.__code__.co_argcount], len(function.__defaults__ or ())
     positional = [Default(names[index], index) for index in range(-count, 0)]
     named = {name: Default(name, None) for name in function.__kwdefaults__ or ()}
     return (
-        [read_place(flow, Place(function, default)) for default in positional],
-        {name: read_place(flow, Place(function, default)) for name, default in named.items()},
+        [read_place(flow, OuterPlace(function, default)) for default in positional],
+        {name: read_place(flow, OuterPlace(function, default)) for name, default in named.items()},
     )
 
 

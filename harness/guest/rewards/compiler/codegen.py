@@ -91,7 +91,7 @@ class IRFunction:
         self.may_round_otherwise |= not any(self.varies(each.ir) for each in operands if isinstance(each, Number))
 
     def varies(self, value: IR, depth: int = 12) -> bool | None:
-        """Whether it is worked out from the game on every path (True), from the state alone (False), or neither."""
+        """True if it comes from the game on every path, False if from constants and state alone, else None."""
         if not isinstance(value, ir.Instruction):
             return False
         if isinstance(value, ir.LoadInstr):
@@ -100,7 +100,7 @@ class IRFunction:
         inputs = [each for each, _ in value.incomings] if isinstance(value, ir.PhiInstr) else value.operands
         found = {self.varies(each, depth - 1 - is_choice) for each in inputs} if depth > 0 else set()
         if is_choice:
-            return found.pop() if found == {True} or (found == {False} and value.opname == "select") else None
+            return found.pop() if len(found) == 1 else None
         return True if True in found else False if found == {False} else None
 
     def new_array(self, element: IR, length: int) -> IR:

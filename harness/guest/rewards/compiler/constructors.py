@@ -161,9 +161,10 @@ def as_dict(flow: Flow, entries: Value = _EMPTY, /, **more: Value) -> Value:
             return new_dict(flow, entries_of(form) | more)
         if isinstance(form, Pointer) or not isinstance(pairs := gathered(flow, form), Items):
             raise Unbounded("")
-        if not all(isinstance(pair, Items) and len(pair.items) == 2 for pair in pairs.items):
+        rows: list[Any] = [pair.items if isinstance(pair, Items) else () for pair in pairs.items]
+        if any(len(row) != 2 for row in rows):
             raise mismatch("makes a dict of", form)
-        return dict_display(flow, [*(pair.items for pair in pairs.items), *((Known(k), v) for k, v in more.items())])  # type: ignore[attr-defined]
+        return dict_display(flow, [*rows, *((Known(name), value) for name, value in more.items())])
 
     def dynamic(error: Mismatch) -> Value:
         if more or not isinstance(error, Unbounded):

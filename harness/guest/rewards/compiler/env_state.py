@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from harness.guest.rewards.compiler.flow import Flow, Store
-from harness.guest.rewards.compiler.places import Place
+from harness.guest.rewards.compiler.places import OuterPlace
 from harness.guest.rewards.compiler.values import (
     INHERITED,
     UNBOUND,
@@ -60,13 +60,13 @@ def steps_into(compound: Compound) -> list[tuple[Any, Value]]:
 
 def _is_root(flow: Flow, key: Any) -> bool:
     if type(key) is tuple:
-        return key[0] is flow.env or isinstance(key[0], Place)
+        return key[0] is flow.env or isinstance(key[0], OuterPlace)
     return isinstance(key, Ref) and key.is_pinned
 
 
 def _path_of(key: Any) -> tuple[Any, ...]:
     """`env` is made anew for each pass of the compiler, and a path lasts."""
-    return (key,) if isinstance(key, Ref) else key[:1] if isinstance(key[0], Place) else ("env", key[1])
+    return (key,) if isinstance(key, Ref) else key[:1] if isinstance(key[0], OuterPlace) else ("env", key[1])
 
 
 def _can_move(value: Value) -> bool:

@@ -19,7 +19,7 @@ from harness.guest.rewards.compiler.iteration import unordered
 from harness.guest.rewards.compiler.loops import Body
 from harness.guest.rewards.compiler.mappings import entries_of
 from harness.guest.rewards.compiler.operators import binary, fold, negate, new_list, truth
-from harness.guest.rewards.compiler.places import Place, outer_place, read_place
+from harness.guest.rewards.compiler.places import OuterPlace, outer_place, read_place
 from harness.guest.rewards.compiler.reductions import dot
 from harness.guest.rewards.compiler.scopes import global_names, local_names
 from harness.guest.rewards.compiler.sequences import collect, contains, each, gathered, new_iterator, new_lazy
@@ -106,7 +106,7 @@ class Expressions(ABC):
         if found is not UNBOUND:
             return found
         is_builtin = name not in self.function.__code__.co_freevars and hasattr(builtins, name)
-        return read_place(self.flow, Place(vars(builtins), name)) if is_builtin else self.flow.throw(NameError)
+        return read_place(self.flow, OuterPlace(vars(builtins), name)) if is_builtin else self.flow.throw(NameError)
 
     def evaluate(self, node: ast.expr | None) -> Value:
         match node:

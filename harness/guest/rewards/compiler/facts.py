@@ -94,8 +94,8 @@ class Facts:
 
     def __init__(self) -> None:
         self.on_heap: set[Hashable] = set()  # allocation sites
-        self.state: dict[Any, None] = {}  # the Places outside `env` that the reward changes, in order
-        self.keyed_by_env: dict[Any, Any] = {}  # Places of dicts under `id(env)`, with the keys of their defaults
+        self.state: dict[Any, None] = {}  # the places outside `env` that the reward changes, in order
+        self.keyed_by_env: dict[Any, Any] = {}  # places of dicts under `id(env)`, with the keys of their defaults
         self.cells: dict[Any, Layout] = {}  # for each variable that outlasts a genome
         self.imports: dict[Hashable, Pointer] = {}  # the collections in that state
         self._types: dict[Hashable, HeapType] = {}

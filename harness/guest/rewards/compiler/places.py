@@ -12,13 +12,13 @@ from harness.guest.rewards.dependencies import MISSING
 
 
 class Default(NamedTuple):
-    """The name of a Place that is a parameter's default. A positional one is counted from the end."""
+    """The name of an OuterPlace that is a parameter's default. A positional one is counted from the end."""
 
     parameter: str
     position: int | None
 
 
-class Place:
+class OuterPlace:
     """`holder` is a module's dict, a closure's cell, or an object with attributes. No code of the solution's runs."""
 
     is_open = True
@@ -28,7 +28,7 @@ class Place:
         self.name = name.parameter if isinstance(name, Default) else name
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Place) and self._holder is other._holder and self._name == other._name
+        return isinstance(other, OuterPlace) and self._holder is other._holder and self._name == other._name
 
     def __hash__(self) -> int:
         return hash((id(self._holder), self._name))
@@ -55,14 +55,14 @@ class Place:
             delattr(holder, name) if value is MISSING else setattr(holder, name, value)
 
 
-def outer_place(function: FunctionType, name: str) -> Place:
+def outer_place(function: FunctionType, name: str) -> OuterPlace:
     """A closure's variable, or else a global."""
     if name in function.__code__.co_freevars:
-        return Place((function.__closure__ or ())[function.__code__.co_freevars.index(name)], name)
-    return Place(function.__globals__, name)
+        return OuterPlace((function.__closure__ or ())[function.__code__.co_freevars.index(name)], name)
+    return OuterPlace(function.__globals__, name)
 
 
-def read_place(flow: Flow, place: Place) -> Value:
+def read_place(flow: Flow, place: OuterPlace) -> Value:
     """It may be UNBOUND."""
     if place in flow.facts.state:
         return flow.store[place, ""]
@@ -75,7 +75,7 @@ def read_place(flow: Flow, place: Place) -> Value:
     return UNBOUND if found is MISSING else lift(found)
 
 
-def write_place(flow: Flow, place: Place, value: Value) -> None:
+def write_place(flow: Flow, place: OuterPlace, value: Value) -> None:
     if place not in flow.facts.state:
         flow.facts.state[place] = None
         raise Restart

@@ -31,7 +31,7 @@ _machine_code = functools.lru_cache(maxsize=8)(MachineCode)
 class Program:
     """Raises `Refusal` if the reward has no compiled form.
 
-    Neither option changes a result. For `tabled`, see `IRFunction`. `parameters` are Places to read at each run.
+    Neither option changes a result. For `tabled`, see `IRFunction`. `parameters` are places to read at each run.
     """
 
     def __init__(
@@ -49,13 +49,8 @@ class Program:
         self._compile()
         self._load_state()
 
-    @property
-    def has_state(self) -> bool:
-        """Whether a genome may leave something for the next."""
-        return self._state.is_changed
-
     def changed_numbers(self) -> list[Any]:
-        """The Places that it took for constants and that now hold other numbers, such as a weight that is annealed."""
+        """The places that it took for constants and that now hold other numbers, such as a weight that is annealed."""
 
         def is_numeric(data: Any) -> bool:
             is_table = type(data) is dict and all(type(key) is str for key in data)
@@ -74,8 +69,7 @@ class Program:
         """
         totals, causes = self._run_on(trace, len(trace.steps) // episodes, episodes, gap)
         handed_back = np.flatnonzero(causes != NO_CAUSE).tolist()
-        if self.has_state and handed_back:
-            del handed_back[1:]
+        if self._facts.state and handed_back:  # Python may change even a parameter, in code that was never compiled
             totals = totals[: handed_back[0] + 1]
             self._run_on(trace, handed_back[0], episodes, gap)
         return totals / episodes, {genome: self._flow.causes[causes[genome]] for genome in handed_back}
@@ -83,15 +77,15 @@ class Program:
     def state_restored(self) -> contextlib.AbstractContextManager[None]:
         """Undoes what is done to the state meanwhile, by either tier."""
         image = self._load_state()
-        return image.restored() if image and self.has_state else contextlib.nullcontext()
+        return image.restored() if image and self._state.is_changed else contextlib.nullcontext()
 
     def _run_on(self, trace: Trace, genomes: int, episodes: int, gap: range) -> tuple[NDArray[Any], NDArray[Any]]:
         image = self._load_state()
         totals, causes = np.zeros(genomes), np.full(genomes, NO_CAUSE, np.int32)
-        counts = np.array([genomes, episodes, gap.start, len(gap), self.has_state], np.int64)
+        counts = np.array([genomes, episodes, gap.start, len(gap), bool(image)], np.int64)
         arrays = *trace_cursor.arrays_of(self._task, trace), *self._callbacks.arrays
         self._run(*arrays, self._heap.memory, counts, totals, causes, self._constants)
-        if image and self.has_state and (causes == NO_CAUSE).all():
+        if image and self._state.is_changed and (causes == NO_CAUSE).all():
             with self._refusing():
                 self._state.read(self._heap, image)
         return totals, causes
@@ -125,16 +119,12 @@ class Program:
             flow.line = None
             self._state.check_privacy()
             self._run = _machine_code(str(flow.code.module))
-            self._heap, self._layouts = (
-                HostWords(np.zeros(heap_size(flow), np.int64), self._facts),
-                self._facts.summary(),
-            )
+            self._heap = HostWords(np.zeros(heap_size(flow), np.int64), self._facts)
+            self._layouts = self._facts.summary()
             for data, pointer in flow.constants:
                 marshalling.write(self._heap, pointer, data, self._task)
-        self._constants, self._callbacks = (
-            np.array(flow.code.constants, np.float64),
-            callbacks.Callbacks(flow.callbacks),
-        )
+        self._constants = np.array(flow.code.constants, np.float64)
+        self._callbacks = callbacks.Callbacks(flow.callbacks)
 
     def _try_a_pass(self) -> bool:
         """Tells whether the code that it emitted agrees with the facts that it found."""

@@ -158,8 +158,9 @@ def _norm(flow: Flow, values: Value, /, ord: Value = NONE, axis: Value = NONE) -
         sizes = unary(flow, abs, as_array(flow, array, Known(kind)))
         if order in (None, 2):
             squares = binary(flow, operator.mul, sizes, sizes)
-            by_blas = is_by_blas and isinstance(squares, Items)
-            return flow.call(np.sqrt, dot_product(flow, squares) if by_blas else add(flow, squares))  # type: ignore[arg-type]
+            if is_by_blas and isinstance(squares, Items):
+                return flow.call(np.sqrt, dot_product(flow, squares))
+            return flow.call(np.sqrt, add(flow, squares))
         if order not in (1, math.inf):
             raise mismatch("takes an unusual norm of", values)
         return add(flow, sizes) if order == 1 else _extreme(maximum, flow, sizes, add)

@@ -194,7 +194,7 @@ class Env(Value):
 
 @dataclass(eq=False)
 class EnvMap(Value):
-    """A dict whose entries are variables of `env`: `vars(env)`, or one in a Place that is keyed by `env` or its id."""
+    """A dict whose entries are variables of `env`: `vars(env)`, or a global one keyed by `env` or its id."""
 
     kind: type
     place: Any = None

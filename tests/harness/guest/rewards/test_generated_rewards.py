@@ -73,7 +73,8 @@ COLLECTION_BRANCHES = {
         | {L}.count({I}) | {L}[{I} % len(xs + [0]) :].count(1) | weigh(x - y for x, y in {Q}) | {Q}.count({P})
         | len({E}) | sum(x * y for x, y in {E}) | {D}.get({P}, {N}) | weigh({D}.values()) | weigh(y for x, y in {D})
         | env.c[{P}] | weigh({A}) | {A}.sum() | {A}.max() | {A}.std() | np.mean({L} + [0.5]) | np.argmin({A})
-        | env.grid.sum(axis=0)[1] | np.linalg.norm(np.array(env.snake) - {P}, axis=1).sum() | np.sum({A} / 7)""",
+        | env.grid.sum(axis=0)[1] | np.linalg.norm(np.array(env.snake) - {P}, axis=1).sum() | np.sum({A} / 7)
+        | (env.grid / 7).std(axis=0)[{I} % 4] | (np.array(env.snake) / 3).mean(axis=1).sum() | ({N} / 7) ** 2""",
     "I": "min({I}, {I}) | ({I} if {B} else {I})",
     "B": """({N} < {N}) | (not {L}) | ({L} == {L}) | ({L} < {L}) | ({I} in {L}) | ({P} in {Q}) | ({P} in {E})
         | ({P} in {D}) | ({E} == {E}) | {E}.isdisjoint({Q}) | ({Q} == {Q}) | bool({D}) | bool(({A} > {I}).any())""",

@@ -153,7 +153,7 @@ def test_aliases_views_and_laziness_change_no_fitness(monkeypatch, top, body, ch
 
 
 def test_an_annealed_weight_becomes_a_parameter(monkeypatch):
-    body = "return (1 - RATE) ** 2 * env.steps**2 - np.exp(max(RATE, 0.4)) * W['wall'] / 7"
+    body = "return (1 - RATE) ** 2 * env.steps**2 - np.exp(max(RATE - 0.4, 0)) * W['wall'] / 7"
     module = module_of(body, "RATE, W = 0.51, {'wall': 3.0, 'food': 1}")
     reward, compile_, compiled = module.calculate_reward, program.Program._compile, []
     monkeypatch.setattr(program.Program, "_compile", lambda self: (compiled.append(1), compile_(self)))
@@ -162,6 +162,16 @@ def test_an_annealed_weight_becomes_a_parameter(monkeypatch):
         assert rewards.fitness(reward, trace_of(), EPISODES).tolist() == plain(reward).tolist()
         exec("RATE *= 0.9; W['wall'] *= 0.5", vars(module))
     assert (rewards.tier, len(compiled)) == ("compiled", 2)
+
+
+def test_a_parameter_that_changes_after_a_hand_back_is_seen_by_later_genomes():
+    body = "global RATE\ntry: math.sqrt(-len(env.snake) // 20 + 1)\nexcept ValueError: RATE += 1\nreturn RATE"
+    quick, slow = (module_of(body, "RATE = 0.5") for _ in range(2))
+    rewards = rewards_for(quick.calculate_reward)
+    for _ in range(3):
+        fitness = rewards.fitness(quick.calculate_reward, trace_of(), EPISODES)
+        assert fitness.tolist() == plain(slow.calculate_reward).tolist()
+    assert quick.RATE == slow.RATE > 1
 
 
 def test_the_sample_reaches_the_ends_of_long_games(monkeypatch):
