@@ -178,9 +178,10 @@ class XgboostLoop:
                 self._unsaved_best, self._best_claim = model, model.claim
 
     def _validate_first(self, model: _Model) -> None:
-        run = self._run
+        run, is_kept = self._run, "forest" not in model.reply.fields
+        if is_kept and run.job.protocol.suite:  # it could keep the observations, which no budget would count
+            return
         try:
-            is_kept = "forest" not in model.reply.fields
             policy = _kept_policy(run, is_copy=True) if is_kept else model.policy(run)
             games = _FIRST_GAMES_WITH_MEMORY if isinstance(policy, PolicyWithMemory) else GRADED_GAMES
             run.update(first_validation_score=run.validate(policy, games).score)

@@ -172,5 +172,6 @@ def test_what_a_trainer_learns_shuffled_plays_the_task_itself(tmp_path, top):
 
 def test_a_suite_takes_only_real_trees(tmp_path):
     text = xgboost_solution(sklearn=False, top=WRAPPED, iterate='return {"model": hand_in(tiny_model())}')
-    error = train(tmp_path, text, shuffle=True, suite=BLIND.id, generations=1).record.error
-    assert (error.kind, "suite" in error.message) == (Kind.CONTRACT, True)
+    record = train(tmp_path, text, shuffle=True, suite=BLIND.id, generations=1).record
+    assert (record.error.kind, "suite" in record.error.message) == (Kind.CONTRACT, True)
+    assert record.first_validation_score is None
