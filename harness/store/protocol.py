@@ -12,7 +12,7 @@ from harness.tracks import Track
 from harness.wire.budget import Budget
 
 # A step budget bounds the generations too, or a population of one would take all night.
-STEPS_A_GENERATION, LEAST_GENERATION_BOUND = 5000, 1000
+STEPS_A_GENERATION, LEAST_GENERATION_BOUND = 10_000, 500
 
 
 @dataclass(frozen=True)

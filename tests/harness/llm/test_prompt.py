@@ -83,7 +83,7 @@ def test_it_gives_the_real_signature_of_play_games():
     [
         (Track.GA, {"generations": 30}, ["has 30 generations"]),
         (Track.GA, {"max_games": 7000}, ["has 7,000 games"]),
-        (Track.GA, {"max_steps": 90_000}, ["has 90,000 steps", "after 1,000 generations"]),
+        (Track.GA, {"max_steps": 90_000}, ["has 90,000 steps", "after 500 generations"]),
         (Track.XGBOOST, {"generations": 30, "trainer_threads": 2}, ["30 times if", "2 CPU cores"]),
         (Track.XGBOOST, {"max_steps": 90_000, "max_games": 7000}, ["has 90,000 steps", "has 7,000 games"]),
     ],
@@ -91,7 +91,7 @@ def test_it_gives_the_real_signature_of_play_games():
 def test_it_tells_the_protocols_budget(track, protocol, facts):
     prompt = write_prompt(track, Protocol(**protocol))
     assert [fact for fact in facts if fact not in prompt] == []
-    assert "500 generations" not in prompt
+    assert "has 500 generations" not in prompt
 
 
 @pytest.mark.parametrize("track", Track)

@@ -53,7 +53,7 @@ def test_a_huge_population_buys_nothing(tmp_path):
 
 
 def test_a_population_of_one_ends_at_the_bound_on_generations(tmp_path, monkeypatch):
-    assert Protocol(max_steps=10**7).budget(Track.GA).generations == 2000
+    assert Protocol(max_steps=10**7).budget(Track.GA).generations == 1000
     monkeypatch.setattr("harness.store.protocol.LEAST_GENERATION_BOUND", 30)
     text = ga_solution(config=TINY_CONFIG | {"POP_SIZE": 1, "EPISODES_PER_EVAL": 1})
     assert train(tmp_path, text, max_steps=100_000, generations=None).record.generations == 30
