@@ -1,7 +1,9 @@
 """The GA contract, from inside the solution's process."""
 
 import contextlib
+import io
 import reprlib
+import time
 from collections.abc import Iterable, Iterator, Mapping, MappingView
 from itertools import islice
 from typing import Any
@@ -44,7 +46,7 @@ class GaRequests:
 
     def ask(self, progress: float) -> Message:
         eval_harness.set_progress(progress)
-        with self._solution.own_time():
+        with self._solution.own_time(_scheduled_seconds):
             asked = gather(self._solution.call(self._optimiser.ask))
         return Message({}, [as_population(asked, self._population, self._num_weights, self._solution.warn)])
 
@@ -59,14 +61,14 @@ class GaRequests:
         """With no fitness, the last trace was the whole generation's."""
         fitness = self._last_fitness if fitness is None else fitness
         eval_harness.set_progress(progress)
-        with self._solution.own_time():
+        with self._solution.own_time(_scheduled_seconds):
             self._solution.call(self._optimiser.tell, fitness)
 
     def final_genome(self) -> Message:
         if not callable(method := getattr(self._optimiser, "final_genome", None)):
             return Message({}, [])
         eval_harness.set_progress(1.0)
-        with self._solution.own_time():
+        with self._solution.own_time(_scheduled_seconds):
             given = self._solution.call(method)
         with contextlib.suppress(TypeError, ValueError), np.errstate(over="ignore", under="ignore"):
             genome = np.asarray(given, np.float32)
@@ -74,6 +76,18 @@ class GaRequests:
                 return Message({}, [genome.ravel()])
         what = f"shape {given.shape}" if isinstance(given, np.ndarray) else reprlib.repr(given)
         raise fail(Kind.CONTRACT, f"final_genome() returned {what}, and {self._num_weights} finite numbers are wanted")
+
+
+def _scheduled_seconds() -> float:
+    """The wall clock, less the waits for a core that Linux reports.
+
+    The referee's clock leaves those out too, but it cannot tell in which of several pipelined calls they fell.
+    """
+    try:
+        with io.FileIO("/proc/self/schedstat") as counts:
+            return time.perf_counter() - int(counts.read(100).split()[1]) / 1e9
+    except OSError:
+        return time.perf_counter()
 
 
 def gather(asked: Any) -> Any:

@@ -96,12 +96,12 @@ class LoadedSolution:
         self.warnings[text] = None
 
     @contextmanager
-    def own_time(self) -> Iterator[None]:
-        began = time.perf_counter()
+    def own_time(self, clock: Callable[[], float] = time.perf_counter) -> Iterator[None]:
+        began = clock()
         try:
             yield
         finally:
-            self.seconds += time.perf_counter() - began
+            self.seconds += clock() - began
 
     def _missing(self, name: str) -> Exception:
         module = self.module.__name__

@@ -20,6 +20,7 @@ from harness.referee.job import Job, Observer, Trial, now
 from harness.referee.log import RunLog
 from harness.referee.versions import other_versions, versions
 from harness.referee.with_memory import PolicyWithMemory
+from harness.referee.watchdog import TICK_SECONDS
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
@@ -55,7 +56,7 @@ class Run:
         self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
         self.clock = Clock(self._record.seconds)
         self._solution_seconds = self._record.solution_seconds
-        self._harness_seconds_at_send = 0.0
+        self._harness_seconds_at_send = self._seconds_owed = 0.0
         self._warnings = {_gist(warning): warning for warning in self._record.warnings}
         self._warning_lock = threading.Lock()
         self._can_save = True
@@ -96,8 +97,10 @@ class Run:
             self._harness_seconds_at_send = self.clock.read() - self._solution_seconds
         reply = self.process.call(request, doing, arrays, **fields)
         if isinstance(seconds := reply.fields.get("seconds"), float) and seconds > 0:
-            most = self.clock.read() - self._harness_seconds_at_send
-            self._solution_seconds = min(self._solution_seconds + seconds, most)
+            claimed = self._solution_seconds + self._seconds_owed + seconds
+            self._solution_seconds = min(claimed, self.clock.read() - self._harness_seconds_at_send)
+            # On a busy machine the clock stands still for a tick now and then.
+            self._seconds_owed = min(claimed - self._solution_seconds, 2 * TICK_SECONDS)
         return reply
 
     def end_generation(self, games: int, steps: int, checkpointed: bool, **scores: float | None) -> None:

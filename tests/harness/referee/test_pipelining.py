@@ -1,12 +1,16 @@
 """A generation's reward, tell() and the next ask() go in one message, and are still three calls."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from harness.referee import ga
 from harness.wire.channel import Channel
 from harness.wire.failure import Kind
 from harness.wire.limits import Limits
-from tests.support import ga_solution, train
+from tests.support import TINY_CONFIG, ga_solution, train
 
 # Each part in its first call from the middle of a message, with its name, its generation and the generations done.
 PLACES = [("reward", "calculate_reward", 3, 2), ("tell", "tell()", 3, 2), ("ask", "ask()", 4, 3)]
@@ -55,3 +59,18 @@ def test_no_ask_is_sent_across_a_save_or_the_end(tmp_path, monkeypatch, slice_by
 def test_the_time_in_pipelined_calls_is_the_solutions(tmp_path):
     text = ga_solution(top="import time", ask="time.sleep(0.1); return self.genomes", tell="time.sleep(0.1)")
     assert train(tmp_path, text, generations=5).record.solution_seconds > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="only Linux reports waits for a core")
+def test_its_waits_for_a_core_do_not_claim_the_rewards_time(tmp_path):
+    pin = f"import os, time; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])"
+    burn = "end = time.process_time() + 0.2\nwhile time.process_time() < end: pass"
+    config = TINY_CONFIG | {"POP_SIZE": 1, "EPISODES_PER_EVAL": 1}
+    text = ga_solution(top=pin, config=config, reward="time.sleep(0.4 * (env.steps == 1)); return 0", tell=burn)
+    with subprocess.Popen([sys.executable, "-c", f"{pin}\nwhile True: pass"]) as rival:
+        try:
+            record = train(tmp_path, text, generations=3, exact_rewards=True).record
+        finally:
+            rival.kill()
+    assert 0.5 < record.solution_seconds < 0.9
