@@ -1,13 +1,14 @@
 """Where compiled code is kept.
 
 Numba notices an edit to a function's own file only, and would keep stale copies of what it inlined from others.
-So each module has a folder named after a hash of it and of all of ours that it imports.
+So each module has a folder named after a hash of it and of all of ours that it imports, even in a function.
 """
 
 import contextlib
 import functools
 import hashlib
 import os
+import pkgutil
 import re
 import shutil
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 import platformdirs
 
 _PACKAGES = Path(__file__).resolve().parents[2]
-_IMPORT = re.compile(rb"^from ((?:harness|arena)[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_IMPORT = re.compile(rb"^ *from ((?:harness|arena)[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 
 
 def cache_folder(module: str) -> Path:
@@ -39,9 +40,8 @@ def source_digest(module: str) -> str:
     sources = [os.fsencode(_PACKAGES), *(_source(name) for name in sorted(reached))]
     if "harness.jit.vectors" in reached:
         # It follows the CPU, which numba's own key does not under NUMBA_CPU_NAME, and machines may share a home.
-        from harness.jit.vectors import WIDTH
-
-        sources.append(b"%d" % WIDTH)
+        # By name, since an import here would count as one of every jitted module's.
+        sources.append(b"%d" % pkgutil.resolve_name("harness.jit.vectors:WIDTH"))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 

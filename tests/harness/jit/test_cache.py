@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 
-from harness.jit import vectors
+from harness.jit import cache, vectors
 from harness.jit.cache import source_digest
 from tests.support import PROJECT
 
@@ -19,6 +19,14 @@ def test_a_cache_folder_follows_the_files_that_its_module_imports_and_no_others(
     first = folder_after_editing("referee/ga.py")
     assert folder_after_editing("store/folder.py") == first
     assert folder_after_editing("game/calling.py") != first
+
+
+def test_an_import_inside_a_function_counts(monkeypatch):
+    before, read = source_digest("harness.tasks.rays"), cache._source
+    monkeypatch.setattr(
+        cache, "_source", lambda module: read(module) + (b"#" if module.endswith("rays_senses") else b"")
+    )
+    assert source_digest.__wrapped__("harness.tasks.rays") != before
 
 
 def test_the_vector_width_is_in_the_key_of_the_modules_that_use_vectors(monkeypatch):
