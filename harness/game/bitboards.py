@@ -30,36 +30,41 @@ def corner_tile(width: int, height: int) -> Tile:
 
 
 @inline
+def _up(cells: Tile) -> Tile:
+    return moved_up(cells, every_row(0))
+
+
+@inline
+def _down(cells: Tile) -> Tile:
+    return moved_down(cells, every_row(0))
+
+
+@inline
 def beside(cells: Tile) -> Tile:
     """The neighbours of `cells` within their tile."""
-    return cells << 1 | cells >> 1 | moved_down(cells, every_row(0)) | moved_up(cells, every_row(0))
-
-
-@inline
-def spread(reached: Tile, free: Tile) -> Tile:
-    """One round of a flood fill: two cells each way, and rightward as far as an addition's carry runs."""
-    reached = (reached | beside(reached) | ~(free + reached)) & free
-    return (reached | beside(reached)) & free
-
-
-@inline
-def edge(reached: Tile, free: Tile) -> Tile:
-    """Where a flood fill goes next."""
-    return beside(reached) & free & ~reached
+    return cells << 1 | cells >> 1 | _down(cells) | _up(cells)
 
 
 @inline
 def fill_tile(reached: Tile, free: Tile) -> Tile:
+    """A round goes one cell each way, three where the way is clear, and rightward as far as an addition's carry runs.
+
+    Each round waits for the last, so the longer strides take hardly any time.
+    """
+    clear_up, clear_down = free & _up(free & _up(free)), free & _down(free & _down(free))
+    clear_left = free & free >> 1 & free >> 2
     while True:
-        reached = spread(spread(reached, free), free)
-        if not used_rows(edge(reached, free)):
+        for _ in range(2):
+            far = _up(_up(_up(reached))) & clear_up | _down(_down(_down(reached))) & clear_down
+            reached = far | reached >> 3 & clear_left | (reached | beside(reached) | ~(free + reached)) & free
+        if not used_rows(beside(reached) & free & ~reached):
             return reached
 
 
 @inline
 def euler_number(cells: Tile) -> int:
     """How many pieces the cells are in, less the holes in those: outer top-left corners, less inner ones."""
-    above = moved_down(cells, every_row(0))
+    above = _down(cells)
     return count(cells & ~(above | cells << 1)) - count(cells & above & (cells & ~above) << 1)
 
 

@@ -1,7 +1,7 @@
 """A vector of float32 values for jitted code. LLVM maps it to whatever registers the CPU has.
 
 Loops that are left to the auto-vectoriser spend most of their time in set-up and remainders at these widths.
-Vectors take `*` and `/`. No function here checks bounds.
+Vectors take `+`, `*` and `/`. No function here checks bounds.
 """
 
 import operator
@@ -13,8 +13,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-# Two registers with AVX-512. Without it, as much as lets a layer's sums stay in registers.
-WIDTH = 32 if "+avx512f" in get_host_cpu_features() else 16
+WIDTH = 16 if "+avx512f" in get_host_cpu_features() else 8  # one register, with AVX-512 and with AVX2
 
 _LLVM_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
@@ -143,5 +142,6 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
         return (lambda a, b: apply(a, b)) if a == b == _VECTOR else None
 
 
+_define_operator(operator.add, "fadd")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")

@@ -49,16 +49,27 @@ class SnakeEnv(BaseEnv):
         return np.array([*walls, *food, *neck, *danger], np.float32)
 
 
+def _flags(neighbours: int) -> list[bool]:
+    """Which of the eight cells round the head are off the board, and then the three dangers."""
+    sides = [around.py_func(neighbours, side) for side in range(5)]
+    walls = [WALL in sides[index // 2 : (index + 1) // 2 + 1] for index in range(8)]
+    return [*walls, *(sides[turn] != FREE for turn in (0, 1, 3))]
+
+
+_FLAGS = np.array([_flags(neighbours) for neighbours in range(256)], np.float32)  # by `surroundings`
+
+
 @inline
-def _observe_walls(rules: Rules, direction: int, neighbours: int, out: NDArray[np.float32]) -> None:
+def _observe_neighbours(rules: Rules, direction: int, neighbours: np.uint64, out: NDArray[np.float32]) -> None:
     across, down = np.float32(1 / rules.width), np.float32(1 / rules.height)
     diagonal = np.float32(1 / math.sqrt(rules.width**2 + rules.height**2))
     ahead, aside = (across, down) if direction & 1 else (down, across)
     for side in range(4):
-        wall, next_wall = around(neighbours, side) == WALL, around(neighbours, side + 1) == WALL
         # The constants are at most 1, so `max` chooses without a branch.
-        out[WALLS + 2 * side] = max(aside if side & 1 else ahead, np.float32(wall))
-        out[WALLS + 2 * side + 1] = max(diagonal, np.float32(wall | next_wall))
+        out[WALLS + 2 * side] = max(aside if side & 1 else ahead, _FLAGS[neighbours, 2 * side])
+        out[WALLS + 2 * side + 1] = max(diagonal, _FLAGS[neighbours, 2 * side + 1])
+    for turn in range(3):
+        out[DANGER + turn] = _FLAGS[neighbours, 8 + turn]
 
 
 @inline
@@ -68,15 +79,12 @@ def observe_classic(games: Games, lane: int, out: NDArray[np.float32]) -> None:
     u = np.float32(state.food_x - state.x) / np.float32(games.rules.width)
     v = np.float32(state.food_y - state.y) / np.float32(games.rules.height)
     ahead_x, ahead_y = _AHEAD_X[direction], _AHEAD_Y[direction]
-    _observe_walls(games.rules, direction, neighbours, out)
+    _observe_neighbours(games.rules, direction, np.uint64(neighbours), out)
     out[FOOD] = v * ahead_x - u * ahead_y
     out[FOOD + 1] = -u * ahead_x - v * ahead_y
     for heading in range(4):
         out[NECK + heading] = 0
     out[np.uint64(NECK + last_move)] = has_neck
-    out[DANGER] = around(neighbours, 0) != FREE
-    out[DANGER + 1] = around(neighbours, 1) != FREE
-    out[DANGER + 2] = around(neighbours, -1) != FREE
 
 
 @inline

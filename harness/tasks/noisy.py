@@ -13,7 +13,7 @@ from harness.tasks import classic
 from harness.tasks.classic import observe_classic
 
 NOISE, NUM_INPUTS = classic.NUM_INPUTS, classic.NUM_INPUTS + 16
-_MIDDLE, _SCALE = np.float32(127.5), np.float32(1 / 128)  # from a byte to between -1 and 1
+_LEVELS = ((np.arange(256) - 127.5) / 128).astype(np.float32)  # from a byte to between -1 and 1
 
 
 def _noise_seed(steps: int, x: int, y: int, food_x: int, food_y: int, direction: int) -> int:
@@ -28,7 +28,7 @@ class SnakeEnv(classic.SnakeEnv):
     def _get_observation(self) -> Observation:
         seed = _noise_seed(*map(int, (self.steps, *self.snake[0], *self.food, self.direction % 4))) % 2**64
         words = scramble(np.uint64(seed) + GOLDEN_GAMMA * np.array([1, 2], np.uint64))
-        noise = (words.astype("<u8").view(np.uint8) - _MIDDLE) * _SCALE
+        noise = _LEVELS[words.astype("<u8").view(np.uint8)]
         return np.concatenate([super()._get_observation(), noise], dtype=np.float32)
 
 
@@ -44,7 +44,7 @@ def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
         seed += GOLDEN_GAMMA
         bits = _scramble(seed)
         for byte in range(8):
-            out[NOISE + 8 * word + byte] = (np.float32(np.uint8(bits >> np.uint64(8 * byte))) - _MIDDLE) * _SCALE
+            out[NOISE + 8 * word + byte] = _LEVELS[np.uint8(bits >> np.uint64(8 * byte))]
 
 
 NOISY = replace(

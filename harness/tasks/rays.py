@@ -138,7 +138,8 @@ def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
     _locate(games, lane, state.food_x, state.food_y, TO_FOOD, out)
     _locate(games, lane, tail_x, tail_y, TO_TAIL, out)
     for heading in range(4):
-        out[HEADING + heading] = heading == state.direction
+        out[HEADING + heading] = 0
+    out[np.uint64(HEADING + (state.direction & 3))] = 1  # storing a comparison as a float compiles to a branch
     out[LENGTH] = np.float32(state.length) / cells
     # Not by the rules' own limit: what a policy sees stays the same when a game allows more hunger.
     out[STARVATION] = min(np.float32(state.hunger) / (cells + cells), np.float32(1))

@@ -14,8 +14,9 @@ SPACE, TO_FOOD, TO_TAIL, HEADING, LENGTH, STARVATION, NUM_INPUTS = 24, 27, 30, 3
 
 COMPASS_X, COMPASS_Y = np.array(COMPASS).T.copy()
 INVERSE = np.append(0, 1 / np.arange(1, LARGEST_SIDE + 1)).astype(np.float32)
+_RAY_STARTS = np.array([np.roll(range(NUM_RAYS), 2 * direction) * RAY_INPUTS for direction in range(4)], np.uint8)
 
 
 @inline
 def ray_input(compass: int, direction: int, part: int) -> np.uint64:
-    return np.uint64(((compass - 2 * direction) & NUM_RAYS - 1) * RAY_INPUTS + part)
+    return np.uint64(_RAY_STARTS[direction & 3, compass & NUM_RAYS - 1] + part)

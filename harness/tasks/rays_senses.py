@@ -13,11 +13,10 @@ from harness.game.bitboards import (
     add_every_cell,
     cell_tile,
     corner_tile,
-    edge,
     euler_number,
+    fill_tile,
     flood,
     remove_cell,
-    spread,
     tiling_of,
 )
 from harness.game.engine import (
@@ -33,7 +32,7 @@ from harness.game.engine import (
     segment,
     surroundings,
 )
-from harness.game.rules import LEFT, NUM_ACTIONS, RIGHT, STRAIGHT, Rules
+from harness.game.rules import NUM_ACTIONS, STRAIGHT, Rules
 from harness.jit.decorators import inline
 from harness.jit.tiles import SIDE, Tile, count, every_row, load, moved_down, row_of, stack_rows, used_rows, zeros_in
 from harness.tasks.rays_layout import BODY, COMPASS_X, COMPASS_Y, INVERSE, NUM_RAYS, SPACE, ray_input
@@ -46,6 +45,7 @@ _FALLING = np.array([0] * SIDE + [1 << x for x in range(SIDE)] + [0] * SIDE, np.
 _RISING = _FALLING[::-1].copy()
 # By the number of empty cells before the body. A word without a set bit has 64 zeros.
 _NEARNESS = np.append(INVERSE[1:65], np.float32(0))
+_IS_FREE = (np.arange(4) == FREE).astype(np.float32)  # storing a comparison as a float compiles to a branch
 
 
 @inline
@@ -97,12 +97,6 @@ def _share(games: Games, lane: int, action: int, reached: int) -> np.float32:
 
 
 @inline
-def _start_flood(games: Games, lane: int, action: int, free: Tile, tail: Tile) -> tuple[Tile, Tile]:
-    x, y, lives, eats = _target(games, lane, action)
-    return cell_tile(x, y) & every_row(-np.int64(lives)), free | tail & every_row(np.int64(eats) - 1)
-
-
-@inline
 def _is_in_one_piece(rules: Rules, free: Tile) -> bool:
     """The snake is the only hole that the free cells can have, and it is one unless it touches a wall."""
     body = corner_tile(rules.width, rules.height) & ~free
@@ -113,26 +107,26 @@ def _is_in_one_piece(rules: Rules, free: Tile) -> bool:
 
 @inline
 def _flood_in_tile(games: Games, lane: int, free: Tile, out: NDArray[np.float32]) -> None:
-    """The three fills side by side, which takes hardly longer than one. Most positions need none."""
-    state = games.state[lane]
+    """Most positions need no fill, and most others need one, since it also reaches the cells of the other moves."""
+    state, ways = games.state[lane], surroundings(games, lane)
     tail_x, tail_y = position_of(games.rules, segment(games, lane, state.length - 1))
     tail, may_eat = cell_tile(tail_x, tail_y), abs(state.food_x - state.x) + abs(state.food_y - state.y) == 1
-    if _is_in_one_piece(games.rules, free | tail) & (not may_eat):
-        ways = surroundings(games, lane)
-        for action in range(NUM_ACTIONS):
-            out[SPACE + action] = around(ways, action - STRAIGHT) == FREE
+    unknown = np.int64(0)  # a bit for each action
+    for action in range(NUM_ACTIONS):
+        out[SPACE + action] = _IS_FREE[around(ways, action - STRAIGHT)]
+        unknown |= np.int64(around(ways, action - STRAIGHT) == FREE) << action
+    if _is_in_one_piece(games.rules, free | tail) and (not may_eat or _is_in_one_piece(games.rules, free)):
         return
-    left, left_free = _start_flood(games, lane, LEFT, free, tail)
-    ahead, ahead_free = _start_flood(games, lane, STRAIGHT, free, tail)
-    right, right_free = _start_flood(games, lane, RIGHT, free, tail)
-    while True:
-        for _ in range(2):
-            left, ahead, right = spread(left, left_free), spread(ahead, ahead_free), spread(right, right_free)
-        if not used_rows(edge(left, left_free) | edge(ahead, ahead_free) | edge(right, right_free)):
-            break
-    out[SPACE + LEFT] = _share(games, lane, LEFT, count(left) - 1)
-    out[SPACE + STRAIGHT] = _share(games, lane, STRAIGHT, count(ahead) - 1)
-    out[SPACE + RIGHT] = _share(games, lane, RIGHT, count(right) - 1)
+    while unknown:
+        first = trailing_zeros(unknown)
+        x, y, _, eats = _target(games, lane, first)
+        reached = fill_tile(cell_tile(x, y), free | tail & every_row(np.int64(eats) - 1))
+        share = _share(games, lane, first, count(reached) - 1)
+        for action in range(NUM_ACTIONS):
+            x, y, _, also_eats = _target(games, lane, action)
+            is_alike = (unknown >> action & 1 != 0) & (also_eats == eats) & (used_rows(reached & cell_tile(x, y)) != 0)
+            out[np.uint64(SPACE + (action if is_alike else first))] = share
+            unknown &= ~(np.int64(is_alike) << action | 1 << first)
 
 
 @inline

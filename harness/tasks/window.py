@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.game.engine import FREE, STEP_X, STEP_Y, Games, cell_at
+from harness.game.engine import SNAKE, STEP_X, STEP_Y, Games, cell_at
 from harness.game.env import BaseEnv, Observation
 from harness.game.rules import DX, DY, Rules
 from harness.game.task import Task
@@ -15,13 +15,16 @@ CELLS = [
     (ahead, right) for ahead in range(REACH, -REACH - 1, -1) for right in range(-REACH, REACH + 1) if ahead or right
 ]
 FOOD, NUM_INPUTS = len(CELLS), len(CELLS) + 2
-# By heading, then cell.
-_OFFSETS_X = np.array(
-    [[ahead * dx - right * dy for ahead, right in CELLS] for dx, dy in zip(DX, DY, strict=True)], "i4"
+
+# The jitted twin holds the window in one word: a byte for each column of the board, with a bit for each row.
+_SIDE, _EVERY_BYTE = 2 * REACH + 1, 0x0101010101010101
+_BITS = np.array(  # by heading, then cell
+    [
+        [1 << 8 * (REACH + ahead * dx - right * dy) + REACH + ahead * dy + right * dx for ahead, right in CELLS]
+        for dx, dy in zip(DX, DY, strict=True)
+    ]
 )
-_OFFSETS_Y = np.array(
-    [[ahead * dy + right * dx for ahead, right in CELLS] for dx, dy in zip(DX, DY, strict=True)], "i4"
-)
+_LOW_BITS, _HIGH_BITS = _BITS.astype(np.uint32), (_BITS >> 32).astype(np.uint32)
 
 
 class SnakeEnv(BaseEnv):
@@ -55,14 +58,33 @@ def _within_reach(offset: int) -> np.float32:
 
 
 @inline
-def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+def _on_board(head: int, side: int, bits: int) -> int:
+    """A mask of the window's rows or columns that lie on the board, with `bits` for each."""
+    first, end = max(REACH - head, 0), min(side + REACH - head, _SIDE)
+    return (1 << bits * end) - (1 << bits * first)
+
+
+@inline
+def _deadly_cells(games: Games, lane: int) -> np.int64:
     state, rules, grid = games.state[lane], games.rules, games.grid[lane]
+    body = np.int64(0)
+    for row in range(_SIDE):
+        # A row that leaves the board reads other cells of the grid, which are masked below.
+        start = cell_at(rules, state.x - REACH, min(max(state.y + row - REACH, 0), rules.height - 1))
+        cells = np.int64(0)
+        for column in range(8):  # compiles to one load
+            cells |= np.int64(grid[start + np.uint64(column)]) << 8 * column
+        body |= (cells & SNAKE * _EVERY_BYTE) << row
+    return body | ~(_on_board(state.x, rules.width, 8) & _on_board(state.y, rules.height, 1) * _EVERY_BYTE)
+
+
+@inline
+def _observe(games: Games, lane: int, out: NDArray[np.float32]) -> None:
+    state, deadly = games.state[lane], _deadly_cells(games, lane)
     head_x, head_y, heading = state.x, state.y, state.direction & 3
+    low, high = np.uint32(deadly), np.uint32(deadly >> 32)  # as wide as a float32, so that the loop is vectorised
     for index in range(FOOD):
-        # Whatever lies beyond the grid's ring of wall is read from that ring.
-        x = min(max(head_x + _OFFSETS_X[heading, index], -1), rules.width)
-        y = min(max(head_y + _OFFSETS_Y[heading, index], -1), rules.height)
-        out[index] = grid[cell_at(rules, x, y)] != FREE
+        out[index] = np.uint32(low & _LOW_BITS[heading, index] | high & _HIGH_BITS[heading, index]) != 0
     u, v, dx, dy = state.food_x - head_x, state.food_y - head_y, STEP_X[heading], STEP_Y[heading]
     out[FOOD] = _within_reach(u * dx + v * dy)
     out[FOOD + 1] = _within_reach(v * dx - u * dy)

@@ -11,8 +11,9 @@ from harness.jit.vectors import WIDTH, Vector, clamp, load, load_first, multiply
 from harness.policies.network.shape import Shape
 
 Float32s = NDArray[np.float32]
+Row = tuple[Vector, Vector, Vector, Vector]  # one for each lane
 
-LANES = 4  # enough to hide latency, and few enough for their weights to stay in the first-level cache
+LANES = 4  # enough to hide latency, and few enough for their weights to stay in the first-level cache; 8 are slower
 _CACHE_LINE = 64
 
 # tanh(x) = x * P(x^2) / Q(x^2): a minimax fit on [-8, 8], closer than float32 rounding. Beyond, tanh is +-1.
@@ -101,7 +102,7 @@ def tanh(x: Vector) -> Vector:
 
 
 @inline
-def _load_row(weights: Float32s, start: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _load_row(weights: Float32s, start: int) -> Row:
     return (
         load(weights, start),
         load(weights, start + WIDTH),
@@ -111,36 +112,77 @@ def _load_row(weights: Float32s, start: int) -> tuple[Vector, Vector, Vector, Ve
 
 
 @inline
-def _layer(inputs: Float32s, count: int, weights: Float32s, out: Float32s) -> None:
-    """The four lanes side by side, so that no sum has to wait for its own last multiplication."""
-    for vector in range(out.shape[1] // WIDTH):
-        first = vector * WIDTH
-        a, b, c, d = _load_row(weights, _place(first, count + 1, count, 0))
-        for row in range(count):
-            row_a, row_b, row_c, row_d = _load_row(weights, _place(first, count + 1, row, 0))
-            a = multiply_add(splat(inputs[0, row]), row_a, a)
-            b = multiply_add(splat(inputs[1, row]), row_b, b)
-            c = multiply_add(splat(inputs[2, row]), row_c, c)
-            d = multiply_add(splat(inputs[3, row]), row_d, d)
-        store(out[0], first, tanh(a))
-        store(out[1], first, tanh(b))
-        store(out[2], first, tanh(c))
-        store(out[3], first, tanh(d))
+def _add_products(sums: Row, inputs: Row, weights: Float32s, start: int) -> Row:
+    row = _load_row(weights, start)
+    return (
+        multiply_add(inputs[0], row[0], sums[0]),
+        multiply_add(inputs[1], row[1], sums[1]),
+        multiply_add(inputs[2], row[2], sums[2]),
+        multiply_add(inputs[3], row[3], sums[3]),
+    )
 
 
 @inline
-def _output_layer(networks: Networks, lane: int) -> None:
-    weights = networks.weights3
-    left = straight = right = splat(0)
-    for vector in range(networks.hidden2.shape[1] // WIDTH):
+def _store_row(out: Float32s, first: int, sums: Row) -> None:
+    store(out[0], first, sums[0])
+    store(out[1], first, sums[1])
+    store(out[2], first, sums[2])
+    store(out[3], first, sums[3])
+
+
+@inline
+def _block(inputs: Float32s, count: int, weights: Float32s, out: Float32s, first: int, vectors: int) -> int:
+    """The sums of one to three vectors of units, which stay in registers. Returns the next unit.
+
+    The four lanes go side by side, so that no sum has to wait for its own last multiplication. `vectors` must be a
+    constant, so that the compiler drops the sums that are not stored.
+    """
+    second, third = first + min(1, vectors - 1) * WIDTH, first + (vectors - 1) * WIDTH
+    a = _load_row(weights, _place(first, count + 1, count, 0))
+    b = _load_row(weights, _place(second, count + 1, count, 0))
+    c = _load_row(weights, _place(third, count + 1, count, 0))
+    for row in range(count):
+        values = splat(inputs[0, row]), splat(inputs[1, row]), splat(inputs[2, row]), splat(inputs[3, row])
+        a = _add_products(a, values, weights, _place(first, count + 1, row, 0))
+        b = _add_products(b, values, weights, _place(second, count + 1, row, 0))
+        c = _add_products(c, values, weights, _place(third, count + 1, row, 0))
+    _store_row(out, first, a)
+    if vectors > 1:
+        _store_row(out, second, b)
+    if vectors > 2:
+        _store_row(out, third, c)
+    return third + WIDTH
+
+
+@inline
+def _layer(inputs: Float32s, count: int, weights: Float32s, out: Float32s) -> None:
+    """Loads are the limit, and a wider block loads each input fewer times."""
+    first, units = 0, out.shape[1]
+    while first < units:
+        if units - first == WIDTH:
+            first = _block(inputs, count, weights, out, first, 1)
+        elif units - first == 2 * WIDTH or units - first == 4 * WIDTH:
+            first = _block(inputs, count, weights, out, first, 2)
+        else:
+            first = _block(inputs, count, weights, out, first, 3)
+    for vector in range(units // WIDTH):
+        for lane in range(LANES):
+            store(out[lane], vector * WIDTH, tanh(load(out[lane], vector * WIDTH)))
+
+
+@inline
+def _output(networks: Networks, action: int) -> None:
+    """Even and odd vectors are summed apart. Scores depend on that order, through the last bits."""
+    hidden, zero = networks.hidden2, splat(0)
+    sums = others = zero, zero, zero, zero
+    for vector in range(hidden.shape[1] // WIDTH):
         first = vector * WIDTH
-        units = load(networks.hidden2[lane], first)
-        left = multiply_add(units, load(weights, _place(first, NUM_ACTIONS, LEFT, lane)), left)
-        straight = multiply_add(units, load(weights, _place(first, NUM_ACTIONS, STRAIGHT, lane)), straight)
-        right = multiply_add(units, load(weights, _place(first, NUM_ACTIONS, RIGHT, lane)), right)
-    networks.outputs[lane, LEFT] = total(left) + networks.biases3[lane, LEFT]
-    networks.outputs[lane, STRAIGHT] = total(straight) + networks.biases3[lane, STRAIGHT]
-    networks.outputs[lane, RIGHT] = total(right) + networks.biases3[lane, RIGHT]
+        units = load(hidden[0], first), load(hidden[1], first), load(hidden[2], first), load(hidden[3], first)
+        sums, others = others, _add_products(sums, units, networks.weights3, _place(first, NUM_ACTIONS, action, 0))
+    networks.outputs[0, action] = total(sums[0] + others[0]) + networks.biases3[0, action]
+    networks.outputs[1, action] = total(sums[1] + others[1]) + networks.biases3[1, action]
+    networks.outputs[2, action] = total(sums[2] + others[2]) + networks.biases3[2, action]
+    networks.outputs[3, action] = total(sums[3] + others[3]) + networks.biases3[3, action]
 
 
 @inline
@@ -148,8 +190,8 @@ def forward(networks: Networks) -> None:
     """From `inputs` to `outputs`, in every lane. No lane's result depends on another's."""
     _layer(networks.inputs, networks.shape.inputs, networks.weights1, networks.hidden1)
     _layer(networks.hidden1, networks.shape.hidden1, networks.weights2, networks.hidden2)
-    for lane in range(LANES):
-        _output_layer(networks, lane)
+    for action in range(NUM_ACTIONS):
+        _output(networks, action)
 
 
 @inline

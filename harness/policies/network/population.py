@@ -1,8 +1,10 @@
 """The fast path: one jitted call plays a population's games, and leaves their trace."""
 
+import functools
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from harness.game.rules import Ending, Rules
 from harness.game.seeds import Seeds
 from harness.game.task import Task, for_task, observation_key, observe
 from harness.game.trace import Trace
-from harness.jit.decorators import inline, jit
+from harness.jit.decorators import Jitted, inline, jit
 from harness.policies.network.forward import LANES, Float32s, Networks, best_action, forward, new_networks, pack
 from harness.policies.network.shape import Shape
 from harness.policies.network.shortcuts import (
@@ -45,10 +47,10 @@ class _Recording(NamedTuple):
 
 
 class _Work(NamedTuple):
+    lanes: NDArray[np.void]  # of _LANE
     genomes: Float32s
     seeds: Seeds
     unclaimed: NDArray[np.int64]  # the first game that no lane has taken, and the end of this call's share
-    lanes: NDArray[np.void]  # of _LANE
 
 
 def trace_bytes_per_game(rules: Rules) -> int:
@@ -82,14 +84,11 @@ def play_population(
         actions=np.empty((count, board.longest_game), np.uint8),
         food_cells=np.empty((count, board.width * board.height, 2), np.uint8),
     )
-    kernel = for_task(_play, task)
+    kernel = _kernel(task, board)
 
     def play_share(share: tuple[int, int]) -> None:
-        lanes = np.zeros(LANES, _LANE)
-        lanes["end_game"], lanes["genome"], lanes["action"] = 1, -1, UNKNOWN  # each has just ended a chunk
-        work = _Work(genomes, seeds, np.array(share, np.int64), lanes)
-        memory = new_shortcuts(task, LANES, count // len(genomes), shortcuts)
-        kernel(new_games(board, LANES), new_networks(shape), memory, work, recording)
+        workspace = _workspace(task, board, shape, count // len(genomes), shortcuts, threading.get_ident())
+        kernel(workspace, (genomes, seeds, np.array(share, np.int64)), tuple(recording))
 
     if threads > 1:
         with ThreadPoolExecutor(threads) as pool:
@@ -98,8 +97,29 @@ def play_population(
         play_share((0, count))
     actions = np.empty(recording.steps.sum(), np.uint8)
     food_cells = np.empty((recording.food.sum() + count, 2), np.uint8)
-    _join_rows(recording, actions, food_cells)
+    _join_rows(tuple(recording), actions, food_cells)
     return Trace(recording.food, recording.steps, recording.endings, recording.start_directions, actions, food_cells)
+
+
+def _board() -> Rules:
+    """The rules, as constants. Jitted code calls this name, and `_kernel` binds it."""
+    raise TypeError("call the kernel through _kernel()")
+
+
+@functools.cache
+def _kernel(task: Task, rules: Rules) -> Jitted:
+    """Compiled for one board, so that all that follows from its size is worked out once."""
+    width, height, max_steps, max_hunger = numbers = tuple(map(int, rules))
+    board = inline(lambda: Rules(width, height, max_steps, max_hunger))
+    return for_task(_play.specialise("_".join(map(str, numbers)), _board=board), task)
+
+
+@functools.lru_cache(maxsize=8)
+def _workspace(task: Task, rules: Rules, shape: Shape, episodes: int, shortcuts: bool, thread: int) -> tuple[Any, ...]:
+    """The kernel's memory. It comes as plain tuples, since numba types a named one in Python, at every call."""
+    sizes, *networks = new_networks(shape)
+    memory = new_shortcuts(task, LANES, episodes, shortcuts)
+    return new_games(rules, LANES)[1:], tuple(sizes), tuple(networks), tuple(memory), np.zeros(LANES, _LANE)
 
 
 @inline
@@ -142,34 +162,42 @@ def _start_next_game(
 
 
 @jit
-def _play(games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, recording: _Recording) -> None:
+def _play(workspace: Any, share: Any, columns: Any) -> None:
     """Each lane plays on until it needs its network. Then the four networks run together."""
+    boards, sizes, layers, memory, lanes = workspace
+    games, networks, shortcuts = Games(_board(), *boards), Networks(Shape(*sizes), *layers), Shortcuts(*memory)
+    work, recording = _Work(lanes, *share), _Recording(*columns)
+    for lane in range(LANES):
+        place = work.lanes[lane]
+        place.game, place.end_game, place.genome, place.action = 0, 1, -1, UNKNOWN  # it has just ended a chunk
     busy = True
     while busy:
         busy = False
         for lane in range(LANES):
             place, state = work.lanes[lane], games.state[lane]
-            action = place.action
-            while place.game != _IDLE:
-                if action == UNKNOWN:  # the lane has no game under way
-                    _start_next_game(games, networks, shortcuts, work, lane, recording)
-                else:
-                    actions = recording.actions[np.uint64(place.game)]
-                    actions[np.uint64(state.steps)] = action
-                    if step(games, lane, action):
-                        _record_food(games, lane, place.game, recording)
-                    elif shortcuts.skip_loops and state.ending == Ending.RUNNING.value:
-                        skip_loop(shortcuts, games, lane, actions)
-                    if state.ending != Ending.RUNNING.value:
-                        _record_ending(games, lane, place.game, recording)
-                        action = UNKNOWN
-                        continue
+            if place.game == _IDLE:
+                continue
+            busy, action, actions = True, place.action, recording.actions[np.uint64(place.game)]
+            has_ended = action == UNKNOWN
+            while action != UNKNOWN:
+                actions[np.uint64(state.steps)] = action
+                if step(games, lane, action):
+                    _record_food(games, lane, place.game, recording)
+                elif shortcuts.skip_loops and state.ending == Ending.RUNNING.value:
+                    skip_loop(shortcuts, games, lane, actions)
+                if state.ending != Ending.RUNNING.value:
+                    _record_ending(games, lane, place.game, recording)
+                    has_ended = True
+                    break
                 place.key = observation_key(games, lane)
                 action = recall_action(shortcuts, lane, place.key)
-                if action == UNKNOWN:
-                    observe(games, lane, networks.inputs[lane])
-                    busy = True
-                    break
+            if has_ended:  # outside that loop, or the compiler would work its addresses out before every move
+                _start_next_game(games, networks, shortcuts, work, lane, recording)
+                place.key = observation_key(games, lane)
+        # Apart from the moves, since a wide read of the grid stalls the CPU just after a write to one of its cells.
+        for lane in range(LANES):
+            if work.lanes[lane].game != _IDLE:
+                observe(games, lane, networks.inputs[lane])
         forward(networks)
         for lane in range(LANES):
             place = work.lanes[lane]
@@ -178,7 +206,8 @@ def _play(games: Games, networks: Networks, shortcuts: Shortcuts, work: _Work, r
 
 
 @jit
-def _join_rows(recording: _Recording, actions: NDArray[np.uint8], food_cells: NDArray[np.uint8]) -> None:
+def _join_rows(columns: Any, actions: NDArray[np.uint8], food_cells: NDArray[np.uint8]) -> None:
+    recording = _Recording(*columns)
     next_action = next_food = 0
     for game in range(len(recording.steps)):
         for index in range(recording.steps[game]):

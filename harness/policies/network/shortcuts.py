@@ -56,8 +56,8 @@ def remember_action(shortcuts: Shortcuts, lane: int, key: int, action: int) -> N
 def recall_action(shortcuts: Shortcuts, lane: int, key: int) -> int:
     if not shortcuts.remember:
         return UNKNOWN
-    entry = int(shortcuts.actions[lane, _slot(shortcuts, key)])
-    return entry & UNKNOWN if entry >> _ACTION_BITS == key else UNKNOWN
+    entry = np.int64(shortcuts.actions[lane, _slot(shortcuts, key)])
+    return int(entry) & UNKNOWN if entry >> _ACTION_BITS == key else UNKNOWN
 
 
 @inline

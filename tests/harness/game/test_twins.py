@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.game.batch import Batch
@@ -70,6 +70,8 @@ def go_round_the_edge(env):
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 @given(width=st.integers(2, 12), height=st.integers(1, 12), seed=SEEDS, caution=st.sampled_from([0.9, 1]))
+@example(width=1, height=9, seed=1, caution=1)
+@example(width=18, height=21, seed=1, caution=0.9)
 def test_whole_games_are_equal(task, width, height, seed, caution):
     play_both(task, width, height, seed, wander(seed, caution))
 

@@ -15,7 +15,7 @@ from harness.policies.network.shape import Shape
 from harness.tasks.classic import CLASSIC
 from harness.tasks.registry import TASKS
 
-UNITS = st.sampled_from([1, 3, 16, 18, 24, 32, 33, 40, 64, 70])
+UNITS = st.sampled_from([1, 3, 8, 9, 16, 18, 24, 32, 33, 40, 64, 70])
 
 
 def food_seekers(count, noise, seed):
@@ -103,6 +103,14 @@ def test_neither_shortcuts_nor_threads_change_a_trace(noise, episodes, seed):
     plain = play_population(CLASSIC, shape, genomes, seeds, shortcuts=False)
     assert_same(plain, play_population(CLASSIC, shape, genomes, seeds))
     assert_same(plain, play_population(CLASSIC, shape, genomes, seeds, threads=3))
+
+
+def test_a_call_is_untouched_by_the_last_one_in_its_workspace():
+    (shape, genomes), seeds = food_seekers(2, 0.5, seed=0), np.arange(40)
+    first, other, again = (play_population(CLASSIC, shape, genomes[row : row + 1], seeds) for row in (0, 1, 0))
+    assert_same(first, again)
+    assert_same(other, play_population(CLASSIC, shape, genomes[1:], seeds, shortcuts=False))
+    assert first.actions.tolist() != other.actions.tolist()
 
 
 def test_weights_that_overflow_still_give_actions():
