@@ -1,6 +1,7 @@
 """What the benchmarks share. Import it before NumPy: it sets BLAS up as the yardstick needs it."""
 
 import os
+import platform
 import time
 from collections.abc import Callable
 
@@ -12,6 +13,15 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # an older kernel than t
 import numpy as np  # noqa: E402
 
 from harness.policies.network.shape import Shape  # noqa: E402
+
+
+def cpu_name() -> str:
+    """By LLVM's name for its design, since a virtual machine's own name for it often says little."""
+    from llvmlite import binding
+
+    features = binding.get_host_cpu_features()
+    vectors = next((name for name in ("avx512f", "avx2", "neon") if features.get(name)), "no wide vectors")
+    return f"{binding.get_host_cpu_name()} ({platform.machine()}, {vectors})"
 
 
 def best_seconds(action: Callable[[], object], repeats: int = 15) -> float:
