@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_the_time_in_pipelined_calls_is_the_solutions(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="only Linux reports waits for a core")
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="only Linux reports waits for a core")
 def test_its_waits_for_a_core_do_not_claim_the_rewards_time(tmp_path):
     pin = f"import os, time; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])"
     burn = "end = time.process_time() + 0.2\nwhile time.process_time() < end: pass"
