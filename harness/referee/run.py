@@ -19,8 +19,8 @@ from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer, Trial, now
 from harness.referee.log import RunLog
 from harness.referee.versions import other_versions, versions
-from harness.referee.with_memory import PolicyWithMemory
 from harness.referee.watchdog import TICK_SECONDS
+from harness.referee.with_memory import PolicyWithMemory
 from harness.store.checkpoint import Checkpoint
 from harness.store.folder import RunFolder
 from harness.store.record import GameSummary, HistoryRow, Record, ResumePoint, Status
