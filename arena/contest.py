@@ -7,16 +7,19 @@ import math
 import tempfile
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from arena.allowances import Allowance, Allowances, Bill
 from arena.archive import read_replay
-from arena.match import Match
-from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, Contestant, ModelCannotPlay
+from arena.match import AnswersSoFar, Match
+from arena.players.player import ERROR, TIMEOUT, Answer, ArenaPlayer, Contestant, ModelCannotPlay, Oversight
+from arena.unfinished import read_unfinished, save_unfinished, unfinished_path
+from harness.llm.errors import CostCapReached
 from harness.llm.model import ModelSpec
 from harness.scheduling.events import Done, EventSender, Lost, Made, Note
 from harness.scheduling.pool import Pool
@@ -32,13 +35,19 @@ _POLL_SECONDS = 0.25
 _SERVER_PATIENCE = 30  # seconds: one that was started just now may still be compiling
 
 
-@dataclass(frozen=True)
-class ModelStopped(Done):
-    """The end of a batch in which a model turned out unable to play."""
+class ModelStop(NamedTuple):
+    """Why a model cannot play."""
 
     model: ModelSpec
     message: str
     is_rejected: bool
+
+
+@dataclass(frozen=True)
+class BatchDone(Done):
+    bills: Mapping[str, Bill]  # for its allowances
+    stop: ModelStop | None
+    unfinished: AnswersSoFar | None  # of a game that has used up an allowance
 
 
 class Leftover(NamedTuple):
@@ -50,41 +59,51 @@ class Leftover(NamedTuple):
 
 @dataclass(frozen=True)
 class MatchBatch:
-    """A job for one worker: matches that share their opened players."""
+    """A job for one worker: matches that share their opened players. A game of a model is alone in its batch."""
 
     matches: tuple[Match, ...]
     cores: int = 1
+    allowances: Mapping[str, Allowance] = field(default_factory=dict)
+    so_far: AnswersSoFar | None = None  # of a game that is alone
 
     def asks(self, model: ModelSpec) -> bool:
         return any(model in each.models for match in self.matches for each in match.contestants)
 
     def do(self, folder: Path, observer: EventSender) -> Done:
         players: dict[str, ArenaPlayer] = {}
+        accounts = {label: allowance.open() for label, allowance in self.allowances.items()}
+        stop = unfinished = None
         try:
             for match in self.matches:
+                so_far = list(map(dict, self.so_far or ()))
                 try:
-                    _play(match, players, observer)
-                except ModelCannotPlay as error:  # such a game is alone in its batch
-                    return ModelStopped(observer.run, error.model, str(error), error.is_rejected)
+                    _play(match, players, observer, Oversight(accounts, observer.note), so_far)
+                except ModelCannotPlay as error:
+                    stop = ModelStop(error.model, str(error), error.is_rejected)
+                except CostCapReached:
+                    unfinished = so_far
                 except Exception as error:  # the other games go on, and this one stays unplayed
                     names = " and ".join(each.name for each in match.contestants)
                     observer.note(f"A game of {names} failed: {shorten(str(error) or repr(error), 400)}")
         finally:
             for player in players.values():
                 player.close()
-        return Done(observer.run)
+        bills = {label: Bill(account.spent, account.needed, account.dearest) for label, account in accounts.items()}
+        return BatchDone(observer.run, bills, stop, unfinished)
 
 
-def _play(match: Match, players: dict[str, ArenaPlayer], observer: EventSender) -> None:
+def _play(
+    match: Match, players: dict[str, ArenaPlayer], observer: EventSender, oversight: Oversight, so_far: AnswersSoFar
+) -> None:
     def hear(seat: int, answer: Answer) -> None:
         if answer.fallback in (ERROR, TIMEOUT):
             observer.note(f"{match.contestants[seat].name} missed a move: {shorten(answer.problem or '', 400)}")
 
     for each in match.contestants:
         if each.name not in players:
-            players[each.name] = each.open()
+            players[each.name] = each.open(oversight) if each.models else each.open()
             gc.freeze()  # a full collection of all that the compiler left would make a server seem late
-    observer.made(match.id, match.play([players[each.name] for each in match.contestants], hear).to_json())
+    observer.made(match.id, match.play([players[each.name] for each in match.contestants], hear, so_far).to_json())
 
 
 def replay_path(folder: Path, match_id: str) -> Path:
@@ -122,10 +141,10 @@ def play_missing(matches: Sequence[Match], folder: Path, open_pool: Callable[[],
         done += 1
         bar.update(done, f"[{done}/{len(matches)}] games played")
 
-    pool = open_pool()
+    allowances, pool = Allowances(matches, folder), open_pool()
     with contextlib.closing(ProgressBar(len(matches), "games", done)) as bar:
         try:
-            return play_matches(due, folder, pool, count, say)
+            return play_matches(due, folder, pool, count, say, allowances)
         except KeyboardInterrupt:
             say("Stopping. The same command plays the games that are left.")
             raise
@@ -167,9 +186,14 @@ def unplayed(matches: Sequence[Match], folder: Path, say: Callable[[str], None],
 
 
 def play_matches(
-    matches: Sequence[Match], folder: Path, pool: Pool, saved: Callable[[], object], say: Callable[[str], None]
+    matches: Sequence[Match],
+    folder: Path,
+    pool: Pool,
+    saved: Callable[[], object],
+    say: Callable[[str], None],
+    allowances: Allowances,
 ) -> Leftover:
-    """A model that cannot play is asked no more, and the others go on. Closes the pool."""
+    """A model that cannot play, or has reached its cap, is asked no more, and the others go on. Closes the pool."""
     left, waiting = {match.id: match for match in matches}, deque(_batches(matches))
     running: dict[int, MatchBatch] = {}
     losses: Counter[str] = Counter()  # of workers, by the match that they were at
@@ -178,18 +202,50 @@ def play_matches(
 
     def save(made: Made) -> None:
         write_atomically(replay_path(folder, left[made.name].id), made.content)
+        unfinished_path(folder, made.name).unlink(missing_ok=True)
         del left[made.name]
         saved()
+
+    def stop(model: ModelSpec, message: str, is_rejected: bool) -> None:
+        nonlocal waiting, has_rejection
+        has_rejection |= is_rejected
+        if model not in stopped:
+            stopped.append(model)
+            say(shorten(message, 800))
+        waiting = deque(batch for batch in waiting if not batch.asks(model))
+
+    def start(batch: MatchBatch) -> None:
+        nonlocal started
+        running[started] = batch
+        so_far = read_unfinished(folder, batch.matches[0].id) if len(batch.matches) == 1 else None
+        pool.start(
+            started, replace(batch, allowances=allowances.grant(started, batch.matches), so_far=so_far), no_files
+        )
+        started += 1
+
+    def end(done: BatchDone) -> None:
+        batch = running.pop(done.run)
+        if done.unfinished is not None:
+            save_unfinished(folder, batch.matches[0].id, done.unfinished)
+            if not any(map(batch.asks, stopped)):
+                waiting.appendleft(batch)
+        allowances.settle(done.run, done.bills)
+        if done.stop:
+            stop(*done.stop)
 
     with contextlib.ExitStack() as stack:
         no_files = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # the replays come as events
         stack.callback(pool.close)
         try:
+            for error in allowances.fetch_quotes(matches):
+                stop(error.model, str(error), error.is_rejected)
             while waiting or running:
-                if waiting and pool.has_room_for(waiting[0], len(waiting)):
-                    running[started] = waiting.popleft()
-                    pool.start(started, running[started], no_files)
-                    started += 1
+                short = allowances.short_of(waiting[0].matches) if waiting else None
+                if short and not allowances.is_lent(short):
+                    stop(short, f"{short.name}: stopped: {allowances.describe_stop(short)}", is_rejected=False)
+                    continue
+                if waiting and not short and pool.has_room_for(waiting[0]):
+                    start(waiting.popleft())
                     continue
                 match pool.next_event(_POLL_SECONDS):
                     case Made() as made:
@@ -197,16 +253,10 @@ def play_matches(
                     case Note(_, text) if text not in said:
                         said.add(text)
                         say(text)
-                    case ModelStopped(run, model, message, is_rejected):
-                        del running[run]
-                        has_rejection |= is_rejected
-                        if model not in stopped:
-                            stopped.append(model)
-                            say(shorten(message, 800))
-                        waiting = deque(batch for batch in waiting if not batch.asks(model))
-                    case Done(run):
-                        del running[run]
+                    case BatchDone() as done:
+                        end(done)
                     case Lost(run, cause):
+                        allowances.settle(run, {})
                         if rest := tuple(each for each in running.pop(run).matches if each.id in left):
                             losses[rest[0].id] += 1
                             gives_up = losses[rest[0].id] > len(RETRY_DELAYS)
@@ -216,6 +266,8 @@ def play_matches(
             while event := pool.next_event(0):  # games that are paid for
                 if isinstance(event, Made):
                     save(event)
+                elif isinstance(event, BatchDone):
+                    end(event)
             raise
     return Leftover(list(left.values()), has_rejection)
 

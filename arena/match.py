@@ -12,10 +12,13 @@ from itertools import combinations
 from random import Random
 
 from arena.players.player import DEFAULT_TIMEOUT_MS, Answer, ArenaPlayer, Contestant, GameInfo, View
-from arena.replay import FORMAT, Replay, ReplaySeat, round_between
+from arena.replay import FORMAT, Replay, ReplaySeat, Round, round_between
 from arena.rules import game as rules_of
 from arena.rules.rulesets import ArenaRules
 from harness.game.seeds import Stream, derive_seeds
+from harness.llm.errors import CostCapReached
+
+AnswersSoFar = list[dict[int, Answer]]  # for each round, by seat
 
 
 @dataclass(frozen=True)
@@ -34,27 +37,48 @@ class Match:
         words = (re.sub(r"[^a-z0-9]+", "-", each.name.lower())[-24:].strip("-") for each in self.contestants[:4])
         return f"{'_'.join(word or 'player' for word in words)}_{digest.hexdigest()[:12]}"
 
-    def play(self, players: Sequence[ArenaPlayer], hear: Callable[[int, Answer], None] = lambda *_: None) -> Replay:
-        """`hear` is told each seat's answers as they come. Raises `ModelCannotPlay`."""
+    def play(
+        self,
+        players: Sequence[ArenaPlayer],
+        hear: Callable[[int, Answer], None] = lambda *_: None,
+        so_far: AnswersSoFar | None = None,
+    ) -> Replay:
+        """`hear` is told each seat's answers as they come. Raises `ModelCannotPlay` or `CostCapReached`.
+
+        No answer that is in `so_far` is asked for again, and new ones are added to it.
+        """
+        so_far = [] if so_far is None else so_far
         rules, random, started = self.rules, Random(self.seed), datetime.now(UTC)
         game = GameInfo(self.id, rules, tuple(each.name for each in self.contestants), self.seed, self.timeout_ms)
         first = board = rules_of.start(rules, len(players), random)
-        rounds = []
+        rounds: list[Round] = []
         answers: Mapping[int, Answer] = {}
         for seat, player in enumerate(players):
             player.start(View(game, board, seat))
         with ThreadPoolExecutor(len(players)) as threads:
             while not rules_of.is_over(rules, board):
-                views = {seat: View(game, board, seat, answers) for seat in board.living}
+                if len(so_far) == len(rounds):
+                    so_far.append({})
+                known = so_far[len(rounds)]
+                views = {seat: View(game, board, seat, answers) for seat in board.living if seat not in known}
                 asked = {
                     seat: threads.submit(players[seat].choose, views[seat]) for seat in views if players[seat].waits
                 }
                 # The others think only afterwards, so that they take no time from a player that has a deadline.
-                answers = {seat: future.result() for seat, future in asked.items()}
-                answers |= {seat: players[seat].choose(view) for seat, view in views.items() if seat not in asked}
-                for seat, answer in answers.items():
-                    players[seat].check()
-                    hear(seat, answer)
+                new = {seat: future.result() for seat, future in asked.items()}
+                new |= {seat: players[seat].choose(view) for seat, view in views.items() if seat not in asked}
+                refusal = None
+                for seat, answer in new.items():
+                    try:
+                        players[seat].check()
+                    except CostCapReached as error:  # the others' answers are paid for
+                        refusal = error
+                    else:
+                        known[seat] = answer
+                        hear(seat, answer)
+                if refusal:
+                    raise refusal
+                answers = {seat: known[seat] for seat in board.living}
                 after = rules_of.play_round(rules, board, {seat: each.move for seat, each in answers.items()}, random)
                 rounds.append(round_between(board, after, answers))
                 board = after

@@ -16,6 +16,7 @@ class HttpAnswer:
     status: int = 200
     headers: dict = field(default_factory=dict)
     blanks: int = 0  # sent first, ten a second, as a gateway does to keep the line open
+    events: bool = False  # the body is a list of a stream's events, and a number among them is a pause in seconds
 
 
 @dataclass
@@ -43,9 +44,68 @@ def fenced(code):
     return f"Here it is.\n\n```python\n{code}```\n"
 
 
+def streams(*events):
+    return HttpAnswer(list(events), headers={"Content-Type": "text/event-stream"}, events=True)
+
+
+def chunk(content=None, finish_reason=None, **more):
+    return {"choices": [{"index": 0, "delta": {"content": content, **more}, "finish_reason": finish_reason}]}
+
+
+def _as_chunks(body, has_usage):
+    (choice,) = body["choices"]
+    texts = [(name, text) for name, text in choice.get("message", {}).items() if text and name != "role"]
+    halves = [chunk(**{name: half}) for name, text in texts for half in (text[:3], text[3:])]
+    usage = [{"choices": [], "usage": body.get("usage")}] if has_usage else []
+    return [{"choices": []}, *halves, chunk(None, choice.get("finish_reason")), *usage, "[DONE]"]
+
+
+def _as_response(body):
+    (choice,) = body["choices"]
+    message, ending = choice.get("message", {}), choice.get("finish_reason")
+    thought = message.get("reasoning_content") or message.get("reasoning")
+    output = [{"type": "reasoning", "summary": [], "content": [{"type": "reasoning_text", "text": thought or ""}]}]
+    if message.get("content"):
+        output.append({"type": "message", "content": [{"type": "output_text", "text": message["content"]}]})
+    if message.get("refusal"):
+        output.append({"type": "message", "content": [{"type": "refusal", "refusal": message["refusal"]}]})
+    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
+    usage = {names.get(name, name): value for name, value in body.get("usage", {}).items()}
+    details = None if ending in ("stop", None) else {"reason": "max_output_tokens" if ending == "length" else ending}
+    status = "incomplete" if details else "completed"
+    return {"object": "response", "status": status, "incomplete_details": details, "output": output, "usage": usage}
+
+
+def _in_the_form_asked_for(answer, request):
+    """A chat completion as a stream, or as the Responses API gives it."""
+    body = answer.body
+    if answer.status != 200 or not (isinstance(body, dict) and body.get("choices")):
+        return answer
+    if "input" not in request:
+        return streams(*_as_chunks(body, "stream_options" in request)) if request.get("stream") else answer
+    response = _as_response(body)
+    last = {"type": f"response.{response['status']}", "response": response}
+    return streams({"type": "response.created"}, last) if request.get("stream") else HttpAnswer(response)
+
+
+def _write(answer, file):
+    for _ in range(answer.blanks):
+        file.write(b" ")
+        time.sleep(0.1)
+    for part in answer.body if answer.events else [answer.body]:
+        if isinstance(part, float):
+            time.sleep(part)
+            continue
+        text = part if isinstance(part, str) else json.dumps(part)
+        file.write((f"data: {text}\n\n" if answer.events else text).encode())
+
+
 @contextlib.contextmanager
 def serving(*answers):
-    """Each answer is an `HttpAnswer`, or a function from the request's body to one. The last is repeated."""
+    """Each answer is an `HttpAnswer`, or a function from the request's body to one. The last is repeated.
+
+    None hangs up.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -55,15 +115,15 @@ def serving(*answers):
                 key = self.headers.get("Authorization", "").removeprefix("Bearer ")
                 server.requests.append(Request(self.path, key, body, time.monotonic()))
             answer = answer(body) if callable(answer) else answer
+            if answer is None:
+                return
+            answer = _in_the_form_asked_for(answer, body)
             with contextlib.suppress(OSError):  # the client may have hung up
                 self.send_response(answer.status)
                 for name, value in ({"Content-Type": "application/json"} | answer.headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                for _ in range(answer.blanks):
-                    self.wfile.write(b" ")
-                    time.sleep(0.1)
-                self.wfile.write((answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode())
+                _write(answer, self.wfile)
 
         def log_message(self, *arguments):
             pass

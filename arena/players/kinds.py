@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,8 @@ from arena.players.player import Contestant
 from arena.players.race import RacePlayer
 from arena.players.scripted import ArenaGreedyPlayer, ArenaRandomPlayer, FloodPlayer
 from arena.players.url import UrlPlayer, public_url
-from harness.llm.model import DEFAULT_SECONDS, OPTIONS, BadModel, ModelSpec, make_model
+from harness.llm.model import COMMAND, DEFAULT_SECONDS, OPTIONS, BadModel, ModelSpec, check_labels
+from harness.llm.roster import ModelRoster
 from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.store.errors import Unreadable
 from harness.store.protocol import Protocol
@@ -33,6 +34,9 @@ class Sources:
     protocol: str | None = None
     solutions_dirs: tuple[Path, ...] = ()
     base_url: str | None = None
+    roster: ModelRoster = field(default_factory=ModelRoster)
+    labels: tuple[str, ...] = ()  # one for each command line, in their order
+    max_cost: float | None = None
 
     @cached_property
     def champions(self) -> "Champions":
@@ -81,11 +85,12 @@ def _solution(spec: Spec, sources: Sources) -> Contestant:
 
 def _model(name: str, options: Mapping[str, Any], sources: Sources) -> ModelSpec:
     try:
-        model = make_model(name, {option: options[option] for option in OPTIONS if option in options}, sources.base_url)
+        own = {option: options[option] for option in OPTIONS if option in options}
+        model = sources.roster.find(name, own, sources.base_url).with_cap(sources.max_cost)
     except BadModel as error:
         raise BadSpec(str(error)) from None
-    settings = options.get("temperature"), options.get("max-tokens"), options.get("timeout", DEFAULT_SECONDS)
-    return ModelSpec(replace(model, key=None), bool(model.key), *settings)
+    settings = model.temperature, model.max_tokens, model.timeout or DEFAULT_SECONDS
+    return ModelSpec(replace(model, key=None, timeout=None), bool(model.key), *settings)  # the player keeps the time
 
 
 def _llm(spec: Spec, sources: Sources) -> Contestant:
@@ -99,6 +104,8 @@ def _race(spec: Spec, sources: Sources) -> Contestant:
     parts = [parse_spec(f"race:{part}", runner) for part in spec.argument.split("+")]
     if len(parts) > 2:
         raise BadSpec(f"A race has one model or two, and this one has {len(parts)}.")
+    if any(part.argument.startswith(COMMAND) for part in parts):
+        raise BadSpec("A cmd: model joins a race by its label in a --roster.")
     first, last = parts[0], parts[-1]
     shared = {} if first.options else {option: value for option, value in last.options.items() if option != "label"}
     models = tuple(_model(part.argument, shared | dict(part.options), sources) for part in parts)
@@ -119,11 +126,7 @@ def _url(spec: Spec, _: Sources) -> Contestant:
 
 
 _COUNT = _number(1, is_whole=True)
-_MODEL_OPTIONS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(OPTIONS, str),
-    "temperature": _number(0),
-    "max-tokens": _COUNT,
-}
+_MODEL_OPTIONS: dict[str, Callable[[str], Any]] = {option: str for option in OPTIONS if option != "timeout"}
 
 KINDS: dict[str, PlayerKind[Callable[[Spec, Sources], Contestant]]] = {
     "random": PlayerKind(_scripted),
@@ -131,18 +134,34 @@ KINDS: dict[str, PlayerKind[Callable[[Spec, Sources], Contestant]]] = {
     "flood": PlayerKind(_scripted),
     "mcts": PlayerKind(_mcts, options={"rollouts": _COUNT, "ms": _COUNT}),
     SOLUTION: PlayerKind(_solution, "NAME"),
-    "llm": PlayerKind(_llm, "MODEL", _MODEL_OPTIONS | {"timeout": _number(0.001)}),
+    "llm": PlayerKind(_llm, "MODEL", _MODEL_OPTIONS | {"timeout": str}),
+    "cmd": PlayerKind(_llm, "COMMAND LINE", verbatim=True),
     "race": PlayerKind(_race, "MODEL[+MODEL]", verbatim=True),
     "http": PlayerKind(_url, "//HOST", verbatim=True),
     "https": PlayerKind(_url, "//HOST", verbatim=True),
 }
 
 
-def find_contestants(texts: Iterable[str], sources: Sources) -> list[Contestant]:
-    """The players that some SPECs name, each with a name of its own. Raises `BadSpec`."""
+def find_contestants(texts: Iterable[str], sources: Sources, fills_from_roster: bool = False) -> list[Contestant]:
+    """The players that some SPECs name, each with a name of its own. Raises `BadSpec`.
+
+    With `fills_from_roster`, the roster's models join them if none of them asks a model.
+    """
     named: dict[str, Contestant] = {}
-    for text in texts:
-        spec = parse_spec(text, KINDS)
+    texts = [text.strip() for text in texts]
+    texts = [text.removeprefix("llm:") if text.startswith(f"llm:{COMMAND}") else text for text in texts]
+    try:
+        check_labels(texts, sources.labels)
+    except BadModel as error:
+        raise BadSpec(str(error)) from None
+    labels = iter(sources.labels)
+    specs = [
+        Spec(text, "cmd", text, {"label": next(labels)}) if text.startswith(COMMAND) else parse_spec(text, KINDS)
+        for text in texts
+    ]
+    if fills_from_roster and not any(spec.kind in ("llm", "cmd", "race") for spec in specs):
+        specs += [Spec(label, "llm", label) for label in sources.roster.entries]
+    for spec in specs:
         found = KINDS[spec.kind].build(spec, sources)
         name, count = found.name, 1
         while name in named:

@@ -4,10 +4,20 @@ import time
 from concurrent.futures import Future, wait
 from typing import Any
 
-from arena.players.player import ERROR, TIMEOUT, UNCLEAR, Answer, ArenaPlayer, ModelCannotPlay, View, ms_since
+from arena.players.player import (
+    ERROR,
+    TIMEOUT,
+    UNCLEAR,
+    Answer,
+    ArenaPlayer,
+    ModelCannotPlay,
+    Oversight,
+    View,
+    ms_since,
+)
 from arena.players.prompt import move_in, write_prompt
 from arena.players.scripted import random_move, safe_moves
-from harness.llm.errors import Outage, Rejected, SpoiltReply, Unreachable
+from harness.llm.errors import CostCapReached, Outage, Rejected, SpoiltReply, Unreachable
 from harness.llm.model import ModelSpec
 from harness.llm.response import Reply
 
@@ -15,12 +25,20 @@ from harness.llm.response import Reply
 class Adviser:
     """A model that can be asked for a move."""
 
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, oversight: Oversight | None = None) -> None:
         from harness.llm.chat import Chat  # slow to import
 
         self._spec, self.name, self.seconds = spec, spec.name, spec.seconds
+        accounts, alive = oversight or Oversight()
         # A served model goes on asking: its credit may come back.
-        self._chat = Chat(spec.with_key(), spec.temperature, spec.max_tokens, stays_rejected=False)
+        self._chat = Chat(
+            spec.with_key(),
+            spec.temperature,
+            spec.max_tokens,
+            stays_rejected=False,
+            account=accounts.get(spec.model.label),
+            alive=lambda text: alive(f"{spec.name}: {text}"),
+        )
         self._was_reached = False
         self._last: Future[Reply] | None = None
 
@@ -36,6 +54,8 @@ class Adviser:
     def check(self) -> None:
         """Raises `ModelCannotPlay` if the endpoint has rejected the model, or has never been reached."""
         failure = self._last_failure()
+        if isinstance(failure, CostCapReached):
+            raise failure
         if isinstance(failure, Rejected) or (isinstance(failure, Unreachable) and not self._was_reached):
             raise ModelCannotPlay(self._spec, str(failure), isinstance(failure, Rejected))
 
@@ -73,8 +93,8 @@ def read_reply(future: "Future[Reply]") -> dict[str, Any]:
 class LlmPlayer(ArenaPlayer):
     waits = True
 
-    def __init__(self, spec: ModelSpec) -> None:
-        self._adviser = Adviser(spec)
+    def __init__(self, spec: ModelSpec, oversight: Oversight | None = None) -> None:
+        self._adviser = Adviser(spec, oversight)
 
     def choose(self, view: View) -> Answer:
         began = time.monotonic()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from arena.rules.board import Board, Move, Snake
 from arena.rules.rulesets import ArenaRules
 from harness.llm.model import ModelSpec
+from harness.llm.spending import Account
 
 DEFAULT_TIMEOUT_MS = 500
 
@@ -91,10 +92,20 @@ class ArenaPlayer(ABC):
         """After a game's last round."""
 
     def check(self) -> None:  # noqa: B027
-        """Raises `ModelCannotPlay` if its last move showed that it cannot. A match then stops; a server plays on."""
+        """Raises `ModelCannotPlay` or `CostCapReached` if its last move showed that it cannot go on.
+
+        A match then stops; a server plays on.
+        """
 
     def close(self) -> None:  # noqa: B027
         """Whoever opened it closes it."""
+
+
+class Oversight(NamedTuple):
+    """What a contest gives the players that ask models."""
+
+    accounts: Mapping[str, Account] = {}  # by label, of the models whose cost is capped
+    alive: Callable[[str], None] = lambda text: None  # is told that a long reply is still coming
 
 
 @dataclass(frozen=True)
@@ -103,7 +114,8 @@ class Contestant:
 
     name: str
     identity: str  # all that decides how it plays; a saved game counts only for the same identity
-    open: Callable[[], ArenaPlayer] = field(compare=False, repr=False)  # compiles and loads all that a move needs
+    # Compiles and loads all that a move needs. For one that asks models, it takes an `Oversight`.
+    open: Callable[..., ArenaPlayer] = field(compare=False, repr=False)
     models: tuple[ModelSpec, ...] = ()  # that it asks
     url: str | None = field(default=None, repr=False)  # of its server
     is_race: bool = False

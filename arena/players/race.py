@@ -9,7 +9,7 @@ from typing import Any
 
 from arena.players.llm import Adviser, read_reply
 from arena.players.mcts import MctsPlayer
-from arena.players.player import TIMEOUT, UNSAFE, Answer, ArenaPlayer, View, ms_since
+from arena.players.player import TIMEOUT, UNSAFE, Answer, ArenaPlayer, Oversight, View, ms_since
 from arena.players.prompt import HURRY, write_prompt
 from arena.players.scripted import FloodPlayer, safe_moves
 from harness.llm.model import ModelSpec
@@ -24,8 +24,10 @@ class RacePlayer(ArenaPlayer):
 
     waits = True
 
-    def __init__(self, specs: Sequence[ModelSpec], stagger_ms: float | None = None) -> None:
-        self._advisers, self._stagger_ms = [Adviser(spec) for spec in specs], stagger_ms
+    def __init__(
+        self, specs: Sequence[ModelSpec], stagger_ms: float | None = None, oversight: Oversight | None = None
+    ) -> None:
+        self._advisers, self._stagger_ms = [Adviser(spec, oversight) for spec in specs], stagger_ms
         self._mcts = MctsPlayer()
 
     def choose(self, view: View) -> Answer:

@@ -1,33 +1,49 @@
-"""Plain chat completions from any OpenAI-compatible endpoint."""
+"""Asks a model for a reply, with retries, within a time limit and a cap on its cost."""
 
 import asyncio
+import contextlib
+import functools
+import json
 import math
 import random
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import openai
-
+from harness.llm.endpoint import Endpoint, NoConnection
 from harness.llm.errors import EndpointError, Outage, Rejected, SpoiltReply, TooLong, Unreachable
-from harness.llm.model import KEY_VARIABLE, Model
-from harness.llm.response import Problem, Reply, read_response, servers_fault, without_key
-from harness.llm.spending import Account
-from harness.llm.token_limits import LEAST_LIMIT, LIMIT_NAMES, Excess, excess_in, lower_limit, refuses_name
+from harness.llm.model import KEY_VARIABLE, RESPONSES, Model
+from harness.llm.program import ask_program
+from harness.llm.response import Problem, Reply, servers_fault
+from harness.llm.spending import Account, Charge, Quote
+from harness.llm.token_limits import (
+    LEAST_LIMIT,
+    LIMIT_NAMES,
+    RESPONSES_LIMIT,
+    Excess,
+    excess_in,
+    lower_limit,
+    refuses_name,
+)
 
 Message = dict[str, str]
 
 BACKOFF_SECONDS: Sequence[float] = (1, 2, 4, 8, 16)
 LONGEST_WAIT = 300  # seconds that a Retry-After may ask for
-_CONNECT_SECONDS = 20
+ALIVE_SECONDS: float = 30  # between signs of life from long replies
+LIMIT_UNDER_A_CAP = 32768  # for a model that has none, since a request could otherwise cost anything
 _CONNECTION_RETRIES = 2
-_LIMIT_OPTION = "--max-tokens (the arena's max-tokens=N)"
+_LIMIT_OPTION = "--max-tokens (a model's max-tokens=N)"
 _FAIR_SHARE = 0.25  # of the limit: a context that leaves less is taken for the server's setting, not the model's
 _EXACT_LOWERINGS = 3  # of one request's limit; after so many, the endpoint's numbers are not believed
+_TEMPLATE_TOKENS = 200  # that a server may put around the messages
+_QUOTE_MESSAGES = [{"role": "user", "content": f"Go on counting, up to 200: {' '.join(map(str, range(1, 61)))}"}]
+_QUOTE_LIMIT = 64
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -36,18 +52,22 @@ class _ChatRequest:
 
     messages: Sequence[Message]
     last_retry: float  # by `time.monotonic`
-    backs_off: bool
-    least_input: int
+    backs_off: bool = True
+    least_input: int = 0
     retries: int = 0
     lowerings: int = 0
     limit: int | None = None  # where these messages leave room for less than the model's
     excess: Excess | None = None  # why
+    began: float = field(default_factory=time.monotonic)
+    characters: int = 0  # that have come so far
 
 
 class Chat:
     """One model. It remembers the settings that the endpoint refused. `note` is called from another thread.
 
-    With `stays_rejected`, it sends nothing more once a request has been `Rejected`.
+    With `stays_rejected`, it sends nothing more once a request has been `Rejected`. With an `account`, it sends
+    nothing that could pass that account's cap. `alive` is told now and then that long replies are still coming; by
+    default `note` is.
     """
 
     def __init__(
@@ -58,26 +78,28 @@ class Chat:
         note: Callable[[str], None] = lambda text: None,
         stays_rejected: bool = True,
         account: Account | None = None,
+        alive: Callable[[str], None] | None = None,
     ) -> None:
-        self.account = account
         self.model, self._note, self._stays_rejected = model, note, stays_rejected
-        if any(name in model.extra_body for name in LIMIT_NAMES):
-            max_tokens = None
-        sampling = {"temperature": temperature, "max_tokens": max_tokens, **model.extra_body}
+        self._account, self._alive = account, alive or note
+        extra = dict(model.extra_body)
+        if model.api == RESPONSES and RESPONSES_LIMIT in extra:
+            extra[LIMIT_NAMES[0]] = extra.pop(RESPONSES_LIMIT)
+        sampling = {
+            "temperature": temperature if model.temperature is None else model.temperature,
+            "max_tokens": None if any(name in extra for name in LIMIT_NAMES) else model.max_tokens or max_tokens,
+            **extra,
+        }
         self._sampling: dict[str, Any] = {name: value for name, value in sampling.items() if value is not None}
+        if account and not _limit_name(self._sampling):
+            self._sampling[LIMIT_NAMES[0]] = LIMIT_UNDER_A_CAP
         self._rejection: Rejected | None = None
         self._refused_names: set[str] = set()
         self._loop = _event_loop()
-        url = urlsplit(model.base_url)
-        self._client = openai.AsyncOpenAI(
-            api_key=model.key or "none",
-            base_url=url._replace(query="").geturl(),
-            default_query=dict(parse_qsl(url.query)),
-            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-            max_retries=0,
-        )
-        # The library imports this part at first use, which the first request would wait for.
-        self._create = self._client.chat.completions.with_raw_response.create
+        self._endpoint = None if model.command else Endpoint(model, note)
+        self._running: dict[asyncio.Task[Any], tuple[_ChatRequest, asyncio.Timeout]] = {}
+        self._quoting = asyncio.Lock()
+        self._next_sign = 0.0
 
     def ask(
         self,
@@ -89,37 +111,78 @@ class Chat:
     ) -> "Future[Reply]":
         """Returns at once. The future ends within `seconds`, retries included, and cancelling it hangs up.
 
+        The model's own `timeout` overrides `seconds`, and a wait for room under the cap on cost is not counted.
         It fails at once, with the cause, where a retry could not start within both `seconds` and `retry_seconds`.
         Without `backs_off`, it tries again only after a wait that the endpoint names. `least_input` is how many tokens
         the messages are known to have: a server that counts fewer has dropped some.
         """
+        seconds = self.model.timeout or seconds
         request = _ChatRequest(messages, time.monotonic() + min(seconds, retry_seconds), backs_off, least_input)
-        return asyncio.run_coroutine_threadsafe(self._ask_within(request, seconds), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._within(seconds, request, self._answer), self._loop)
+
+    def fetch_quote(self, seconds: float) -> "Future[None]":
+        """Gives the account a quote if it needs one, as the first `ask` would."""
+        request = _ChatRequest([], time.monotonic() + seconds)
+        return asyncio.run_coroutine_threadsafe(self._within(seconds, request, self._fetch_quote), self._loop)
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._client.close(), self._loop).result()
+        """Returns once every request has ended, and has been charged."""
+        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
 
-    async def _ask_within(self, request: _ChatRequest, seconds: float) -> Reply:
+    async def _close(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+        if self._endpoint:
+            await self._endpoint.close()
+
+    async def _within(self, seconds: float, request: _ChatRequest, work: Callable[[_ChatRequest], Awaitable[_T]]) -> _T:
         # Not the HTTP client's timeout, which starts again at each blank that a gateway sends to keep the line open.
+        task = _this_task()
         try:
-            async with asyncio.timeout(seconds):
-                return await self._ask(request)
+            async with asyncio.timeout(seconds) as timeout:
+                self._running[task] = request, timeout
+                return await work(request)
         except TimeoutError:
             raise Outage(f"{self.model.endpoint} gave no reply within {seconds:g} s") from None
+        finally:
+            del self._running[task]
+
+    async def _answer(self, request: _ChatRequest) -> Reply:
+        if self.model.command:
+            return await ask_program(self.model, request.messages, functools.partial(self._hear, request))
+        await self._fetch_quote(request)
+        return self._accept(await self._ask(request), request)
+
+    async def _fetch_quote(self, waiting: _ChatRequest) -> None:
+        """Without a price, one short request shows what the endpoint charges, or that it does not say."""
+        async with self._quoting:
+            if not (account := self._account) or account.quote or self.model.price:
+                return
+            reply = await self._ask(_ChatRequest(_QUOTE_MESSAGES, waiting.last_retry, limit=_QUOTE_LIMIT))
+            if reply.cost is None:
+                self._rejection = Rejected(
+                    f"{self.model.endpoint} states no cost, so --max-cost needs the model's price: M,price=IN/OUT"
+                )
+                raise self._rejection
+            account.quote = Quote(reply.cost, reply.input_tokens or 1, reply.output_tokens or 1)
+            account.save()
 
     async def _ask(self, request: _ChatRequest) -> Reply:
         while not self._rejection:
             sampling = dict(self._sampling)
             if (name := _limit_name(sampling)) and request.limit:
                 sampling[name] = min(sampling[name], request.limit)
+            most = await self._wait_for_room(request, sampling)
+            if self._rejection:
+                break
             try:
-                answer = await self._post(request.messages, sampling)
-            except openai.APIConnectionError as error:
-                cause = without_key(str(error.__cause__ or "") or str(error), self.model)
-                await self._back_off(request, Unreachable, f"cannot be reached: {cause}", _CONNECTION_RETRIES)
+                answer = await self._post(request, sampling, most)
+            except NoConnection as error:
+                await self._back_off(request, Unreachable, f"cannot be reached: {error}", _CONNECTION_RETRIES)
                 continue
             if isinstance(answer, Reply):
-                return self._accept(answer, request)
+                return answer
             says, excess = f"{self.model.endpoint} says: {answer}", excess_in(answer)
             if excess and self._lower_limit(request, answer, excess, sampling):
                 continue
@@ -151,12 +214,44 @@ class Chat:
             raise SpoiltReply(f"{self.model.endpoint} {fault}", reply)
         return reply
 
-    async def _post(self, messages: Any, sampling: dict[str, Any]) -> Reply | Problem:
-        try:
-            response = (await self._create(model=self.model.name, messages=messages, extra_body=sampling)).http_response
-        except openai.APIStatusError as error:
-            response = error.response
-        return read_response(self.model, sampling, response.status_code, response.headers, response.text)
+    async def _wait_for_room(self, request: _ChatRequest, sampling: dict[str, Any]) -> float:
+        """Returns the most that the request can cost. Raises `CostCapReached`."""
+        if not self._account:
+            return 0
+        if not (name := _limit_name(sampling)):
+            raise Rejected(f"{self.model.endpoint} takes no limit on tokens, so --max-cost cannot be kept")
+        # No token is shorter than a byte.
+        tokens_in = len(json.dumps([request.messages, sampling], ensure_ascii=False).encode()) + _TEMPLATE_TOKENS
+        replies = sampling["n"] if isinstance(sampling.get("n"), int) else 1
+        timeout, began = self._running[_this_task()][1], time.monotonic()
+        deadline = timeout.when() or 0
+        timeout.reschedule(None)
+        most = await self._account.wait_for_room(self.model, tokens_in, replies * sampling[name])
+        waited = time.monotonic() - began
+        timeout.reschedule(deadline + waited)
+        request.last_retry += waited
+        return most
+
+    async def _post(self, request: _ChatRequest, sampling: dict[str, Any], most: float) -> Reply | Problem:
+        assert self._endpoint
+        request.characters = 0
+        with self._account.reserving(most) if self._account else contextlib.nullcontext(Charge(0)) as charge:
+            try:
+                answer = await self._endpoint.post(request.messages, sampling, functools.partial(self._hear, request))
+            except NoConnection as error:
+                charge.amount = most if error.was_sent else 0
+                raise
+            was_cut = isinstance(answer, Problem) and request.characters and not answer.cost
+            charge.amount = most if answer.cost is None or was_cut else answer.cost
+            return answer
+
+    def _hear(self, request: _ChatRequest, characters: int) -> None:
+        request.characters += characters
+        if (now := time.monotonic()) >= max(self._next_sign, request.began + ALIVE_SECONDS):
+            self._next_sign = now + ALIVE_SECONDS
+            counts = [each.characters for each, _ in self._running.values() if each.characters]
+            replies = f", in {len(counts)} replies" if len(counts) > 1 else ""
+            self._alive(f"still writing: {sum(counts):,} characters so far{replies}")
 
     async def _back_off(
         self, request: _ChatRequest, kind: type[Outage], trouble: str, most: int, asked: float | None = None
@@ -214,6 +309,12 @@ class Chat:
         if not (variable := self.model.key_variable):
             return f"; {KEY_VARIABLE} goes only to the default endpoint, so name this one's key with ,key-env=NAME"
         return f"; the key came from {variable}" if self.model.key else f"; {variable} is not set"
+
+
+def _this_task() -> "asyncio.Task[Any]":
+    task = asyncio.current_task()
+    assert task
+    return task
 
 
 def _limit_name(sampling: Mapping[str, Any]) -> str | None:

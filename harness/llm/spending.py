@@ -17,7 +17,7 @@ from harness.llm.model import Model
 from harness.store.files import write_atomically
 
 FORMAT = 1
-_ROUNDING = 1e-12
+_ROUNDING = 1e-10
 
 _Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Tokens = Annotated[int, Field(gt=0)]
@@ -52,6 +52,7 @@ class _SpendingFile:
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)]
     spent: _Money
     quote: Quote | None = None
+    dearest: _Money = 0
 
 
 _SCHEMA = TypeAdapter(_SpendingFile)
@@ -71,13 +72,19 @@ class Account:
     """
 
     def __init__(
-        self, cap: float, spent: float = 0, quote: Quote | None = None, path: Path | None = None, waits: bool = True
+        self,
+        cap: float,
+        spent: float = 0,
+        quote: Quote | None = None,
+        dearest: float = 0,
+        path: Path | None = None,
+        waits: bool = True,
     ) -> None:
         self.cap, self.spent, self.quote = cap, spent, quote
+        self.dearest = dearest  # of the requests that cost more than seemed possible
         self.needed = 0.0  # for the last request, with those that were in flight beside it
         self._path, self._waits = path, waits
         self._reserved: list[float] = []
-        self._dearest = 0.0
         self._settled = asyncio.Event()
 
     @property
@@ -89,7 +96,7 @@ class Account:
         most = model.cost_of(tokens_in, tokens_out)
         if most is None:
             most = self.quote.most_for(tokens_in, tokens_out) if self.quote else 0
-        return max(most, self._dearest)
+        return max(most, self.dearest)
 
     def has_room_for(self, amount: float) -> bool:
         return self.committed + amount <= self.cap + _ROUNDING
@@ -117,10 +124,14 @@ class Account:
             self._reserved.remove(most)
             self.spent += charge.amount
             if charge.amount > most:
-                self._dearest = charge.amount
+                self.dearest = max(self.dearest, charge.amount)
             self._settled.set()
             with contextlib.suppress(OSError):  # the reply is paid for, and the file still holds its worst case
                 self.save()
+
+    def add(self, amount: float) -> None:
+        self.spent = max(0.0, round(self.spent + amount, 12))
+        self.save()
 
     def describe_stop(self, needed: float) -> str:
         return (
@@ -133,7 +144,7 @@ class Account:
         if not self._path:
             return
         if total := self.committed + more:
-            write_atomically(self._path, _SCHEMA.dump_json(_SpendingFile(FORMAT, total, self.quote)))
+            write_atomically(self._path, _SCHEMA.dump_json(_SpendingFile(FORMAT, total, self.quote, self.dearest)))
         else:
             self._path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):  # an empty folder would hide the shipped solutions
@@ -161,4 +172,4 @@ def open_account(model: Model, folder: Path, stored: Iterable[Paid], purpose: It
     costs = (
         model.cost_of(each.input_tokens, each.output_tokens) if each.cost is None else each.cost for each in stored
     )
-    return Account(model.max_cost, max(saved.spent, math.fsum(filter(None, costs))), saved.quote, path)
+    return Account(model.max_cost, max(saved.spent, math.fsum(filter(None, costs))), saved.quote, saved.dearest, path)

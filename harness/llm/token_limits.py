@@ -9,6 +9,7 @@ from enum import Enum, auto
 from harness.llm.response import LIMIT_NAME, Problem
 
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+RESPONSES_LIMIT = "max_output_tokens"
 LEAST_LIMIT = 256  # a lower one leaves no room for an answer
 
 _CHARACTERS_A_TOKEN = 3  # on the low side, so that a prompt's estimate is on the high side

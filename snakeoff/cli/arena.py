@@ -11,11 +11,12 @@ from arena.rules.rulesets import LATER_SNAKEBENCH, RATED_RULESETS, RULESETS, SNA
 from harness.game.rules import LARGEST_SIDE
 from harness.text.progress import say
 from snakeoff.api.arguments import MOST_JOBS, BadArgument, OperationFailed, as_bad_argument
-from snakeoff.cli import options
+from snakeoff.cli import model_options, options
 from snakeoff.cli.command import SOME_RUN_FAILED, WRONG_USAGE, Command, echo, outliving_the_terminal
 
 if TYPE_CHECKING:
     from arena.match import Match
+    from arena.players.player import Contestant
 
 PLAYERS = """\b
 A SPEC is one of:
@@ -23,11 +24,12 @@ A SPEC is one of:
   mcts[,rollouts=N][,ms=N]     tree search
   solution:NAME                a champion that was trained on --task
   llm:MODEL[,option=value]     a model that picks each move; options as in `author`
+  cmd:COMMAND LINE             the same of a program, named by --label; it is not confined
   race:MODEL[+MODEL]           models, mcts and flood in one deadline
   http://HOST:PORT             any Battlesnake server"""
 
 sources = options.together(
-    options.base_url,
+    model_options.naming,
     options.checkpoints,
     options.task(),
     click.option("--protocol", metavar="NAME", help="Champions of this protocol.  [default: the one with most games]"),
@@ -68,6 +70,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
     metavar="SECONDS",
     help="For a move of a server or a race.",
 )
+@model_options.max_cost
 @options.seed
 @options.workers
 @options.scheduler
@@ -110,7 +113,7 @@ def arena(
     if more_models and not models:
         raise BadArgument(f"{more_models[0]!r} follows no --models. Give --player once for each player.")
     if rate:
-        if players or models:
+        if players or models or game["roster"]:
             raise BadArgument("--rate plays nothing, so it takes no players.")
         _report(rate, out or rate, rules, as_json)
         return
@@ -132,6 +135,21 @@ def arena(
         raise SystemExit(WRONG_USAGE if has_rejection else SOME_RUN_FAILED)
 
 
+def find_players(
+    specs: list[str], roster: Path | None, fills_from_roster: bool = False, **places: Any
+) -> list["Contestant"]:
+    """From SPECs and the flags of `sources`. With `fills_from_roster`, all of it plays unless a SPEC names a model."""
+    from arena.players.kinds import Sources, find_contestants
+    from harness.llm.model import BadModel
+    from harness.llm.roster import read_roster
+    from harness.players.spec import BadSpec
+
+    with as_bad_argument(BadSpec), as_bad_argument(BadModel):
+        found = find_contestants(specs, Sources(roster=read_roster(roster), **places), fills_from_roster)
+    model_options.warn_of_programs(spec.model for each in found for spec in each.models)
+    return found
+
+
 def _plan(
     specs: list[str],
     rules: str,
@@ -146,17 +164,14 @@ def _plan(
     **places: Any,
 ) -> list["Match"]:
     from arena.match import plan_matches
-    from arena.players.kinds import Sources, find_contestants
-    from harness.players.spec import BadSpec
 
-    if len(specs) < (1 if rules == "solo" else 2):
+    contestants = find_players(specs, fills_from_roster=True, **places)
+    if len(contestants) < (1 if rules == "solo" else 2):
         raise BadArgument("A game takes two players, or one under --rules solo: --player flood --player random.")
-    games = games or (len(specs) if all_in else 2)
-    groups = 1 if all_in else math.comb(len(specs), 1 if rules == "solo" else 2)
+    games = games or (len(contestants) if all_in else 2)
+    groups = 1 if all_in else math.comb(len(contestants), 1 if rules == "solo" else 2)
     if games * groups > MOST_JOBS:
         raise BadArgument(f"That is {games * groups:,} games, and one command plays up to {MOST_JOBS:,}.")
-    with as_bad_argument(BadSpec):
-        contestants = find_contestants(specs, Sources(**places))
     try:
         ruleset = make_rules(rules, apples=num_apples, width=width, height=height, max_rounds=max_rounds)
         return plan_matches(ruleset, contestants, games, seed, all_in, round(1000 * move_timeout))

@@ -8,9 +8,9 @@ import click
 
 from harness.text.progress import say
 from harness.text.tables import number, text_table
-from snakeoff.api.arguments import BadArgument, as_bad_argument
+from snakeoff.api.arguments import BadArgument
 from snakeoff.cli import options
-from snakeoff.cli.arena import PLAYERS, sources
+from snakeoff.cli.arena import PLAYERS, find_players, sources
 from snakeoff.cli.command import SOME_RUN_FAILED, Command, echo
 from snakeoff.cli.interrupts import INTERRUPTED
 
@@ -59,11 +59,8 @@ def serve(
     """
     from arena.battlesnake import server
     from arena.battlesnake.app import Looks
-    from arena.players.kinds import Sources, find_contestants
-    from harness.players.spec import BadSpec
 
-    with as_bad_argument(BadSpec):
-        (contestant,) = find_contestants([player], Sources(**places))
+    (contestant,) = find_players([player], **places)
     if probe:
         raise SystemExit(_probe(contestant, requests))
     try:

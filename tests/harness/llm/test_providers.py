@@ -1,4 +1,4 @@
-"""The ways in which providers fail, each played to `author` and to a model in the arena."""
+"""The ways in which providers fail, each played to `author` and to a model in the arena, by each API."""
 
 from types import SimpleNamespace
 
@@ -21,6 +21,19 @@ VIEW = view_of([(3, 3)] * 3)
 MOVE = says("I go UP.")  # to `author` it is a reply without code, which needs no check
 
 
+FORMS = ["", ",stream=true", ",api=responses", ",api=responses,stream=true"]
+form = ""
+
+
+@pytest.fixture(params=FORMS, autouse=True)
+def in_each_form(request, monkeypatch):
+    monkeypatch.setitem(globals(), "form", request.param)
+
+
+def limit_in(body):
+    return body["max_output_tokens" if "input" in body else "max_tokens"]
+
+
 def samples_from(server, options="", samples=1, repairs=0):
     order = Order(
         track=Track.GA,
@@ -33,11 +46,13 @@ def samples_from(server, options="", samples=1, repairs=0):
         concurrency=1,
         limits=Limits(),
     )
-    return author([parse_model(f"toy{options}", server.url)], order, lambda: pytest.fail("no code to check"), Notes())
+    return author(
+        [parse_model(f"toy{form}{options}", server.url)], order, lambda: pytest.fail("no code to check"), Notes()
+    )
 
 
 def move_from(server, options=f",max-tokens={LIMIT}"):
-    with opened(f"llm:toy{options}", base_url=server.url) as player:
+    with opened(f"llm:toy{form}{options}", base_url=server.url) as player:
         answer = player.choose(VIEW)
         player.check()
         return answer
@@ -60,14 +75,14 @@ def reply_from(request):
 
 
 def limits_of(server):
-    return [request.body["max_tokens"] for request in server.requests]
+    return [limit_in(request.body) for request in server.requests]
 
 
 def refusing_over(most, status, words):
     """`words` may name the limit that was sent, and the total with a prompt of 3,000 tokens."""
 
     def answer(body):
-        sent = body["max_tokens"]
+        sent = limit_in(body)
         return MOVE if sent <= most else error(status, words.format(sent=sent, total=sent + 3000))
 
     return answer
@@ -97,7 +112,7 @@ def test_a_limit_that_is_refused_is_lowered_to_what_fits(reply_from, most, statu
 
 def test_a_count_that_is_only_a_lower_bound_is_not_crept_along(reply_from):
     def answer(body):
-        sent = body["max_tokens"]
+        sent = limit_in(body)
         words = f"context length is 16384 tokens. You requested {sent} and sent at least {max(1, 16385 - sent)}"
         return MOVE if sent <= 12000 else error(400, words)
 

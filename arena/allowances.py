@@ -1,0 +1,104 @@
+"""`--max-cost` across workers: each game takes along a part of what its models have left.
+
+A worker may be on another machine, and can ask for nothing. So a game that has used its allowance comes back with
+its answers so far, and is sent out again with another.
+"""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from arena.archive import read_folder
+from arena.match import Match
+from arena.players.player import ModelCannotPlay
+from harness.llm.errors import EndpointError, Rejected
+from harness.llm.model import ModelSpec
+from harness.llm.spending import Account, Quote, open_account
+
+# Of the cap. A larger share sends games back less often, but a kill counts all of it as spent.
+_SHARE = 0.02
+
+
+class Allowance(NamedTuple):
+    amount: float
+    quote: Quote | None
+    dearest: float
+
+    def open(self) -> Account:
+        """It never waits for room, which would use up the time for a move."""
+        return Account(self.amount, quote=self.quote, dearest=self.dearest, waits=False)
+
+
+class Bill(NamedTuple):
+    spent: float
+    needed: float  # for a round's requests, at their worst
+    dearest: float
+
+
+class Allowances:
+    """The accounts of the models that have a cap, by label. An allowance counts as spent until its bill comes."""
+
+    def __init__(self, matches: Sequence[Match], folder: Path) -> None:
+        contestants = {each.name: each for match in matches for each in match.contestants}.values()
+        specs = self._capped(matches)
+        replays = read_folder(folder)[0].values() if specs else ()
+        self._accounts: dict[str, Account] = {}
+        for label, model in {spec.model.label: spec.model for spec in specs}.items():
+            # A move in a race of two models does not say whose its cost is.
+            names = {each.name for each in contestants if {spec.model.label for spec in each.models} == {label}}
+            seats = (
+                replay.steps_of(place)
+                for replay in replays
+                for place, seat in enumerate(replay.seats)
+                if seat.name in names and replay.seed is not None
+            )
+            if account := open_account(model, folder, (step for steps in seats for step in steps)):
+                self._accounts[label] = account
+        self._needs = dict.fromkeys(self._accounts, 0.0)
+        self._granted: dict[int, dict[str, Allowance]] = {}
+
+    def fetch_quotes(self, matches: Sequence[Match]) -> Iterator[ModelCannotPlay]:
+        """Asks each endpoint what a model without a price costs, and yields those that do not say."""
+        for spec in self._capped(matches):
+            from harness.llm.chat import Chat  # slow to import
+
+            try:
+                with contextlib.closing(Chat(spec.with_key(), account=self._accounts[spec.model.label])) as chat:
+                    chat.fetch_quote(spec.seconds).result()
+            except EndpointError as error:
+                yield ModelCannotPlay(spec, str(error), isinstance(error, Rejected))
+
+    def short_of(self, matches: Sequence[Match]) -> ModelSpec | None:
+        """One of their models that has too little left for another round."""
+        labels = {spec.model.label: spec for spec in self._capped(matches)}
+        return next((labels[each] for each in labels if not self._accounts[each].has_room_for(self._needs[each])), None)
+
+    def is_lent(self, spec: ModelSpec) -> bool:
+        """Whether a running game may yet give some back."""
+        return any(spec.model.label in granted for granted in self._granted.values())
+
+    def describe_stop(self, spec: ModelSpec) -> str:
+        return self._accounts[spec.model.label].describe_stop(self._needs[spec.model.label])
+
+    def grant(self, run: int, matches: Sequence[Match]) -> dict[str, Allowance]:
+        granted = self._granted[run] = {}
+        for label in {spec.model.label for spec in self._capped(matches)}:
+            account, need = self._accounts[label], self._needs[label]
+            amount = min(account.cap - account.spent, need + max(need, _SHARE * account.cap))
+            granted[label] = Allowance(amount, account.quote, account.dearest)
+            account.add(amount)
+        return granted
+
+    def settle(self, run: int, bills: Mapping[str, Bill]) -> None:
+        """Without its bill, as from a worker that was lost, all of an allowance stays spent."""
+        for label, allowance in self._granted.pop(run).items():
+            if bill := bills.get(label):
+                account = self._accounts[label]
+                account.dearest = max(account.dearest, bill.dearest)
+                account.add(bill.spent - allowance.amount)
+                self._needs[label] = max(self._needs[label], bill.needed)
+
+    def _capped(self, matches: Iterable[Match]) -> list[ModelSpec]:
+        asked = (spec for match in matches for each in match.contestants for spec in each.models)
+        return list({id(spec): spec for spec in asked if spec.model.max_cost is not None}.values())
