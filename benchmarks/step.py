@@ -2,6 +2,7 @@
 
 from measuring import best_seconds, cpu_name, yardstick_ns  # isort: skip
 
+import itertools
 import re
 import tempfile
 import time
@@ -12,10 +13,12 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
+import psutil
 from populations import EPISODES, POPULATION, SHAPE, train_populations
 
 from harness.game.seeds import training_seeds, validation_seeds
 from harness.game.trace import Trace
+from harness.guest.rewards.tiers import Rewards
 from harness.policies.network.population import play_population
 from harness.policies.network.shape import Shape
 from harness.referee import ga, referee
@@ -31,9 +34,9 @@ from harness.tasks.classic import CLASSIC
 from harness.tasks.suites import BLIND
 from harness.text.tables import text_table
 from harness.tracks import Track
-from harness.wire.channel import Channel
 
 SUITE_STEPS = BLIND.max_steps[Track.GA]
+SAMPLE_EVERY = 10
 
 
 def train(solution: str, protocol: Protocol, **config: int) -> Record:
@@ -116,58 +119,92 @@ def print_small_generations() -> None:
     print(f"{small:.0f} ns with 192 genomes of one game, and {large:.0f} ns with 256 of five = {small / large:.2f}x")
 
 
-@contextmanager
-def timing(seconds: Counter) -> Iterator[None]:
-    """Adds up the time in each part of the referee, while that does its real work."""
+class CpuTimes:
+    """The CPU time in each part of one run, over all its processes. Other work on the machine hardly changes that."""
 
-    def timed(function, share):
+    def __init__(self) -> None:
+        self.own, self.guests = Counter(), Counter()
+        self.traces: list[Trace] = []  # of every SAMPLE_EVERY-th generation
+        self._generations = itertools.count(SAMPLE_EVERY // 2)
+        self._children: list[psutil.Process] = []
+
+    @contextmanager
+    def measuring(self) -> Iterator[None]:
+        parts = [
+            (ga, "play_population", "games"),
+            (ga.GaLoop, "_ask", "messages"),
+            (ga.GaLoop, "_fitness", "messages"),
+            (Run, "checkpoint", "validation"),
+            (Run, "save", "save"),
+            (Run, "_write", "writing"),
+            (referee, "import_solution", "start"),
+            (Run, "grade", "grading"),
+        ]
+        with ExitStack() as stack:
+            for owner, name, part in parts:
+                stack.enter_context(mock.patch.object(owner, name, self._timed(getattr(owner, name), part)))
+            began = time.process_time()
+            yield
+            self.own["total"] = time.process_time() - began
+
+    def _timed(self, function: Callable, part: str) -> Callable:
         def wrapper(*arguments, **keywords):
-            began = time.perf_counter()
-            try:
-                return function(*arguments, **keywords)
-            finally:
-                seconds[share(*arguments)] += time.perf_counter() - began
+            guests_began, began = self._read_guests() if part == "save" else 0, time.thread_time()
+            result = function(*arguments, **keywords)
+            self.own[part] += time.thread_time() - began
+            if part == "start":
+                self._children = psutil.Process().children(recursive=True)
+            if part in ("start", "save", "grading"):
+                self.guests[part] += self._read_guests() - guests_began
+            if part == "games" and next(self._generations) % SAMPLE_EVERY == 0:
+                self.traces.append(result)
+            return result
 
         return wrapper
 
-    parts = [
-        (ga, "play_population", lambda *_: "games"),
-        (Run, "call", lambda _, request, *rest: request),
-        (Channel, "send", lambda _, fields, *rest: f"sending {fields['request']}"),
-        (Run, "checkpoint", lambda *_: "validation and checkpoints"),
-        (Run, "save", lambda *_: "saving state"),
-        (referee, "import_solution", lambda *_: "starting the isolated process"),
-    ]
-    with ExitStack() as stack:
-        for owner, name, share in parts:
-            stack.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name), share)))
-        yield
+    def _read_guests(self) -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in self._children)
+
+
+def food(env, ate_food, is_alive):
+    """The reward of snes."""
+    return 1.0 if ate_food else 0.0
+
+
+def reward_seconds(traces: list[Trace]) -> float:
+    """What a run's rewards would take with no process of their own, from a sample of its traces."""
+    rewards = Rewards(CLASSIC, {__file__}, print)
+    compiling = best_seconds(lambda: rewards.fitness(food, traces[0], EPISODES), 1)
+    return compiling + SAMPLE_EVERY * best_seconds(
+        lambda: [rewards.fitness(food, each, EPISODES) for each in traces], 1
+    )
 
 
 def print_shares() -> None:
-    before, seconds = yardstick_ns(SHAPE), Counter()
-    with timing(seconds):
+    before, times = yardstick_ns(SHAPE), CpuTimes()
+    with times.measuring():
         record = train("snes", Protocol())
-    yardstick = min(before, yardstick_ns(SHAPE))
+    yardstick, rewards = min(before, yardstick_ns(SHAPE)), reward_seconds(times.traces)
+    own, guests = times.own, times.guests
+    guests_work = guests["start"] + guests["save"] + record.solution_seconds + rewards
     isolation = {
-        "sending traces": seconds["sending fitness"],
-        "sending populations and fitness": seconds["ask"] + seconds["tell"] - record.solution_seconds,
-        **{name: seconds[name] for name in ("saving state", "starting the isolated process")},
+        "messages": own["messages"] + guests["grading"] - guests_work,  # by the grading, the guests have done all
+        "saving state": own["save"] + own["writing"] + guests["save"],
+        "starting the isolated process": own["start"] + guests["start"],
     }
     shares = {
         "the solution's ask and tell": record.solution_seconds,
-        "games": seconds["games"],
-        "rewards": seconds["fitness"] - seconds["sending fitness"],
-        "validation and checkpoints": seconds["validation and checkpoints"],
+        "games": own["games"],
+        "rewards": rewards,
+        "validation and checkpoints": own["validation"],
         **isolation,
     }
-    shares["the rest"] = record.seconds - sum(shares.values())
-    rows = [
-        [name, f"{share / record.seconds:.1%}", f"{1e9 * share / record.steps:.1f}"] for name, share in shares.items()
-    ]
-    print(f"\nA default run of snes: {record.steps / 1e6:.0f} million steps in {record.seconds:.1f} s.")
+    total = own["total"] + guests["grading"]
+    shares["the rest"] = total - sum(shares.values())
+    rows = [[name, f"{share / total:.1%}", f"{1e9 * share / record.steps:.1f}"] for name, share in shares.items()]
+    print(f"\nA default run of snes: {record.steps / 1e6:.0f} million steps in {total:.1f} s of CPU time.")
     print(text_table(("part", "share", "ns a step"), rows, "<>>"))
-    print(f"Isolation, which is the rows that send, save and start: {sum(isolation.values()) / record.seconds:.1%}")
+    print(f"Isolation, which is messages, saving and starting: {sum(isolation.values()) / total:.1%}")
     print(f"harness_seconds a step: {against(harness_ns(record), yardstick)} the yardstick")
 
 
