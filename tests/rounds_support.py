@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 from harness.game.seeds import held_out_seeds, validation_seeds
+from harness.players.grading import play_policy
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
 from harness.referee.run import Run
 from harness.scheduling.events import EventSender
+from harness.tasks.classic import CLASSIC
 from tests.support import ga_solution
 
 
@@ -22,7 +26,16 @@ def seeker(food=1, danger=3, note=""):
         self.genomes = np.tile(np.concatenate(parts), (pop_size, 1))
     """
     config = {"POP_SIZE": 2, "HIDDEN_LAYER_1": 3, "HIDDEN_LAYER_2": 3, "EPISODES_PER_EVAL": 1}
-    return ga_solution(top=f"NOTE = {note!r}", config=config, reward="return 0", init=init, tell="pass")
+    text = ga_solution(top=f"NOTE = {note!r}", config=config, reward="return 0", init=init, tell="pass")
+    return text.rstrip() + "\n"
+
+
+def food_of(weights, seeds):
+    """A `seeker`'s score, without the referee."""
+    names = {}
+    exec(seeker(*weights), names)
+    genome = names["create_ga_instance"](0, 1).ask()[0]
+    return play_policy(Network(Shape(17, 3, 3), genome), CLASSIC, seeds).score
 
 
 class PoolHere:
@@ -46,6 +59,10 @@ class PoolHere:
 
 @pytest.fixture
 def games_played_here(monkeypatch):
+    return watch_games(monkeypatch)
+
+
+def watch_games(monkeypatch):
     """Counts the games that referees grade, by their stream, and notes the seeds of their runs."""
     seen, play = SimpleNamespace(validation=0, held_out=0, run_seeds=set()), Run._play
 

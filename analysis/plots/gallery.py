@@ -10,6 +10,7 @@ from analysis.plots import curves, rows, scatter, suite
 from analysis.plots.context import PlotContext
 from analysis.plots.models import models
 from analysis.plots.pairwise import pairwise
+from analysis.plots.rounds import rounds
 from analysis.plots.sheet import Sheet, house_style
 from analysis.ranking.suite import SuiteBoard
 
@@ -17,6 +18,7 @@ Plots = dict[str, Callable[[PlotContext], Sheet | None]]
 
 PLOTS: Plots = {
     "models": models,
+    "rounds": rounds,
     "ranking": rows.ranking,
     "learning_curves": curves.by_generation,
     "learning_curves_by_games": curves.by_games,
@@ -33,6 +35,7 @@ PLOTS: Plots = {
 SUITE_PLOTS: Plots = {
     "tasks": suite.by_task,
     "models": models,
+    "rounds": rounds,
     "ranking": rows.ranking,
     "learning_curves": suite.curves_by_task,
     "pairwise": pairwise,

@@ -11,6 +11,7 @@ from analysis.ranking.code_size import CodeSize, measure_code
 from harness.game.task import Task
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED
+from harness.solutions.provenance import Provenance
 from harness.solutions.source import Source, read_source
 from harness.store.catalog import StoredRun, read_milestones
 from harness.store.record import GameSummary, HistoryRow, Record, Status
@@ -38,6 +39,12 @@ class Result:
     def failed(self) -> bool:
         """By the solution's fault."""
         return self.record.error is not None and self.record.error.kind.is_solutions_fault
+
+    @property
+    def rounds_done(self) -> int:
+        """By its provenance. A run that no command has asked for lately may know of fewer than there are."""
+        done = (self.record.provenance or {}).get("rounds_done")
+        return done if isinstance(done, int) else 0
 
     @property
     def counted_score(self) -> float | None:
@@ -104,6 +111,12 @@ class Entry:
         return mean_of(result.record.first_validation_score for result in self.finished)
 
     @property
+    def validation_score(self) -> float | None:
+        """Over the runs that count."""
+        counted = (result for result in self.results if result.counted_score is not None)
+        return mean_of(0.0 if result.failed else result.record.validation_score for result in counted)
+
+    @property
     def score(self) -> float | None:
         return mean_food(self.baseline_games) if self.baseline_games else mean_of(self.scores)
 
@@ -124,6 +137,16 @@ class Entry:
     @functools.cached_property
     def source(self) -> Source | None:
         return next(filter(None, (result.read_source() for result in self.results)), None)
+
+    @functools.cached_property
+    def lineage_source(self) -> Source | None:
+        """Its source as the run that knows of most rounds has it. None if it has had no round."""
+        latest = max(self.results, key=lambda result: result.rounds_done, default=None)
+        return latest.read_source() if latest and latest.rounds_done else None
+
+    @functools.cached_property
+    def lineage(self) -> Provenance | None:
+        return self.lineage_source.read_lineage() if self.lineage_source else None
 
     @property
     def config(self) -> dict[str, object]:

@@ -23,6 +23,7 @@ class Origin:
     prompt_version: int | None = None
     works: bool | None = None  # by the check when it was written
     repairs: int = 0
+    rounds_done: int = 1
     edited: bool = False
     may_use_tools: bool = False
     input_tokens: Annotated[int, _Amount] | None = None
@@ -112,7 +113,8 @@ _ORIGIN = TypeAdapter(Origin)
 
 
 def _origin(row: Row) -> Origin | None:
-    records = sorted((result.record for result in row.entry.results), key=lambda record: record.started, reverse=True)
+    results = sorted(row.entry.results, key=lambda result: (result.rounds_done, result.record.started), reverse=True)
+    records = [result.record for result in results]
     try:
         return next((_ORIGIN.validate_python(record.provenance) for record in records if record.provenance), None)
     except ValidationError:
@@ -126,7 +128,9 @@ def _model_row(rank: int, samples: list[RankedSample], suffix: str) -> ModelRow:
 
     scores = [sample.score for sample in samples]
     low, high = stats.interval(scores) or (None, None)
-    best = max((sample for sample in samples if sample.works), key=lambda sample: sample.score, default=None)
+    # The rows are in order of held-out score, which must not even break a tie.
+    working = sorted((sample for sample in samples if sample.works), key=lambda sample: sample.row.entry.name)
+    best = max(working, key=lambda sample: sample.row.entry.validation_score or 0.0, default=None)
     may_use_tools = any(sample.origin.may_use_tools for sample in samples)
     standing = ModelStanding(
         task=samples[0].row.entry.task,

@@ -72,6 +72,10 @@ class SuiteEntry(Entry):
             return None
         return mean_of(self._by_seed(lambda run: None if run.failed else run.record.first_validation_score))
 
+    @property
+    def validation_score(self) -> float | None:
+        return mean_of(self._by_seed(lambda run: None if run.failed else run.record.validation_score))
+
     def task_food(self, task: str) -> float | None:
         """Over the seeds that count."""
         if self.is_baseline:

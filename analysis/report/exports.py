@@ -11,6 +11,7 @@ from typing import Any
 from analysis.ranking.code_size import CodeSize
 from analysis.ranking.leaderboard import Leaderboard, Pair, Ranking, Standing
 from analysis.ranking.models import ModelStanding, rank_models
+from analysis.ranking.rounds import CurvePoint, rounds_curves
 from analysis.ranking.suite import SuiteBoard
 from analysis.report.tables import Table
 
@@ -18,6 +19,7 @@ EXPORT_FORMAT = 1
 LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
 PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
 MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
+ROUND_COLUMNS = (*(field.name for field in fields(CurvePoint)), "format")
 _SUITE_STANDING = (
     *("rank", "solution", "track", "protocol", "runs", "failed", "score", "ci_low", "ci_high", "median", "iqm"),
     *("versus_leader", "more_seeds", "first_validation_score", "untrained_runs"),
@@ -56,7 +58,7 @@ def suite_rows(boards: Sequence[SuiteBoard]) -> Rows:
 
 
 def of_suites(columns: Sequence[str], rows: Rows) -> tuple[list[str], Rows]:
-    """Pairs or models of suites, whose first column is `suite` in place of `task`."""
+    """Pairs, models or rounds of suites, whose first column is `suite` in place of `task`."""
     names = {column: "suite" if column == "task" else column for column in columns}
     return list(names.values()), [{names[column]: value for column, value in row.items()} for row in rows]
 
@@ -67,6 +69,11 @@ def pair_rows(boards: Iterable[Ranking]) -> Rows:
 
 def model_rows(boards: Iterable[Ranking]) -> Rows:
     return [vars(row.standing) | {"format": EXPORT_FORMAT} for board in boards for row in rank_models(board)]
+
+
+def round_rows(boards: Iterable[Ranking]) -> Rows:
+    points = (point for board in boards for curve in rounds_curves(board) for point in curve.points)
+    return [vars(point) | {"format": EXPORT_FORMAT} for point in points]
 
 
 def as_json(rows: Rows) -> str:

@@ -52,13 +52,15 @@ def _cells(model: ModelRow) -> list[Cell]:
 def _notes(board: Ranking, models: Sequence[ModelRow]) -> Iterator[str]:
     yield (
         "A failed sample scores 0, and the interval is over samples. First try and after repair: the share of the "
-        "samples that worked by then. Tokens and cost are totals."
+        "samples that worked by then. The best sample is chosen by validation score. Tokens and cost are totals."
     )
     if single := [model.label(40) for model in models if len(model.samples) == 1]:
         yield f"One sample says little about a model, and gives no interval: {listed(single)}."
     ranked = [sample for model in models for sample in model.samples]
     if len(versions := {sample.origin.prompt_version for sample in ranked} - {None}) > 1:
         yield f"The samples answer different versions of the prompt: {listed(sorted(map(str, versions)))}."
+    if len(counts := {sample.origin.rounds_done for sample in ranked if sample.origin.works}) > 1:
+        yield f"The samples have had different numbers of rounds: {listed(list(map(str, sorted(counts))))}."
     priced = [sample for model in models if model.standing.cost is not None for sample in model.samples]
     rows = {sample.row for sample in ranked}
     left_out = [sample for sample in samples_of(board) if sample.row not in rows]

@@ -10,6 +10,7 @@ from analysis.ranking.leaderboard import Ranking, Row
 from analysis.ranking.suite import SuiteEntry
 from analysis.report.outcome import name_runs
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
+from analysis.report.round_tables import LineageView, lineage_view
 from analysis.report.tables import Cell, Table
 from harness.solutions.paste.recovery import source_text
 from harness.store.record import Record
@@ -38,13 +39,17 @@ class Profile:
     versions: dict[str, str]
     sources: dict[str, str]
     source_note: str
+    lineage: LineageView | None
 
 
 def profiles(board: Ranking, source_budget: int) -> Iterator[Profile]:
+    rounds_budget = source_budget
     for row in board.solutions:
         results = row.entry.results
         sources, source_note = _sources(row, source_budget)
         source_budget -= sum(map(len, sources.values()))
+        lineage = lineage_view(row.entry, rounds_budget)
+        rounds_budget -= lineage.size if lineage else 0
         parts = row.entry.parts.values() if isinstance(row.entry, SuiteEntry) else [row.entry]
         yield Profile(
             row,
@@ -57,6 +62,7 @@ def profiles(board: Ranking, source_budget: int) -> Iterator[Profile]:
             versions=_versions(results),
             sources=sources,
             source_note=source_note,
+            lineage=lineage,
         )
 
 
@@ -103,7 +109,8 @@ def _runs_table(results: Sequence[Result]) -> Table:
 
 
 def _provenance(results: Iterable[Result]) -> dict[str, str]:
-    facts = next(filter(None, (result.record.provenance for result in results)), {})
+    latest_first = sorted(results, key=lambda result: -result.rounds_done)
+    facts = next(filter(None, (result.record.provenance for result in latest_first)), {})
     return {
         name.replace("_", " "): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in facts.items()

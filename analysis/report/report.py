@@ -14,6 +14,7 @@ from analysis.report import exports, tables
 from analysis.report.model_table import models_table
 from analysis.report.page import render_page
 from analysis.report.profiles import SOURCE_BUDGET, Profile, profiles
+from analysis.report.round_tables import rounds_table
 from analysis.report.suite_table import suite_table
 from analysis.report.tables import Table
 from harness.game.seeds import GRADED_GAMES
@@ -25,7 +26,7 @@ PAGE = "report.html"
 
 # Every file that a report can have beside its page. A private task's name ends in a hash.
 _OWN_FILES = re.compile(
-    r"(leaderboard|suite)\.(csv|json|md)|(suite_)?(pairwise\.csv|models\.(csv|json))"
+    r"(leaderboard|suite)\.(csv|json|md)|(suite_)?(pairwise\.csv|(models|rounds)\.(csv|json))"
     rf"|({'|'.join(TASKS)}|[\w-]*-[0-9a-f]{{8}})_({'|'.join(PLOTS)})\.(png|svg)"
     rf"|suite_[\w-]*_({'|'.join(Track)})_({'|'.join(SUITE_PLOTS)})\.(png|svg)"
 )
@@ -38,6 +39,7 @@ class Chapter:
     context: PlotContext
     ranking: Table
     models: Table  # without rows, unless solutions have provenance
+    rounds: Table  # likewise, unless they have had rounds
     further: list[Table]
     pictures: list[Picture]
     profiles: list[Profile]
@@ -54,11 +56,13 @@ def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Pa
     if plain := [board for board in boards if isinstance(board, Leaderboard)]:
         texts |= _csv_and_json("leaderboard", exports.LEADERBOARD_COLUMNS, exports.leaderboard_rows(plain))
         texts |= _csv_and_json("models", exports.MODEL_COLUMNS, exports.model_rows(plain))
+        texts |= _csv_and_json("rounds", exports.ROUND_COLUMNS, exports.round_rows(plain))
         texts["pairwise.csv"] = exports.as_csv(exports.PAIR_COLUMNS, exports.pair_rows(plain))
         texts["leaderboard.md"] = _markdown(chapter for chapter in chapters if not chapter.is_suite)
     if suites := [board for board in boards if isinstance(board, SuiteBoard)]:
         texts |= _csv_and_json("suite", exports.suite_columns(suites), exports.suite_rows(suites))
         texts |= _csv_and_json("suite_models", *exports.of_suites(exports.MODEL_COLUMNS, exports.model_rows(suites)))
+        texts |= _csv_and_json("suite_rounds", *exports.of_suites(exports.ROUND_COLUMNS, exports.round_rows(suites)))
         texts["suite_pairwise.csv"] = exports.as_csv(
             *exports.of_suites(exports.PAIR_COLUMNS, exports.pair_rows(suites))
         )
@@ -86,7 +90,9 @@ def _chapter(context: PlotContext, source_budget: int) -> Chapter:
         further = [tables.leader_table(board), tables.measures_table(board), tables.code_table(board)]
     further = [table for table in further if table.rows]
     solutions = list(profiles(board, source_budget))
-    return Chapter(context, ranking, models_table(board), further, list(draw_all(context)), solutions)
+    return Chapter(
+        context, ranking, models_table(board), rounds_table(board), further, list(draw_all(context)), solutions
+    )
 
 
 def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
@@ -99,6 +105,6 @@ def _markdown(chapters: Iterable[Chapter]) -> str:
             None if chapter.is_suite else chapter.context.board.name, table, 1 if table is chapter.ranking else 2
         )
         for chapter in chapters
-        for table in (chapter.ranking, chapter.models, *chapter.further)
+        for table in (chapter.ranking, chapter.models, chapter.rounds, *chapter.further)
         if table.rows
     )

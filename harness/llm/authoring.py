@@ -1,64 +1,31 @@
-"""Asks models for solutions, checks each reply in isolation, and asks for repairs."""
+"""Asks models for solutions, checks each reply in isolation, asks for repairs, and then for rounds."""
 
 import contextlib
-import functools
 import hashlib
 import itertools
-import queue
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol as Interface
 
 from filelock import FileLock, Timeout
 
 from harness.llm import answers
-from harness.llm.chat import Chat
-from harness.llm.errors import CostCapReached, EndpointError, Rejected, TooLong
+from harness.llm.asking import Asker, Order, Watcher
+from harness.llm.errors import EndpointError, TooLong
 from harness.llm.model import BadModel, Model
 from harness.llm.prompt import write_prompt
-from harness.llm.response import Reply, without_key
-from harness.llm.samples import Sample, plan_samples
+from harness.llm.response import without_key
+from harness.llm.rounds import Lineages
+from harness.llm.samples import Edited, Sample, plan_samples
 from harness.llm.spending import Account, open_account
-from harness.referee.job import now
 from harness.scheduling.checking import check_solutions
+from harness.scheduling.evaluating import Evaluator
 from harness.scheduling.pool import Pool
 from harness.solutions.provenance import Attempt
-from harness.solutions.source import read_source
-from harness.store.protocol import Protocol
+from harness.solutions.source import source_of
 from harness.store.record import Record
-from harness.text.words import shorten
-from harness.tracks import Track
-from harness.wire.limits import Limits
 
 _TICK_SECONDS = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Order:
-    """What each model is asked for."""
-
-    track: Track
-    protocols: Sequence[Protocol]  # one, or one for each task of a suite
-    samples: int
-    repairs: int
-    temperature: float | None
-    max_tokens: int | None
-    timeout: float  # seconds a reply
-    concurrency: int  # requests at a time
-    limits: Limits  # of the check
-    secret: str | None = None  # likewise
-
-
-class Watcher(Interface):
-    def note(self, text: str) -> None:
-        """May be called from any thread."""
-        ...
-
-    def waiting(self, ended: int, total: int, requests: int) -> None: ...
 
 
 class CheckFailed(Exception):
@@ -81,13 +48,32 @@ def author(models: Sequence[Model], order: Order, open_pool: Callable[[], Pool],
         ]
         missing = [sample for sample in samples if not sample.is_written]
         accounts = {label: _account(model, folder, samples) for label, model in by_label.items()}
-        stack.enter_context(contextlib.closing(_Authoring(missing, order, open_pool, watcher, accounts))).run()
+        asker = stack.enter_context(contextlib.closing(Asker(order, watcher, accounts)))
+        _FirstAnswers(missing, order, asker, open_pool, watcher).run()
+        if order.rounds:
+            _improve([sample for sample in samples if sample.is_written], order, asker, open_pool, watcher)
     return samples
+
+
+def _improve(
+    samples: list[Sample], order: Order, asker: Asker, open_pool: Callable[[], Pool], watcher: Watcher
+) -> None:
+    for sample in samples:
+        try:
+            sample.begin_rounds(order.rounds)
+        except Edited as error:
+            sample.trouble = error
+    going = [each for each in samples if each.provenance.works and each.provenance.rounds_done < order.rounds]
+    for sample in going:
+        sample.was_there = False
+    if going:
+        with contextlib.closing(Evaluator(open_pool())) as evaluator:
+            Lineages(order, asker, evaluator, watcher).run(going)
 
 
 def _account(model: Model, folder: Path, samples: Sequence[Sample]) -> Account | None:
     own = [sample.provenance for sample in samples if sample.model == model]
-    return open_account(model, folder, (attempt for each in own for attempt in each.attempts), own[0].question)
+    return open_account(model, folder, (attempt for each in own for attempt in each.replies()), own[0].question)
 
 
 @contextlib.contextmanager
@@ -102,67 +88,32 @@ def _claim(model: Model, folder: Path) -> Iterator[None]:
         yield
 
 
-class _Authoring:
+class _FirstAnswers:
     """Requests wait in the background, and this thread checks the replies that have come."""
 
     def __init__(
-        self,
-        samples: list[Sample],
-        order: Order,
-        open_pool: Callable[[], Pool],
-        watcher: Watcher,
-        accounts: dict[str, Account | None],
+        self, samples: list[Sample], order: Order, asker: Asker, open_pool: Callable[[], Pool], watcher: Watcher
     ) -> None:
         self._samples, self._order, self._open_pool, self._watcher = samples, order, open_pool, watcher
+        self._asker, self._note = asker, asker.note
         self._prompt = write_prompt(order.track, *order.protocols)
-        self._accounts = accounts
-        self._chats: dict[str, Chat] = {}
-        self._rejected: set[str] = set()
-        self._to_ask: deque[Sample] = deque()
-        self._requests: dict[Path, tuple[Sample, Future[Reply]]] = {}
-        self._answered: queue.SimpleQueue[Sample] = queue.SimpleQueue()
 
     def run(self) -> None:
         self._advance(self._samples)
-        while self._to_ask or self._requests:
-            while self._to_ask and len(self._requests) < self._order.concurrency:
-                self._ask(self._to_ask.popleft())
+        while self._asker:
             ended = sum(sample.is_written or bool(sample.trouble) for sample in self._samples)
-            self._watcher.waiting(ended, len(self._samples), len(self._requests))
-            with contextlib.suppress(queue.Empty):
-                answered = [self._answered.get(timeout=_TICK_SECONDS)]
-                answered += [self._answered.get() for _ in range(self._answered.qsize())]
-                for sample in answered:
-                    del self._requests[sample.path]
-                self._advance(answered)
-
-    def close(self) -> None:
-        for _, request in self._requests.values():
-            request.cancel()
-        for chat in self._chats.values():
-            chat.close()
+            self._watcher.waiting(ended, len(self._samples), self._asker.in_flight)
+            self._advance(self._asker.advance(_TICK_SECONDS))
 
     def _ask(self, sample: Sample) -> None:
-        model, attempts = sample.model, sample.provenance.attempts
-        if model.label not in self._chats:
-            note = functools.partial(self._note, model.label)
-            self._chats[model.label] = Chat(
-                model, self._order.temperature, self._order.max_tokens, note, account=self._accounts[model.label]
-            )
-        messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._prompt}]
-        least_input = (attempts[0].input_tokens or 0) if attempts else 0  # a repair repeats the prompt
-        request = self._chats[model.label].ask(messages, self._order.timeout, least_input=least_input)
-        self._requests[sample.path] = sample, request
-        request.add_done_callback(functools.partial(self._keep, sample, messages[-1]["content"]))
+        attempts = sample.provenance.attempts
 
-    def _keep(self, sample: Sample, asked: str, request: "Future[Reply]") -> None:
-        """Runs in the chat's thread, so that a reply is on disk even while a check holds up this one."""
-        try:
-            sample.provenance.attempts.append(_attempt(asked, request.result()))
+        def keep(reply: Attempt) -> None:
+            attempts.append(reply)
             sample.save_draft()
-        except Exception as error:
-            sample.trouble = error
-        self._answered.put(sample)
+
+        messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._prompt}]
+        self._asker.ask(sample, messages, keep, first=bool(attempts))
 
     def _advance(self, samples: Sequence[Sample]) -> None:
         for sample in samples:
@@ -175,12 +126,12 @@ class _Authoring:
             if sample.trouble:
                 self._handle_trouble(sample)
             elif not provenance.attempts:
-                self._to_ask.append(sample)
+                self._ask(sample)
             elif provenance.works or provenance.repairs >= self._order.repairs:
                 self._write(sample)
             else:
                 self._note(sample.path.stem, f"asking for a repair: {provenance.attempts[-1].error}")
-                self._to_ask.appendleft(sample)
+                self._ask(sample)
 
     def _handle_trouble(self, sample: Sample) -> None:
         trouble = sample.trouble
@@ -189,24 +140,18 @@ class _Authoring:
             self._note(sample.path.stem, f"there is no room for a repair: {trouble}")
             sample.trouble = None
             self._write(sample)
-        elif isinstance(trouble, Rejected | CostCapReached):
-            if sample.model.label not in self._rejected:
-                self._rejected.add(sample.model.label)
-                self._note(sample.model.label, f"stopped: {trouble}")
         elif isinstance(trouble, EndpointError | CheckFailed):
-            self._note(sample.path.stem, f"not written: {trouble}")
+            self._asker.tell_of_trouble(sample, "not written")
         elif trouble:
             raise trouble
 
     def _check(self, samples: Sequence[Sample]) -> None:
         if not samples:
             return
-        with tempfile.TemporaryDirectory(prefix="snakeoff-author-") as temporary:
-            paths = [Path(temporary, self._order.track.spec.folder, sample.path.name) for sample in samples]
-            paths[0].parent.mkdir()
-            for sample, path in zip(samples, paths, strict=True):
-                path.write_bytes(answers.file_for(sample.provenance.attempts[-1]))
-            sources = list(map(read_source, paths))
+        sources = [
+            source_of(answers.file_for(each.provenance.attempts[-1]), each.path.stem, self._order.track)
+            for each in samples
+        ]
         protocols = self._order.protocols
         checks = iter(
             check_solutions(sources, lambda _: protocols, self._order.limits, self._open_pool(), self._order.secret)
@@ -232,23 +177,3 @@ class _Authoring:
         last = sample.provenance.attempts[-1]
         sample.write(answers.file_for(last))
         self._note(sample.path.stem, "works" if last.works else "is broken, and is kept as a failed sample")
-
-    def _note(self, who: str, text: str) -> None:
-        self._watcher.note(f"{who}: {text}")
-
-
-def _attempt(asked: str, reply: Reply) -> Attempt:
-    no_code = answers.why_no_code(reply)
-    return Attempt(
-        date=now(),
-        sampling=reply.sampling,
-        request=asked,
-        content=reply.content,
-        response=reply.response,
-        cut_off=reply.cut_off,
-        input_tokens=reply.input_tokens,
-        output_tokens=reply.output_tokens,
-        cost=reply.cost,
-        works=False if no_code else None,
-        error=no_code and shorten(no_code, 400),
-    )

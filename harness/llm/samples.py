@@ -6,11 +6,17 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.llm import answers
 from harness.llm.model import Model
 from harness.llm.prompt import PROMPT_VERSION
-from harness.solutions.provenance import Provenance, hash_code, parse_provenance, path_beside
+from harness.solutions.paste.recovery import source_text
+from harness.solutions.provenance import ROUNDS_FORMAT, Provenance, Round, hash_code, parse_provenance, path_beside
 from harness.store.files import write_atomically
 from harness.store.protocol import Protocol
+
+
+class Edited(Exception):
+    """A sample's file is no longer one that its model wrote."""
 
 
 @dataclass
@@ -20,7 +26,7 @@ class Sample:
     provenance: Provenance
     is_written: bool = False
     was_there: bool = False  # before this command
-    trouble: Exception | None = None  # why it is not written, which is never the model's fault
+    trouble: Exception | None = None  # why it is not written, or lacks rounds, which is never the model's fault
 
     @property
     def draft_path(self) -> Path:
@@ -40,6 +46,42 @@ class Sample:
         write_atomically(self.path, code)
         self.draft_path.unlink()
         self.is_written = True
+
+    def begin_rounds(self, count: int) -> None:
+        """Makes a written sample a lineage, and finishes what a kill left half saved. Raises `Edited`."""
+        provenance = self.provenance
+        if not provenance.works:
+            provenance.rounds = [Round(code=answers.file_for(last := provenance.attempts[-1]).decode())]
+            provenance.rounds[0].fail(last.error or "")
+            provenance.rounds_forfeited = max(provenance.rounds_forfeited, count)
+        elif not provenance.rounds:
+            self.check_unedited()
+            provenance.rounds = [Round(code=source_text(self.path.read_bytes())[0])]
+        provenance.format = ROUNDS_FORMAT
+        provenance.may_use_tools |= bool(self.model.command)
+        self.save_rounds()
+
+    def save_rounds(self) -> None:
+        """The provenance holds all, and comes first. The other files follow from it."""
+        provenance = self.provenance
+        best = provenance.rounds[provenance.best_round() - 1].code.encode()
+        if provenance.works:
+            provenance.code_hash = hash_code(best)
+        write_atomically(path_beside(self.path), provenance.encode())
+        for number, each in enumerate(provenance.rounds, 1):
+            if not (copy := self.path.with_suffix(".rounds") / f"round_{number}.py").exists():
+                write_atomically(copy, each.code.encode())
+        with contextlib.suppress(Edited):
+            if provenance.works and self.check_unedited() != provenance.code_hash:
+                write_atomically(self.path, best)
+
+    def check_unedited(self) -> str:
+        """Returns the file's hash. Raises `Edited`."""
+        found = hash_code(self.path.read_bytes()) if self.path.is_file() else ""
+        earlier = (hash_code(each.code.encode()) for each in self.provenance.rounds)
+        if found != self.provenance.code_hash and found not in earlier:
+            raise Edited(f"{self.path} has been edited, and a round could overwrite it. Undo the edit to go on")
+        return found
 
 
 def plan_samples(model: Model, folder: Path, protocol: Protocol, count: int) -> list[Sample]:

@@ -11,7 +11,7 @@ from harness.game.seeds import Seeds, held_out_seeds, validation_seeds
 from harness.referee.versions import versions
 from harness.solutions.source import Source
 from harness.store.errors import Unreadable
-from harness.store.folder import RunFolder, run_path
+from harness.store.folder import EARLIER_ROUNDS, RunFolder, run_path
 from harness.store.protocol import Protocol
 from harness.store.record import Record, format_for
 from harness.wire.failure import Failure
@@ -70,6 +70,21 @@ class Job:
             limits=self.limits,
             versions=versions(),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlierRound(Job):
+    """Grades a file that a later round has replaced. Its folder is one level down, where no ranking looks."""
+
+    round: int
+
+    @property
+    def label(self) -> str:
+        return f"{super().label}, round {self.round}"
+
+    def path_in(self, checkpoints: Path) -> Path:
+        path = super().path_in(checkpoints)
+        return path.parent / EARLIER_ROUNDS / path.name
 
 
 class Observer(Interface):

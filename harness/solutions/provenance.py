@@ -5,15 +5,16 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from harness.solutions.paste.recovery import source_text
 from harness.text.words import shorten
 from harness.wire import caps
 
 FORMAT = 1
+ROUNDS_FORMAT = 2  # a reader of format 1 would take the best round's file for a first answer
 SUFFIX = ".provenance.json"
 _MOST_BYTES = 64 * caps.MB
 _MODEL_LINE = re.compile(r"^[^\w\n#]*#[^\S\n]*model[^\S\n]*:(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -37,6 +38,22 @@ class Attempt:
 
 
 @dataclass(kw_only=True)
+class Round:
+    """One file of a lineage, and how it did on the validation games."""
+
+    reply: Attempt | None = None  # the first round's replies are the sample's `attempts`
+    code: str
+    works: bool | None = None  # None until it is evaluated
+    score: Annotated[float, Field(ge=0, lt=1e18)] = 0.0
+    task_scores: list[float] = field(default_factory=list)
+    feedback: str = ""
+    error: str | None = None
+
+    def fail(self, error: str) -> None:
+        self.works, self.error, self.feedback = False, error, f"It failed, and scores 0: {error}"
+
+
+@dataclass(kw_only=True)
 class Provenance:
     format: int = FORMAT
     model: str  # the name that it is ranked under
@@ -47,7 +64,9 @@ class Provenance:
     prompt_version: int
     may_use_tools: bool = False  # the replies are a program's, such as a coding agent's
     code_hash: str = ""  # of the file as it was written
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)  # the first answer, and its repairs
+    rounds: list[Round] = field(default_factory=list)
+    rounds_forfeited: int = 0  # the rounds that were ordered, if its first answer never worked
 
     @property
     def question(self) -> tuple[str, str, str]:
@@ -62,16 +81,31 @@ class Provenance:
     def repairs(self) -> int:
         return len(self.attempts) - 1
 
-    def totals(self) -> dict[str, Any]:
-        """Each is None unless every reply gave it."""
-        names = ("input_tokens", "output_tokens", "cost")
-        amounts = {name: [getattr(attempt, name) for attempt in self.attempts] for name in names}
-        return {name: None if None in each else sum(each) for name, each in amounts.items()}
+    @property
+    def rounds_done(self) -> int:
+        return sum(each.works is not None for each in self.rounds)
+
+    def best_round(self, within: int | None = None) -> int:
+        """Its number, by validation score, among the first so many. A tie goes to the earlier."""
+        done = self.rounds[: self.rounds_done][:within]
+        return max(range(len(done)), key=lambda place: (done[place].score, done[place].works), default=0) + 1
+
+    def milestones(self) -> dict[int, int]:
+        """The best round so far after 1, 2, 4, 8 and so on, and after the last."""
+        counts = {2**power for power in range(self.rounds_done.bit_length())} | {self.rounds_done} - {0}
+        return {count: self.best_round(count) for count in sorted(counts)}
+
+    def replies(self, within: int | None = None) -> list[Attempt]:
+        """Of the first so many rounds, or of all."""
+        return [*self.attempts, *(each.reply for each in self.rounds[:within] if each.reply)]
+
+    def totals(self, within: int | None = None) -> dict[str, Any]:
+        return totals_of(self.replies(within))
 
     def summary(self) -> dict[str, Any]:
         """All but the long texts. A run's record holds this, and is written again at every checkpoint."""
         first, last = self.attempts[0], self.attempts[-1]
-        return {
+        summary = {
             "format": self.format,
             "model": self.model,
             "model_id": self.model_id,
@@ -88,10 +122,23 @@ class Provenance:
             "error": last.error and shorten(last.error, 500),
             **self.totals(),
         }
+        if self.rounds_done:
+            best = self.best_round()
+            summary |= {"rounds_done": self.rounds_done, "best_round": best}
+            summary["validation_score"] = self.rounds[best - 1].score
+        return summary
 
     def encode(self) -> bytes:
         whole = self.summary() | {"code_hash": self.code_hash, "attempts": list(map(asdict, self.attempts))}
+        if self.rounds:
+            whole |= {"rounds_forfeited": self.rounds_forfeited, "rounds": list(map(asdict, self.rounds))}
         return json.dumps(whole, indent=2).encode() + b"\n"
+
+
+def totals_of(replies: list[Attempt]) -> dict[str, Any]:
+    """Each is None unless every reply gave it."""
+    amounts = {name: [getattr(each, name) for each in replies] for name in ("input_tokens", "output_tokens", "cost")}
+    return {name: None if None in each else sum(each) for name, each in amounts.items()}
 
 
 def parse_provenance(content: bytes) -> Provenance:
@@ -100,8 +147,8 @@ def parse_provenance(content: bytes) -> Provenance:
         fields = json.loads(content)
     except (ValueError, RecursionError):
         raise ValueError("it is not JSON") from None
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise ValueError(f"it is not of format {FORMAT}, the one that this snakeoff reads")
+    if not isinstance(fields, dict) or fields.get("format") not in (FORMAT, ROUNDS_FORMAT):
+        raise ValueError(f"it is not of format {FORMAT} or {ROUNDS_FORMAT}, those that this snakeoff reads")
     try:
         provenance = TypeAdapter(Provenance).validate_python(fields)
     except ValidationError as error:
@@ -109,6 +156,8 @@ def parse_provenance(content: bytes) -> Provenance:
         raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     if not provenance.attempts:
         raise ValueError("it holds no reply")
+    if any(each.works is None for each in provenance.rounds[:-1]):
+        raise ValueError("a round before its last has no result")
     return provenance
 
 

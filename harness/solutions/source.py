@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from harness.solutions import provenance
 from harness.solutions.paste.recovery import read_code
+from harness.solutions.provenance import Provenance
 from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.failure import Failure, Kind, RunFailed
@@ -44,6 +45,17 @@ class Source:
     def digest(self) -> str:
         parts = (name.encode() + hashlib.sha256(self.files[name]).digest() for name in sorted(self.code))
         return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    @property
+    def has_rounds(self) -> bool:
+        return bool(self.provenance and self.provenance.get("format") == provenance.ROUNDS_FORMAT)
+
+    def read_lineage(self) -> Provenance | None:
+        return provenance.parse_provenance(self.files[self.name + provenance.SUFFIX]) if self.has_rounds else None
+
+    def with_code(self, code: bytes) -> "Source":
+        """As it was when its file held this, and stood alone."""
+        return replace(self, files={self.file: code}, problem=None, provenance=None, warnings=())
 
 
 class _Package(NamedTuple):

@@ -1,12 +1,13 @@
 """The runs under a checkpoint folder, and which of them stand for each solution."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.store.errors import Damaged, Unreadable
-from harness.store.folder import HISTORY, RECORD, RunFolder
+from harness.store.folder import EARLIER_ROUNDS, HISTORY, RECORD, RunFolder
 from harness.store.record import HistoryRow, Record, Status
 from harness.store.submission import Submission, latest_by_source, read_submission
 from harness.tasks.registry import TASKS
@@ -51,6 +52,15 @@ def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
             problems.append(Unreadable(f"{folder.path} cannot be read: {error.strerror}"))
     latest = latest_by_source(submissions)
     return [_named(run, latest.get(Submission.implied_by(run.record).key)) for run in runs], problems
+
+
+def find_other_versions(solution_folder: Path) -> list[StoredRun]:
+    """The readable runs of every source that the solution has had, with those of its earlier rounds."""
+    runs = []
+    for folder in map(RunFolder, sorted([*solution_folder.glob("*/"), *solution_folder.glob(f"{EARLIER_ROUNDS}/*/")])):
+        with contextlib.suppress(Unreadable):
+            runs.append(StoredRun(folder, _checked(folder.read_record(), folder.path / RECORD)))
+    return runs
 
 
 def _named(run: StoredRun, submission: Submission | None) -> StoredRun:
@@ -144,7 +154,7 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
         by_protocol[run.record.protocol.name, run.record.task_version][run.record.source_hash].append(run)
     studies = []
     for by_source in by_protocol.values():
-        distinct = {source: _one_a_seed(those) for source, those in by_source.items()}
+        distinct = {source: one_a_seed(those) for source, those in by_source.items()}
         # A slip that only ever failed is forgotten once another source is asked for, under whichever protocol.
         standing = [s for s, those in distinct.items() if s == current or any(not run.record.error for run in those)]
         if standing:
@@ -153,7 +163,7 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
     return [study for _, study in sorted(studies, key=lambda pair: pair[0], reverse=True)]
 
 
-def _one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
+def one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
     """A run's copy or its exact twin is no further evidence. The one that got furthest stands for both."""
 
     def precedence(run: StoredRun) -> tuple[int, bool, bool, int]:

@@ -18,6 +18,8 @@ from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
 
 RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
 
+EARLIER_ROUNDS = "rounds"  # in a solution's folder
+
 _CHECKPOINT, _BEST_CLAIMED = "gen_", "best_"
 _RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), TypeAdapter(ResumePoint)
 _T = TypeVar("_T")

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from harness.tasks.suites import Suite
@@ -23,12 +23,28 @@ MOVE_TIMEOUT, CHECK_STALL_LIMIT = 5.0, 20  # seconds
 TASK_WITH_SUITE = "A suite has its own tasks, so give either --suite or --task."
 STATE_FORMATS = ("json", "raw_board")
 
+HIGHEST_TEMPERATURE = 10
+
+
+class _AuthorDefaults(NamedTuple):
+    samples: int = 3
+    repairs: int = 1
+    max_tokens: int = 32768
+    timeout: int = 1800
+    concurrency: int = 8
+    stall_limit: int = 300
+
+
+AUTHOR_DEFAULTS = _AuthorDefaults()
+
 # The least and the most of each whole number.
 RANGES: dict[str, tuple[int, int | None]] = {
-    **dict.fromkeys(("generations", "max_games", "max_steps", "memory_limit"), (1, None)),
+    **dict.fromkeys(("generations", "max_games", "max_steps", "memory_limit", "max_tokens", "concurrency"), (1, None)),
     **dict.fromkeys(("workers", "trainer_threads"), (1, 4096)),
     **dict.fromkeys(("width", "height"), (1, 100)),
-    "runs": (1, 10_000),
+    **dict.fromkeys(("runs", "samples"), (1, 10_000)),
+    "repairs": (0, None),
+    "rounds": (1, 128),  # their replies share one file
     "seed": (0, LARGEST_SEED),
     "stage": (1, 7),
     "games": (1, 1_000_000),
@@ -96,10 +112,28 @@ def _whole_number(name: str, value: Any) -> int:
     return int(value)
 
 
-def _seconds(name: str, value: Any) -> float:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    _require(is_number and 0 < float(value) < math.inf, name, "a number of seconds above 0", value)
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _amount(name: str, value: Any, kind: str = "an amount") -> float:
+    _require(_is_number(value) and 0 < float(value) < math.inf, name, f"{kind} above 0", value)
     return float(value)
+
+
+def _seconds(name: str, value: Any) -> float:
+    return _amount(name, value, "a number of seconds")
+
+
+def _temperature(name: str, value: Any) -> float:
+    _require(
+        _is_number(value) and 0 <= float(value) <= HIGHEST_TEMPERATURE, name, f"from 0 to {HIGHEST_TEMPERATURE}", value
+    )
+    return float(value)
+
+
+def _texts(name: str, value: Any) -> list[str]:
+    return [_text(name, each) for each in _several(value)]
 
 
 def _switch(name: str, value: Any) -> bool:
@@ -187,10 +221,14 @@ def _solution(name: str, value: Any) -> str:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(RANGES, _whole_number),
-    **dict.fromkeys(("time_limit", "stall_limit", "move_timeout"), _seconds),
+    **dict.fromkeys(("time_limit", "stall_limit", "move_timeout", "timeout"), _seconds),
     **dict.fromkeys(("exact_rewards", "retry_failed", "no_sandbox", "log", "progress", "shuffle"), _switch),
     **dict.fromkeys(("xg", "show", "watch", "window"), _switch),
-    **dict.fromkeys(("player", "protocol", "scheduler", "track"), _text),
+    **dict.fromkeys(("player", "protocol", "scheduler", "track", "base_url"), _text),
+    **dict.fromkeys(("models", "labels"), _texts),
+    "roster": _file,
+    "max_cost": _amount,
+    "temperature": _temperature,
     **dict.fromkeys(("checkpoints", "out"), _folder),
     "log_actions": _file,
     "solution": _solution,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from analysis.report.check_report import checks_as_json
 from analysis.report.outcome import describe_outcome
 from harness.scheduling.checking import Check, check_solutions
+from harness.scheduling.earlier_rounds import earlier_round_jobs, with_latest_rounds
 from harness.scheduling.events import Event, Progress
 from harness.scheduling.local import LocalPool, usable_cores
 from harness.scheduling.pool import Pool
@@ -189,10 +190,11 @@ class StudyOptions(ProtocolOptions):
 class StudyResult:
     runs: list[StoredRun]
     summary: str  # what finished, what failed and why
+    ungraded_rounds: int = 0  # runs of earlier rounds that the machine failed
 
     @property
     def all_finished(self) -> bool:
-        return all(run.record.status is Status.FINISHED for run in self.runs)
+        return not self.ungraded_rounds and all(run.record.status is Status.FINISHED for run in self.runs)
 
 
 def run_study(options: StudyOptions) -> StudyResult:
@@ -201,7 +203,8 @@ def run_study(options: StudyOptions) -> StudyResult:
     if (count := len(sources) * len(seeds)) > MOST_JOBS:
         raise BadArgument(f"That is {count:,} runs, and a study has up to {MOST_JOBS:,}. Go on with a later --seed.")
     jobs = plan_jobs(sources, options.protocols, seeds, options.limits, options.exact_rewards, options.secret)
-    jobs = submit(jobs, checkpoints)
+    ranked = submit(jobs, checkpoints)
+    jobs = [*ranked, *earlier_round_jobs(ranked, checkpoints)]
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
         pool = options.open_pool()
@@ -220,11 +223,17 @@ def run_study(options: StudyOptions) -> StudyResult:
         except KeyboardInterrupt:
             options.say("Stopping. The same command goes on from the last checkpoints.")
             raise
+        ungraded = sum(bool(each.error and not each.error.kind.is_solutions_fault) for each in records[len(ranked) :])
+        records = [with_latest_rounds(*each, checkpoints) for each in zip(ranked, records, strict=False)]
         summary = _summarise(records, checkpoints)
+        if ungraded:
+            summary += (
+                f"\nThe machine failed {counted(ungraded, 'run')} of earlier rounds. The same command tries again."
+            )
         if log:
             log.write_summary(summary)
-    folders = (RunFolder(job.path_in(checkpoints)) for job in jobs)
-    return StudyResult(list(map(StoredRun, folders, records)), summary)
+    folders = (RunFolder(job.path_in(checkpoints)) for job in ranked)
+    return StudyResult(list(map(StoredRun, folders, records)), summary, ungraded)
 
 
 def run_checks(options: StudyOptions) -> list[Check]:

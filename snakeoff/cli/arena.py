@@ -143,10 +143,11 @@ def find_players(
     from harness.llm.model import BadModel
     from harness.llm.roster import read_roster
     from harness.players.spec import BadSpec
+    from snakeoff.api.naming import warn_of_programs
 
     with as_bad_argument(BadSpec), as_bad_argument(BadModel):
         found = find_contestants(specs, Sources(roster=read_roster(roster), **places), fills_from_roster)
-    model_options.warn_of_programs(spec.model for each in found for spec in each.models)
+    warn_of_programs((spec.model for each in found for spec in each.models), say)
     return found
 
 

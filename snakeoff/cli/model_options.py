@@ -1,17 +1,11 @@
 """The flags that name models and cap their cost."""
 
 import math
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.text.progress import say
 from snakeoff.cli import options
-
-if TYPE_CHECKING:
-    from harness.llm.model import Model
 
 MODEL_HELP = """\b
 A model takes options, as M,option=value,...:
@@ -43,32 +37,8 @@ naming = options.together(
 )
 authors = options.together(
     click.option(
-        "--model", "specs", multiple=True, metavar="M", help="A model to ask. Repeatable.  [default: the roster's]"
+        "--model", "models", multiple=True, metavar="M", help="A model to ask. Repeatable.  [default: the roster's]"
     ),
     naming,
     max_cost,
 )
-
-
-def pop_authors(flags: dict[str, Any]) -> list["Model"]:
-    """Takes the flags of `authors` out of `flags`. Raises `BadModel`."""
-    from harness.llm.model import COMMAND, BadModel, check_labels, split_spec
-    from harness.llm.roster import read_roster
-
-    specs, labels, base_url, cap = (flags.pop(name) for name in ("specs", "labels", "base_url", "max_cost"))
-    roster, unused = read_roster(flags.pop("roster")), iter(labels)
-    named = [split_spec(spec) for spec in specs] or [(label, {}) for label in roster.entries]
-    if not named:
-        raise BadModel("Name a model with --model, or several with --roster.")
-    check_labels([name for name, _ in named], labels)
-    models = [
-        roster.find(name, {"label": next(unused)} if name.startswith(COMMAND) else own, base_url).with_cap(cap)
-        for name, own in named
-    ]
-    warn_of_programs(models)
-    return models
-
-
-def warn_of_programs(models: Iterable["Model"]) -> None:
-    for label in dict.fromkeys(model.label for model in models if model.command):
-        say(f"{label} is a program, and is not confined: it runs as you, with your files, variables and network.")

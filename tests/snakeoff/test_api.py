@@ -105,7 +105,7 @@ def test_analyze_writes_the_report_and_returns_the_leaderboard(study, tmp_path, 
     assert "tiny" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["train", "check", "evaluate", "play", "analyze"])
+@pytest.mark.parametrize("name", ["train", "check", "evaluate", "author", "play", "analyze"])
 def test_every_flag_is_an_argument(name):
     flags = {flag.name for flag in main.commands[name].params} - {"as_json", "pipe", "lists_agents", "more_solutions"}
     assert flags <= inspect.signature(getattr(snakeoff, name)).parameters.keys()

@@ -93,3 +93,10 @@ def test_the_report_ranks_them_only_while_there_is_provenance(study, tmp_path, m
     findings, board = analyse(tmp_path / "other")
     assert "Models on" not in write_report(findings, [board], tmp_path).read_text() + describe_leaderboards([board])
     assert not list(tmp_path.glob("*models*"))
+
+
+@pytest.mark.parametrize(("validation", "best"), [((15, 12), "toy_1"), ((12, 15), "toy_2"), ((12, 12), "toy_1")])
+def test_the_best_sample_is_chosen_by_validation_score(tmp_path, validation, best):
+    for name, held_out, score in zip(("toy_1", "toy_2"), (10, 20), validation, strict=True):
+        write_run(tmp_path, name, 0, held_out, validation_score=score, provenance=asked("toy"))
+    assert rank_models(analyse(tmp_path)[1])[0].standing.best_sample == best
