@@ -61,6 +61,8 @@ class Allowances:
     def fetch_quotes(self, matches: Sequence[Match]) -> Iterator[ModelCannotPlay]:
         """Asks each endpoint what a model without a price costs, and yields those that do not say."""
         for spec in self._capped(matches):
+            if spec.model.price:
+                continue
             from harness.llm.chat import Chat  # slow to import
 
             try:

@@ -247,7 +247,7 @@ class Chat:
 
     def _hear(self, request: _ChatRequest, characters: int) -> None:
         request.characters += characters
-        if (now := time.monotonic()) >= max(self._next_sign, request.began + ALIVE_SECONDS):
+        if request.characters and (now := time.monotonic()) >= max(self._next_sign, request.began + ALIVE_SECONDS):
             self._next_sign = now + ALIVE_SECONDS
             counts = [each.characters for each, _ in self._running.values() if each.characters]
             replies = f", in {len(counts)} replies" if len(counts) > 1 else ""

@@ -163,8 +163,10 @@ def make_model(name: str, options: Mapping[str, Any], base_url: str | None = Non
     Options are text, but `extra-body` may be the object itself. A command line's files are looked for in `folder`.
     """
     label, is_command = options.get("label", name), name.startswith(COMMAND)
-    if not label.isprintable() or not (is_command or (name and name.isprintable() and "=" not in name)):
+    if not (is_command or (name and name.isprintable() and "=" not in name)):
         raise BadModel("A model starts with its name, as in gpt-4o,price=2.5/10.")
+    if not label.isprintable():
+        raise BadModel(f"The label {label!r} has an invisible character, or one that cannot be printed.")
     who, known = (label, _OPTIONS_OF_A_COMMAND) if is_command else (name, OPTIONS)
     for option, value in options.items():
         if option not in known:

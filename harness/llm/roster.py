@@ -51,7 +51,7 @@ def read_roster(path: Path | None) -> ModelRoster:
     except OSError as error:
         raise BadModel(f"{path} cannot be read: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadModel(f"{path} is not TOML: {error}. {_LAYOUT}; text goes in straight quotes.") from None
+        raise BadModel(f"{path} is not TOML: {error}. {_LAYOUT}; quotes are straight, and blanks plain.") from None
     except ValueError as error:
         raise BadModel(f"{path}: {error}") from None
 

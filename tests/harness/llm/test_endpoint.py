@@ -150,9 +150,11 @@ def test_a_reply_that_a_proxy_dropped_is_asked_for_as_a_stream(dropped):
 def test_a_long_reply_shows_that_it_is_alive_and_still_has_its_deadline(monkeypatch):
     monkeypatch.setattr(chat, "ALIVE_SECONDS", 0.1)
     notes = []
-    with serving(streams(chunk("12345"), 0.2, chunk("67", "stop")), streams(*[chunk("x"), 0.05] * 600)) as server:
+    with serving(
+        streams(0.2, chunk(), chunk("12345"), 0.2, chunk("67", "stop")), streams(*[chunk("x"), 0.05] * 600)
+    ) as server:
         with contextlib.closing(chat.Chat(parse_model(f"toy{STREAM}", server.url), note=notes.append)) as asking:
             asking.ask(HELLO, 60).result()
         with pytest.raises(Outage, match=r"within 0\.3 s"):
             ask(server.url, f"{STREAM},timeout=0.3")
-    assert notes[-1] == "still writing: 7 characters so far"
+    assert notes[0] == "still writing: 5 characters so far"
