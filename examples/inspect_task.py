@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
@@ -24,7 +25,7 @@ def snake(rounds: int = 1, suite: str | None = "blind", generations: int | None 
 @solver
 def improve(rounds: int, suite: str | None, generations: int | None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        tries = state.metadata["tries"] = []
+        tries: list[dict[str, Any]] = state.metadata.setdefault("tries", [])
         for _ in range(rounds):
             if tries:
                 state.messages.append(ChatMessageUser(content=f"{tries[-1]['feedback']}\n\nWrite a better file."))

@@ -69,7 +69,7 @@ class Sample:
             provenance.code_hash = hash_code(best)
         write_atomically(path_beside(self.path), provenance.encode())
         for number, each in enumerate(provenance.rounds, 1):
-            if not (copy := self.path.with_suffix(".rounds") / f"round_{number}.py").exists():
+            if not (copy := _rounds_path(self.path) / f"round_{number}.py").exists():
                 write_atomically(copy, each.code.encode())
         with contextlib.suppress(Edited):
             if provenance.works and self.check_unedited() != provenance.code_hash:
@@ -99,7 +99,7 @@ def plan_samples(model: Model, folder: Path, protocol: Protocol, count: int) -> 
                 _draft_path(path).unlink(missing_ok=True)
     found.sort(key=lambda sample: not sample.is_written)
     paths = (folder / f"{model.file_name}_{number}.py" for number in itertools.count(1))
-    free = (path for path in paths if not any(map(_is_taken, (path, path_beside(path), _draft_path(path)))))
+    free = (path for path in paths if not _is_taken(path))
     new = (Sample(model, path, _new_provenance(model, protocol)) for path in free)
     return list(itertools.islice(itertools.chain(found, new), count))
 
@@ -126,8 +126,13 @@ def _draft_path(path: Path) -> Path:
     return path.with_name(f".{path.stem}.draft.json")
 
 
+def _rounds_path(path: Path) -> Path:
+    return path.with_suffix(".rounds")
+
+
 def _is_taken(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
+    own = (path, path_beside(path), _draft_path(path), _rounds_path(path))
+    return any(each.exists() or each.is_symlink() for each in own)
 
 
 def _read(path: Path) -> Provenance | None:

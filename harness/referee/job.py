@@ -109,7 +109,10 @@ class ValidationJob(Job):
 
     @property
     def label(self) -> str:
-        return super().label.removesuffix(f" seed {self.seed}")
+        """A coding agent reads the progress too, so a suite's task has only its number."""
+        suite = self.protocol.suite
+        task = f" on task {suite.tasks.index(self.protocol.task) + 1}" if suite else ""
+        return f"{self.source.expected_track}/{self.source.ranked_name}{task}"
 
     def graded_games(self) -> Seeds:
         return validation_seeds()

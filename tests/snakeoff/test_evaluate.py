@@ -81,6 +81,13 @@ def test_a_shuffled_tasks_name_is_not_in_its_errors(games_played_here):
     assert not re.search("window|classic|hush", json.dumps(result))
 
 
+def test_the_command_names_no_task_of_a_suite_in_its_progress_either(tmp_path, games_played_here):
+    done = call_command("evaluate", write_solution(tmp_path, "x = ("), "--suite", "blind", cwd=tmp_path, status=1)
+    assert "on task 5" in done.stderr
+    assert done.stdout.count("syntax error") == 1
+    assert not re.search("|".join(BLIND.id.tasks), done.output)
+
+
 def test_a_suites_score_is_a_share_of_the_planners_and_names_no_task(tmp_path):
     runs = write_suite(
         tmp_path, "toy", 0, food_for(10, 20, 30, 40, 50), generations=200, on={"large": {"fails": Kind.CRASH}}

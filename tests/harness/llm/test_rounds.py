@@ -15,8 +15,11 @@ import snakeoff
 from analysis.ranking.models import rank_models
 from analysis.ranking.rounds import rounds_curves
 from harness.game.seeds import held_out_seeds, validation_seeds
+from harness.llm.model import parse_model
+from harness.llm.samples import plan_samples
 from harness.solutions.provenance import parse_provenance
 from harness.solutions.source import read_source
+from harness.store.protocol import Protocol
 from harness.wire.budget import Budget
 from snakeoff.api.arguments import LARGEST_SEED
 from tests.chat_support import error, fenced, says, serving
@@ -220,11 +223,29 @@ def test_a_released_sample_is_extended(tmp_path, games_played_here, monkeypatch)
     assert (lineage.attempts[0].content, lineage.rounds[0].code) == ("No.", (STORED / "sample/toy_1.py").read_text())
 
 
+def test_a_deleted_samples_rounds_are_not_taken_for_a_new_ones(tmp_path):
+    (tmp_path / "toy_1.rounds").mkdir()
+    (sample,) = plan_samples(parse_model("toy", "http://127.0.0.1/v1"), tmp_path, Protocol(), 1)
+    assert sample.path.name == "toy_2.py"
+
+
 def test_a_stored_lineage_opens():
     source = read_source(STORED.with_name("provenance-2") / "toy_1.py")
     assert {"format": 2, "rounds_done": 4, "best_round": 2, "edited": False}.items() <= source.provenance.items()
     lineage = source.read_lineage()
     assert (lineage.milestones(), lineage.totals(2)["cost"]) == ({1: 1, 2: 2, 4: 2}, pytest.approx(2 * PRICE))
+
+
+@pytest.mark.slow
+def test_rounds_train_on_a_cluster():
+    distributed = pytest.importorskip("distributed")
+    places = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **places) as cluster,
+        serving(says(fenced(seeker(*FAIR))), says(fenced(seeker(*GOOD)))) as server,
+    ):
+        (sample,) = author(server, scheduler=cluster.scheduler_address)
+    assert sample["round_scores"] == [food_of(each, validation_seeds()) for each in (FAIR, GOOD)]
 
 
 def files_in(folder):
