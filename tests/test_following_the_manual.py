@@ -17,7 +17,7 @@ from tests.xgboost_support import xgboost_solution
 pytestmark = pytest.mark.slow
 
 # These take a night, a model, a cluster, a shell or a person, or never end. The tests of each command cover them.
-NOT_QUICK = re.compile(r"^run(?! --quick)|--solution all|--models?\b|^serve|human|--follow| > ")
+NOT_QUICK = re.compile(r"^run(?!.* --quick)|--solution all|--models?\b|^serve|human|--follow| > ")
 SHORTER = {"--games": "2", "--seeds": "1", "--size": "640x360"}
 
 
@@ -101,6 +101,14 @@ def test_rounds(tmp_path, monkeypatch):
     names = {}
     exec(blocks(DOCS / "rounds.md", "python")[0], names)
     assert names["result"]["works"]
+
+
+def test_suite(tmp_path, few_plots):
+    write_solution(tmp_path / "llm_solutions", ga_solution(), "snes")
+    shutil.copytree(PROJECT / "examples", tmp_path / "examples")
+    printed = follow(DOCS / "suite.md", tmp_path)
+    assert "corridors" in printed
+    assert "snes" in {row["solution"] for row in json.loads((tmp_path / "report" / "suite.json").read_text())}
 
 
 def test_snake_ai(tmp_path):
