@@ -24,7 +24,8 @@ def _started_near_its_end(run: Result) -> bool:
     first, last = run.record.first_validation_score, run.record.validation_score
     if first is None or last is None:
         return False
-    if first < NEAR_FINAL * last:
+    has_one_model = run.record.generations == 1 and run.record.protocol.shuffle  # which it cannot have brought along
+    if has_one_model or first < NEAR_FINAL * last:
         return False
     random, greedy = _scripted_scores(run.record.protocol.get_task())
     return first > random + ABOVE_RANDOM * (greedy - random)

@@ -6,6 +6,7 @@ from analysis.ranking.loading import load_study
 from analysis.ranking.suite import suite_boards
 from analysis.report.tables import ranking_table
 from analysis.report.terminal import describe_leaderboards
+from harness.store.protocol import Protocol
 from tests.made_up_runs import food_for, write_run, write_suite
 from tests.report_support import analyse
 
@@ -23,6 +24,9 @@ from tests.report_support import analyse
         (19.4, 19.2, {"track": "xgboost", "games_each": 2250}, True),  # games that it threw away hide nothing
         (19.4, 19.2, {"track": "xgboost", "games_each": 20}, True),
         (35, 35, {"track": "xgboost", "games_each": 2250}, True),
+        (9, 9, {"generations": 1}, True),
+        (9, 9, {"generations": 1, "protocol": Protocol(shuffle=True)}, False),
+        (9, 9, {"protocol": Protocol(shuffle=True)}, True),
         (None, 20, {}, False),  # stored before the first score was
         (None, 20, {"games_each": 0}, True),
         (0.1, 20, {"games_each": 0}, True),
