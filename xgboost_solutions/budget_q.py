@@ -59,7 +59,7 @@ class BudgetQ:
 
     def play(self, steps: int, exploration: float) -> list[int]:
         """In batches that fit in `steps` even if no game ends early. A game's first observation counts as a step."""
-        longest, scores = max(1, min(self.config["LONGEST_GAME"], steps // 4)), list[int]()
+        longest, scores = max(1, min(self.config["LONGEST_GAME"], steps // 20)), list[int]()
         while not scores or steps > 2 * longest:
             games = max(1, steps // (longest + 1))
             played = play_games(self.model, games, exploration=exploration, max_steps=longest, reward_func=self.reward)
