@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from harness.game.rules import NO_LIMIT
 from harness.game.seeds import GRADED_GAMES
 from harness.scheduling.evaluating import ValidatedRun
 from harness.store.record import HistoryRow, Record
-from harness.text.tables import score, text_table
+from harness.text.tables import number, score, text_table
 from harness.text.words import counted, shorten
 from harness.wire.failure import Failure
 
@@ -58,7 +59,7 @@ def assess(runs: Sequence[ValidatedRun], planner_food: Mapping[str, float]) -> E
     for record in records:
         if record.error and not record.error.kind.is_solutions_fault:
             raise NotEvaluated(record.error.message)
-    tasks = [_result(number, record, planner_food) for number, record in enumerate(records, 1)]
+    tasks = [_result(place, record, planner_food) for place, record in enumerate(records, 1)]
     mean, errors = fmean(task.score for task in tasks), [task.error for task in tasks if task.error]
     if len(errors) == len(tasks) and len(set(errors)) == 1 and not any(run.history for run in runs):
         text = f"It failed, and scores 0: {errors[0]}"
@@ -68,12 +69,12 @@ def assess(runs: Sequence[ValidatedRun], planner_food: Mapping[str, float]) -> E
     return Evaluation(works=not errors, score=mean, feedback=text, error=next(iter(errors), None), tasks=tasks)
 
 
-def _result(number: int, record: Record, planner_food: Mapping[str, float]) -> TaskResult:
+def _result(place: int, record: Record, planner_food: Mapping[str, float]) -> TaskResult:
     points = food = record.score or 0.0
     if record.protocol.suite:
         points = 100 * food / reference if (reference := planner_food[record.task]) else 0.0
     return TaskResult(
-        task=str(number) if record.protocol.shuffle else record.task,
+        task=str(place) if record.protocol.shuffle else record.task,
         score=points,
         food=food,
         error=_failure(record.error) if record.error else None,
@@ -95,13 +96,18 @@ def _headline(mean: float, records: Sequence[Record]) -> str:
     meaning = f"the champion's mean food in {GRADED_GAMES:,} validation games, which training never saw"
     if records[0].protocol.suite:
         meaning += f", as a percentage of a planner's, averaged over {counted(len(records), 'task')}"
-    unit, training = "generation", "the fittest genome's mean food in its own training games"
+    unit, training = (
+        "generation",
+        "the fittest genome's mean food in its own few training games, which luck makes too high",
+    )
+    validated = "that genome's, but in the last row the champion's, which is final_genome() if there is one"
     if records[0].ranked_track.spec.plays_own_games:
         unit, training = "iteration", "the best_score that the trainer reported"
+        validated = "its model's"
     return (
         f"Validation score: {mean:.2f}. That is {meaning}. It is from one seed, so a small difference may be luck.\n"
-        f"In the curves, `training` is {training}, `mean` is the mean over that {unit}'s games, and `validation` is "
-        "mean food in the validation games."
+        f"In the curves, `training` is {training}, `mean` is the mean over that {unit}'s games, `length` is their mean "
+        f"steps, and `validation` is mean food in the validation games: {validated}."
     )
 
 
@@ -113,8 +119,11 @@ def _describe(task: TaskResult, run: ValidatedRun) -> Iterator[str]:
     else:
         share = f", {task.score:.1f}% of the planner's" if record.protocol.suite else ""
         yield f"Task {task.task}: {task.food:.2f} food{share}."
+    game = record.protocol.get_task()  # only what the solution can read for itself
+    limit = "" if game.rules.max_steps == NO_LIMIT else f", and a game at most {game.rules.max_steps:,} steps"
+    yield f"The board is {game.width} x {game.height}, with {counted(game.num_inputs, 'input')}{limit}."
     if points := _curve(run):
-        yield text_table((unit, "steps", "training", "mean", "validation"), points, ">>>>>")
+        yield text_table((unit, "steps", "length", "training", "mean", "validation"), points, ">>>>>>")
     if record.score is not None and record.training_score is not None:
         yield f"At the end: training {score(record.training_score)} against validation {score(record.score)}."
     if games := record.held_out:
@@ -144,17 +153,20 @@ def _curve(run: ValidatedRun) -> list[list[str]]:
         return []
     validated = [row for row in history[1:] if row.validation_score is not None]
     shown = _spread(validated, _POINTS) if len(validated) >= _POINTS // 2 else validated + _spread(history, _POINTS)
-    rows = {row.generation: row for row in (history[0], *shown, history[-1])}
+    generations = {row.generation for row in (history[0], *shown, history[-1])}
     # A trainer's first model may have come in any iteration.
     first = None if run.record.ranked_track.spec.plays_own_games else run.record.first_validation_score
-    return [_point(rows[generation], first if generation == 1 else None) for generation in sorted(rows)]
+    return [_point(history[:generation], first if generation == 1 else None) for generation in sorted(generations)]
 
 
 def _spread(rows: Sequence[HistoryRow], count: int) -> list[HistoryRow]:
     return [rows[(len(rows) * place - 1) // count] for place in range(1, count + 1)]
 
 
-def _point(row: HistoryRow, fallback: float | None) -> list[str]:
+def _point(history: Sequence[HistoryRow], fallback: float | None) -> list[str]:
+    """Of its last generation."""
+    row, before = history[-1], history[-2:-1]
+    games, steps = row.games - sum(each.games for each in before), row.steps - sum(each.steps for each in before)
     validation = fallback if row.validation_score is None else row.validation_score
     scores = (row.training_score, row.mean_training_score, validation)
-    return [f"{row.generation:,}", f"{row.steps:,}", *map(score, scores)]
+    return [f"{row.generation:,}", f"{row.steps:,}", number(steps / games if games else None, 0), *map(score, scores)]

@@ -52,6 +52,7 @@ def write_prompt(track: Track, *protocols: Protocol) -> str:
         budget=protocol.budget(track),
         task=task,
         tasks=tasks,
+        has_private_task=any(each.task_file for each in protocols),
         boards=[each.rules for each in tasks],
         rules=rules,
         game=[

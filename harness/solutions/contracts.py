@@ -15,7 +15,7 @@ class Optimiser(Protocol):
         ...
 
     def tell(self, fitness: NDArray[np.float64], /) -> object:
-        """Each genome's total reward over its episodes, in population order. Higher is better."""
+        """Each genome's mean reward for an episode, in population order. Higher is better."""
         ...
 
 
