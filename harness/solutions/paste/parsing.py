@@ -3,11 +3,15 @@
 import ast
 import builtins
 import symtable
+import threading
 import warnings
+
+# In Python 3.11, two threads in `ast.parse` can raise SystemError. They share the warning filters too.
+_PARSING = threading.RLock()
 
 
 def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with _PARSING, warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
 
 
@@ -21,7 +25,7 @@ def try_parse(text: str) -> ast.Module | None:
 def global_names(text: str) -> tuple[set[str], set[str]] | None:
     """The globals that the code binds, and those that it reads without binding them. None if it is not Python."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _PARSING, warnings.catch_warnings(action="ignore"):
             tables = [symtable.symtable(text, "solution", "exec")]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
