@@ -43,7 +43,7 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
     context = scene_of(tmp_path)
     with house_style():
         sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(context))}
-        assert set(PLOTS) - set(sheets) == {"training_curves", "learning_curves_by_steps"} | (
+        assert set(PLOTS) - set(sheets) == {"training_curves", "learning_curves_by_steps", "rounds"} | (
             {"pairwise"} if count == 1 else set()
         )
         check_labels(sheets)
@@ -72,7 +72,8 @@ def test_a_suites_plots_are_legible_and_show_each_tasks_score(tmp_path):
     findings = load_study(runs, print)
     with house_style():
         context = PlotContext(*suite_boards(findings), findings.colours)
-        check_labels(sheets := {name: plot(context) for name, plot in SUITE_PLOTS.items()})
+        check_labels(sheets := {name: sheet for name, plot in SUITE_PLOTS.items() if (sheet := plot(context))})
+        assert set(SUITE_PLOTS) - set(sheets) == {"rounds"}
     cells = [text for text in sheets["tasks"].figure.axes[0].texts if "." in text.get_text()[-2:]]
     leader = [text.get_text() for text in cells if text.get_position()[1] == 2]  # below search and greedy
     assert leader == ["40.0", "60.0", "20.0", "30.0", "40.0", "50.0"]

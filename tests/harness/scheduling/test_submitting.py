@@ -38,7 +38,9 @@ def save(path, text):
 
 
 def plan(*sources, generations=30):
-    return plan_jobs(sources, Protocol(generations=generations), [0, 1], Limits())
+    return plan_jobs(
+        sources, lambda track: [Protocol(generations=generations).on_track(track)], [0, 1], Limits(), False, None
+    )
 
 
 def ask(*paths, score=10, generations=30, checkpoints=CHECKPOINTS, **fields):

@@ -121,7 +121,10 @@ def test_ctrl_c_during_a_served_move_answers_it_and_gives_no_traceback(tmp_path)
         ("train --solution snes --trainer-threads 1000000", "4096"),
         ("train --solution all --solutions-dir many --runs 10000", "110,000 runs, and a study has up to 100,000"),
         ("arena --player flood --player random --games 1000000", "10000"),
-        ("arena --models a b c d e f --games 10000", "150,000 games, and one command plays up to 100,000"),
+        (
+            "arena --models a b c d e f --base-url http://127.0.0.1:1 --games 10000",
+            "150,000 games, and one command plays up to 100,000",
+        ),
         ("author --model m --samples 1000000", "10000"),
         ("serve --player flood --probe --requests 1000000", "10000"),
     ],
