@@ -1,6 +1,6 @@
 """Whether only training can win the suite, and how well it ranks: `uv run python benchmarks/suite.py [PART ...]`.
 
-The parts are `untrained`, `shuffle` and `ranking`. The last takes about 4 minutes of one core for each solution.
+The parts are `untrained`, `shuffle` and `ranking`. The last takes about 90 s of one core for each solution.
 """
 
 import argparse
