@@ -8,6 +8,8 @@ from tests.chat_support import KEY, error, fenced, says, serving
 from tests.cli_support import call_command
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
+pytestmark = pytest.mark.slow
+
 
 def test_from_a_models_name_to_its_rank(tmp_path):
     def answer(body):
@@ -37,7 +39,6 @@ def test_a_wrong_key_stops_with_the_endpoints_message(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_an_interruption_waits_for_no_reply_and_loses_none(tmp_path):
     over = threading.Event()
     with serving(says("No."), lambda body: over.wait(200) and says("Late.")) as server:

@@ -17,6 +17,8 @@ from tests.chat_support import KEY, error, fenced, says, serving
 from tests.support import ga_solution, train
 from tests.xgboost_support import xgboost_solution
 
+pytestmark = pytest.mark.slow
+
 GOOD, BROKEN = ga_solution(), ga_solution(reward="return env.score")
 FOLDER = Path("llm_solutions")
 

@@ -30,6 +30,8 @@ from tests.rounds_support import food_of, games_played_here, seeker, watch_games
 from tests.support import command, ga_solution, run_command, wait_until
 from tests.xgboost_support import xgboost_solution
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["games_played_here"]
 
 WEAK, FAIR, GOOD = (0, 3), (1, 0), (1, 3)
@@ -236,7 +238,6 @@ def test_a_stored_lineage_opens():
     assert (lineage.milestones(), lineage.totals(2)["cost"]) == ({1: 1, 2: 2, 4: 2}, pytest.approx(2 * PRICE))
 
 
-@pytest.mark.slow
 def test_rounds_train_on_a_cluster():
     distributed = pytest.importorskip("distributed")
     places = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
@@ -259,7 +260,6 @@ def replies_kept(folder, model):
     return next((len(parse_provenance(path.read_bytes()).replies()) for path in paths if path.exists()), 0)
 
 
-@pytest.mark.slow
 def test_killed_at_ten_random_instants_it_ends_with_the_same_files(tmp_path):
     def answer(body):
         time.sleep(0.05)  # so that some kills find a request in flight

@@ -10,6 +10,8 @@ from harness.wire.failure import Kind
 from harness.wire.limits import Limits
 from tests.support import Watcher, ga_solution, train
 
+pytestmark = pytest.mark.slow
+
 BROKEN_COMPILER = """
 import ctypes, itertools, time
 from harness.guest.rewards.compiler import codegen

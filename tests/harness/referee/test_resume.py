@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import Watcher, ga_solution, train
 
+pytestmark = pytest.mark.slow
+
 # Each line keeps state in another place, and all of it reaches the genomes.
 FORGETFUL_IF_NOT_SAVED = ga_solution(
     top="""

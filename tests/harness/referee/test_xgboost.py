@@ -11,6 +11,8 @@ from harness.wire.failure import Kind
 from tests.support import Watcher, train
 from tests.xgboost_support import xgboost_solution
 
+pytestmark = pytest.mark.slow
+
 GREEDY = """
 class Greedy:
     def __init__(self, sign=1):
@@ -163,7 +165,6 @@ def test_a_resumed_trainer_ends_bit_for_bit_as_if_undisturbed(tmp_path):
     assert ending(resumed) == ending(calm)
 
 
-@pytest.mark.slow
 def test_pools_play_different_games_that_repeat_and_are_counted(tmp_path):
     top = """
         import multiprocessing

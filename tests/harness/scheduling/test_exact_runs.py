@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 import snakeoff
 from harness.referee.job import Job
 from harness.scheduling.local import LocalPool
@@ -12,6 +14,8 @@ from harness.scheduling.submitting import submit
 from harness.solutions.source import read_source
 from harness.store.protocol import Protocol
 from tests.support import ga_solution, train, write_solution
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_exact_run_is_trained_beside_a_finished_one_and_its_seed_counts_once(tmp_path):

@@ -18,6 +18,8 @@ from tests.chat_support import error, says, serving
 from tests.support import command, run_command, wait_until
 from tests.tournament_support import write_run
 
+pytestmark = pytest.mark.slow
+
 
 def arena(*arguments, cwd):
     return json.loads(run_command("arena", "--json", *arguments, cwd=cwd).stdout)["leagues"][0]

@@ -13,6 +13,8 @@ from tests.cli_support import call_command
 from tests.study_support import PACED, is_running, results, solution_processes
 from tests.support import command, ga_solution, run_command, wait_until, write_solution
 
+pytestmark = pytest.mark.slow
+
 PACED_STUDY = ("train", "--solution", "paced", "--generations", 45, "--seed", 7, "--runs", 2)
 
 
@@ -37,7 +39,6 @@ def wait_for_new_state(project):
     wait_until(lambda: stamps() - before)
 
 
-@pytest.mark.slow
 def test_interrupts_kills_worker_counts_and_rivals_change_no_result(project):
     calm = start(project, "--workers", 4, "--checkpoints", "calm")
 
@@ -65,7 +66,6 @@ def test_interrupts_kills_worker_counts_and_rivals_change_no_result(project):
     assert sorted(results(project / "calm")) == [("paced", 7), ("paced", 8)]
 
 
-@pytest.mark.slow
 def test_a_failure_is_reported_and_not_repeated_while_the_others_finish(tmp_path):
     folder = tmp_path / "llm_solutions"
     write_solution(folder, ga_solution(), "good")

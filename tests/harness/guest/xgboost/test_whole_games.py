@@ -19,6 +19,8 @@ from harness.tasks.classic import CLASSIC
 from tests.support import train
 from tests.xgboost_support import classifier, noise, xgboost_solution
 
+pytestmark = pytest.mark.slow
+
 ROWS, LABELS = noise()
 SEEN = collections.deque(maxlen=12)
 
@@ -69,7 +71,6 @@ def test_whole_games_tell_a_wrapper_from_its_trees_where_samples_cannot(circling
     assert plain.calls == impatient.calls == 0
 
 
-@pytest.mark.slow
 def test_memory_is_found_in_a_model_and_outside_it_and_chance_is_none(circling):
     before = np.random.get_state()[1:3]
     found = [WholeGames(CLASSIC).copies_needed(kind(circling)) for kind in (Forgetful, Impatient, Sharing)]
@@ -104,7 +105,6 @@ def test_a_model_is_taken_only_out_of_a_container_that_adds_nothing():
         assert sole_content(more) is None
 
 
-@pytest.mark.slow
 def test_a_wrapper_with_memory_is_graded_one_game_after_another(tmp_path):
     top = """
     class Restless:
