@@ -1,16 +1,21 @@
-"""Reports a study's events as they come: on stderr, and in the file that `--log` asks for."""
+"""Reports a study's events as they come: on stderr, in its plan, and in the file that `--log` asks for."""
 
 import contextlib
 import functools
+import os
 import shlex
 import sys
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Final, Self
 
 from harness.referee.job import Job
 from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
+from harness.store.errors import Unreadable
+from harness.store.folder import RESUME, RunFolder
+from harness.store.plan import PlanEnd, PlanFile, PlanHeader, PlannedRun, RunEvent
 from harness.store.record import Record
 from harness.text.progress import ProgressBar, Say, has_bars, say
 from harness.text.tables import duration
@@ -66,6 +71,77 @@ class StudyProgress:
             pace = (record.seconds - first.seconds) / (record.generations - first.generations)
             line = f"{label}: {_describe(event)}, {duration(pace * left)} left"
         bar.update(record.generations, line, _score(record, ""), record.planned_generations)
+
+
+class PlanKeeper:
+    """Keeps the study's plan on disk, for `snakeoff status`. `jobs` may grow, and `workers` is None on a cluster."""
+
+    def __init__(
+        self,
+        jobs: Sequence[Job],
+        checkpoints: Path,
+        workers: int | None,
+        retry_failed: bool = False,
+        deadline: datetime | None = None,
+    ) -> None:
+        self._jobs, self._checkpoints, self._planned = jobs, checkpoints, 0
+        header = PlanHeader(
+            started=datetime.now(UTC),
+            pid=os.getpid(),
+            workers=workers,
+            deadline=deadline.astimezone(UTC) if deadline else None,
+            retry_failed=retry_failed,
+        )
+        self._file = PlanFile(checkpoints, header, self._new_runs())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        outcome: Final = "finished" if kind is None else "interrupted" if kind is KeyboardInterrupt else "failed"
+        self._file.close(PlanEnd(outcome=outcome, at=datetime.now(UTC)))
+
+    def show(self, event: Event) -> None:
+        if self._planned < len(self._jobs):
+            self._file.append(*self._new_runs())
+        match event:
+            case Started(run):
+                self._file.append(RunEvent(run=run, event="started", at=datetime.now(UTC), seconds=self._saved(run)))
+            case Lost(run):
+                self._file.append(RunEvent(run=run, event="lost", at=datetime.now(UTC)))
+            case Ended(run, record):
+                error = None
+                if record.error and not record.error.kind.is_solutions_fault:
+                    message = record.error.message.replace(f"{self._checkpoints}{os.sep}", "")
+                    error = replace(record.error, message=printable(message))
+                ended = RunEvent(run=run, event="ended", at=datetime.now(UTC), seconds=record.seconds, error=error)
+                self._file.append(ended)
+
+    def _saved(self, run: int) -> float:
+        """The seconds that a run which is resumed has had already."""
+        folder = RunFolder(self._jobs[run].path_in(self._checkpoints))
+        with contextlib.suppress(Unreadable, OSError):
+            if (folder.path / RESUME).exists():
+                return folder.read_record().seconds
+        return 0.0
+
+    def _new_runs(self) -> list[PlannedRun]:
+        first, self._planned = self._planned, len(self._jobs)
+        return [
+            PlannedRun(
+                run=run,
+                folder=job.path_in(self._checkpoints).relative_to(self._checkpoints).as_posix(),
+                solution=job.source.ranked_name,
+                track=job.source.expected_track,
+                source_hash=job.source.digest,
+                task=job.protocol.task,
+                suite=job.protocol.suite.label if job.protocol.suite else None,
+                protocol=job.protocol.name,
+                seed=job.seed,
+                cores=job.protocol.trainer_threads,
+            )
+            for run, job in enumerate(self._jobs[first:], first)
+        ]
 
 
 class StudyLog:

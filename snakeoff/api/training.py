@@ -39,7 +39,7 @@ from snakeoff.api.arguments import (
     StrPaths,
     checked,
 )
-from snakeoff.api.study_progress import StudyLog, StudyProgress, mention_missing_guards
+from snakeoff.api.study_progress import PlanKeeper, StudyLog, StudyProgress, mention_missing_guards
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -208,9 +208,12 @@ def run_study(options: StudyOptions) -> StudyResult:
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
         pool = options.open_pool()
+        workers = None if options.scheduler else options.workers or usable_cores()
+        plan = stack.enter_context(PlanKeeper(jobs, checkpoints, workers, options.retry_failed, deadline=None))
         progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
 
         def report(event: Event) -> None:
+            plan.show(event)
             if log:
                 log.show(event)
             if progress:
