@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Self
 
 from harness.snake_ai.finding import OldRun, find_old_runs
-from harness.store.catalog import StoredRun, find_runs
+from harness.store.catalog import StoredRun
+from harness.store.joining import Checkpoints, join_runs
 
 # Six of Okabe and Ito's colours. Each of the others is as far as can be from those before it, in OKLab, with normal
 # sight and with each of the three kinds of colour blindness. All are of middling lightness, for any background.
@@ -33,8 +33,8 @@ class Colours:
         self._places: dict[tuple[str, str], int] = {key: place for place, key in enumerate(dict.fromkeys(keys))}
 
     @classmethod
-    def in_folder(cls, checkpoints: Path) -> Self:
-        return cls(find_runs(checkpoints)[0], find_old_runs(checkpoints))
+    def in_folder(cls, checkpoints: Checkpoints) -> Self:
+        return cls(join_runs(checkpoints)[0], find_old_runs(checkpoints))
 
     def solution(self, track: str, name: str) -> str:
         """One that the folder did not hold gets the next free colour."""

@@ -32,8 +32,11 @@ def _flags(parameter):
     traits += ["is repeatable"] if parameter.multiple else []
     traits += [] if parameter.required else ["is optional"]
     traits += [f"can be {choice}" for choice in facts["type"].get("choices", ())]
-    if isinstance(facts["default"], str | int | float) and not parameter.is_flag:
-        traits.append(f"defaults to {facts['default']}")
+    default = facts["default"]
+    if isinstance(default, tuple) and len(default) == 1:  # of a flag that has become repeatable
+        (default,) = default
+    if isinstance(default, str | int | float) and not parameter.is_flag:
+        traits.append(f"defaults to {default}")
     return [f"{name} {trait}" for name in names for trait in traits]
 
 

@@ -1,4 +1,4 @@
-"""From a checkpoint folder, or from one study's runs, to the entries of their leaderboards."""
+"""From checkpoint folders, or from one study's runs, to the entries of their leaderboards."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -9,8 +9,9 @@ from analysis.colours import Colours
 from analysis.ranking.entries import Entry, Result, read_result
 from analysis.ranking.selection import NoRuns, Selection, choose, comparable, select
 from harness.snake_ai.finding import OldRun, find_old_runs
-from harness.store.catalog import StoredRun, find_runs
+from harness.store.catalog import StoredRun, has_runs
 from harness.store.errors import Unreadable
+from harness.store.joining import Checkpoints, each_folder, join_runs, name_folders
 from harness.text.words import shorten
 
 Say = Callable[[str], None]
@@ -32,19 +33,32 @@ def load_study(runs: Sequence[StoredRun], say: Say, colours: Colours | None = No
     return Findings(_entries(results), colours or Colours(runs), skipped, passed_over)
 
 
-def load_folder(checkpoints: Path, selection: Selection, say: Say, solutions_dirs: Sequence[Path] = ()) -> Findings:
-    """`say` is told of each run that is skipped, and of slow work. Raises `NothingToAnalyse`."""
-    runs, problems = find_runs(checkpoints)
+def find_all(
+    checkpoints: Checkpoints, with_copies: bool = False
+) -> tuple[list[StoredRun], list[OldRun], list[Unreadable]]:
+    """Our runs, snake-ai's, and what is wrong with the rest. That includes a folder that has none where others do."""
+    runs, problems = join_runs(checkpoints, with_copies)
     old_runs = find_old_runs(checkpoints)
+    if len(folders := each_folder(checkpoints)) > 1 and (runs or old_runs):
+        empty = (folder for folder in folders if not (has_runs(folder) or find_old_runs(folder)))
+        problems += [Unreadable(f"{folder} has no runs") for folder in empty]
+    return runs, old_runs, problems
+
+
+def load_folder(
+    checkpoints: Checkpoints, selection: Selection, say: Say, solutions_dirs: Sequence[Path] = ()
+) -> Findings:
+    """`say` is told of each run that is skipped, and of slow work. Raises `NothingToAnalyse`."""
+    runs, old_runs, problems = find_all(checkpoints)
     skipped = [_skip(problem, say) for problem in problems]
     if problems and not (runs or old_runs):
-        raise NoRuns(f"None of the runs in {checkpoints} can be read.")
+        raise NoRuns(f"None of the runs in {name_folders(checkpoints)} can be read.")
     candidates, old_candidates = select(runs, old_runs, selection, checkpoints)
     chosen = {run.folder.path: run for run in choose(candidates)}
     results, damaged = _read(chosen.values(), say)
     results += import_results(old_candidates, say, solutions_dirs)
     if not results:
-        raise NoRuns(f"None of those runs in {checkpoints} can be read.")
+        raise NoRuns(f"None of those runs in {name_folders(checkpoints)} can be read.")
     passed_over = [run for run in candidates if run.folder.path not in chosen]
     return Findings(_entries(results), Colours(runs, old_runs), skipped + damaged, passed_over)
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun
 from harness.store.catalog import StoredRun, select_runs, with_protocol
+from harness.store.joining import Checkpoints, each_folder, name_folders
 from harness.tasks.suites import SUITES, SuiteId
 from harness.text.words import shorten, suggest
 
@@ -39,14 +39,14 @@ class _Candidate(NamedTuple):
 
 
 def select(
-    runs: list[StoredRun], old_runs: list[OldRun], selection: Selection, checkpoints: Path
+    runs: list[StoredRun], old_runs: list[OldRun], selection: Selection, checkpoints: Checkpoints
 ) -> tuple[list[StoredRun], list[OldRun]]:
     """Raises `NothingToAnalyse` if there is none, or if a solution that is named has none."""
     found = [*map(_candidate, runs), *map(_candidate, old_runs)]
     found = [each for each in found if selection.track in (None, each.track)]
     if not found:
         raise NoRuns(how_to_train(checkpoints, selection.track))
-    kind, scope = f"{selection.track} run" if selection.track else "run", f"in {checkpoints}"
+    kind, scope = f"{selection.track} run" if selection.track else "run", f"in {name_folders(checkpoints)}"
     if name := selection.suite:
         if selection.task:
             raise NothingToAnalyse("A suite's score is over all of its tasks, so name either a suite or a task.")
@@ -123,10 +123,11 @@ def _precedence(study: Sequence[StoredRun]) -> tuple[bool, bool, int, int]:
     return has_only_steps, protocol.max_steps in own, protocol.max_steps or 0, len(study)
 
 
-def how_to_train(checkpoints: Path, track: str | None = None) -> str:
+def how_to_train(checkpoints: Checkpoints, track: str | None = None) -> str:
     runs = f"{track} runs" if track else "runs"
+    absence = "" if any(folder.exists() for folder in each_folder(checkpoints)) else ", which does not exist"
     return (
-        f"There are no {runs} in {checkpoints}{'' if checkpoints.exists() else ', which does not exist'}. "
+        f"There are no {runs} in {name_folders(checkpoints)}{absence}. "
         f"Train some with `snakeoff train --solution {f'{track}/' if track else ''}all`, "
         "or name another checkpoint folder."
     )

@@ -18,6 +18,7 @@ from harness.llm.model import COMMAND, DEFAULT_SECONDS, OPTIONS, BadModel, Model
 from harness.llm.roster import ModelRoster
 from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
 from harness.store.errors import Unreadable
+from harness.store.joining import Checkpoints
 from harness.store.protocol import Protocol
 from harness.tasks.registry import get_task
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 class Sources:
     """Where champions and models are found."""
 
-    checkpoints: Path = Path("checkpoints")
+    checkpoints: Checkpoints = Path("checkpoints")
     task: str = "classic"
     protocol: str | None = None
     solutions_dirs: tuple[Path, ...] = ()

@@ -1,11 +1,13 @@
 """What snake-ai left on the disk, as far as the names of its files tell."""
 
+import filecmp
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.store.errors import Unreadable
+from harness.store.joining import Checkpoints, each_folder, name_in
 from harness.tracks import Track
 
 TASK = "classic"  # the only one that snake-ai has
@@ -25,7 +27,7 @@ class OldCheckpoint:
 
 @dataclass(frozen=True)
 class OldRun:
-    solution: str
+    solution: str  # the name that it is ranked under; its file has the name of `path`
     track: Track
     checkpoints: tuple[OldCheckpoint, ...]  # in order; the last is the champion
     superseded: int = 0  # files left out, because a later training wrote the same generation
@@ -43,7 +45,23 @@ class OldRun:
         return self.checkpoints[-1] if generation is None else by_generation[generation]
 
 
-def find_old_runs(checkpoints: Path) -> list[OldRun]:
+def find_old_runs(checkpoints: Checkpoints) -> list[OldRun]:
+    """Of several folders, a copy counts once, and a namesake with another champion is named after its folder."""
+    runs: list[OldRun] = []
+    for folder in each_folder(checkpoints):
+        for run in _old_runs_under(folder):
+            rivals = [each for each in runs if each.track is run.track]
+            if not any(_is_copy(run, each) for each in rivals):
+                runs.append(replace(run, solution=name_in(folder, run.solution, {each.solution for each in rivals})))
+    return runs
+
+
+def _is_copy(run: OldRun, other: OldRun) -> bool:
+    champions = run.checkpoint().path, other.checkpoint().path
+    return run.path.name == other.path.name and filecmp.cmp(*champions, shallow=False)
+
+
+def _old_runs_under(checkpoints: Path) -> list[OldRun]:
     """Those in the folder, and, if it has snake-ai's name `checkpoints`, those in `xgboost_checkpoints` beside it."""
     roots = [checkpoints]
     if checkpoints.absolute().name == "checkpoints":

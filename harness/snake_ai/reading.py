@@ -50,7 +50,7 @@ class OldReader:
 
     @functools.cached_property
     def source(self) -> Source | None:
-        paths = (folder / f"{self.run.solution}.py" for folder in self._folders)
+        paths = (folder / f"{self.run.path.name}.py" for folder in self._folders)
         sources = (read_source(path) for path in paths if path.is_file())
         return next((source for source in sources if source.expected_track is self.run.track), None)
 
@@ -59,7 +59,7 @@ class OldReader:
         if not self.source:
             # The folder's name alone, since this goes into a report that people publish.
             raise Unreadable(
-                f"{self.run.solution}.py is not in {self._folders[0].resolve().name}/, and only that file has the "
+                f"{self.run.path.name}.py is not in {self._folders[0].resolve().name}/, and only that file has the "
                 "network's layer sizes (--solutions-dir names another folder)"
             )
         try:
@@ -106,7 +106,7 @@ class OldReader:
         try:
             sizes = [read_key(self.config, key, lambda _: None) for key in (HIDDEN1, HIDDEN2)]
         except RunFailed as error:
-            raise Unreadable(f"{self.run.solution}.py does not give its layer sizes: {error}") from None
+            raise Unreadable(f"{self.run.path.name}.py does not give its layer sizes: {error}") from None
         shape = Shape(get_task(TASK).num_inputs, *sizes)
         try:
             # Mapped, so that a header which claims terabytes allocates nothing. It refuses pickles too.
@@ -117,7 +117,7 @@ class OldReader:
             raise Damaged(path, f"it holds {genome.dtype}, not numbers")
         if genome.size != shape.num_weights:
             raise Unreadable(
-                f"{path} has {genome.size:,} weights, but the layers in {self.run.solution}.py "
+                f"{path} has {genome.size:,} weights, but the layers in {self.run.path.name}.py "
                 f"({shape.hidden1} and {shape.hidden2}) take {shape.num_weights:,}: was the file edited since?"
             )
         return Network(shape, genome.ravel())

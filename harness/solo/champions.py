@@ -13,8 +13,9 @@ from harness.players.player import Entrant, Player, PolicyPlayer
 from harness.players.spec import BadSpec
 from harness.policies.policy import Policy
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun, find_old_runs
-from harness.store.catalog import StoredRun, find_runs, group_by_solution, rank_studies, with_protocol
+from harness.store.catalog import StoredRun, group_by_solution, rank_studies, with_protocol
 from harness.store.errors import Unreadable
+from harness.store.joining import Checkpoints, each_folder, join_runs, name_folders
 from harness.store.record import Status
 from harness.tasks.suites import SuiteId
 from harness.text.words import suggest
@@ -24,7 +25,7 @@ _WANTED = re.compile(rf"(?:(?P<track>{'|'.join(Track)})/)?(?P<name>.*?)(?:@(?P<g
 
 
 class Champions:
-    """What a checkpoint folder holds for one task, at this moment.
+    """What a checkpoint folder, or several, hold for one task, at this moment.
 
     With `suite`, only its runs count.
     With `live_since`, a study that has been training since then stands for its solution, even beside a larger one.
@@ -32,15 +33,16 @@ class Champions:
 
     def __init__(
         self,
-        checkpoints: Path,
+        checkpoints: Checkpoints,
         task: Task,
         protocol: str | None = None,
         solutions_dirs: Sequence[Path] = (),
         live_since: datetime | None = None,
         suite: SuiteId | None = None,
     ) -> None:
-        self.checkpoints, self.task, self.protocol, self._solutions_dirs = checkpoints, task, protocol, solutions_dirs
-        found, problems = find_runs(checkpoints)
+        self.task, self.protocol, self._solutions_dirs = task, protocol, solutions_dirs
+        self._folders, self._where = each_folder(checkpoints), name_folders(checkpoints)
+        found, problems = join_runs(checkpoints)
         found = [run for run in found if suite in (None, run.record.protocol.suite)]
         self._suite = suite
         self._other_tasks = sorted({run.record.task for run in found} - {task.name})
@@ -86,7 +88,7 @@ class Champions:
             raise BadSpec(f"There is no champion of {wanted!r}: {skipped[0]}.")
         if not (names := [entrant.solution or "" for entrant in self.all()]):
             raise BadSpec(f"There is no champion of {wanted!r}. {self.describe_absence()}")
-        raise BadSpec(f"There is no champion of {wanted!r} in {self.checkpoints}. {suggest(parts['name'], names)}")
+        raise BadSpec(f"There is no champion of {wanted!r} in {self._where}. {suggest(parts['name'], names)}")
 
     def one(self, wanted: str) -> Entrant:
         """As `named`, and a run of ours goes before snake-ai's."""
@@ -97,21 +99,21 @@ class Champions:
 
     def skipped(self, solution: str) -> list[str]:
         """What is wrong with each run in that solution's folder that cannot be read."""
-        folder = self.checkpoints / solution.rpartition("/")[2]
-        return [problem for problem in self._skipped if problem.startswith(f"{folder}{os.sep}")]
+        folders = tuple(f"{each / solution.rpartition('/')[2]}{os.sep}" for each in self._folders)
+        return [problem for problem in self._skipped if problem.startswith(folders)]
 
     def describe_absence(self, track: Track | None = None) -> str:
         """Why `all` is empty, and what to do about it."""
         if self._protocols and self.protocol not in (None, *self._protocols):
             return f"No run has the protocol {self.protocol!r}. {suggest('', self._protocols)}"
         if self._suite:
-            return f"{self.checkpoints} has no checkpoints of the suite {self._suite.name}. Train some with --suite."
+            return f"{self._where} has no checkpoints of the suite {self._suite.name}. Train some with --suite."
         task = "" if self.task.name == TASK else f" --task {self.task.name}"
-        folder = "" if self.checkpoints == Path("checkpoints") else " with the same --checkpoints"
+        folder = "" if self._folders == [Path("checkpoints")] else " with the same --checkpoints"
         others = "".join(f"Add --task {other} for its runs of {other}. " for other in self._other_tasks)
         train = f"{others}Or train some" if others else "Train some first"
         return (
-            f"There are no {f'{track} ' if track else ''}checkpoints of {self.task.name} in {self.checkpoints}. "
+            f"There are no {f'{track} ' if track else ''}checkpoints of {self.task.name} in {self._where}. "
             f"{train}{folder}: `snakeoff run --quick{task}`, or `snakeoff train --solution NAME{task}`."
         )
 

@@ -22,6 +22,12 @@ class StoredRun:
     folder: RunFolder
     record: Record
     submitted: str | None = None  # when a command last asked for it, if that is known
+    place: int = 0  # of its checkpoint folder, where several are read
+
+    @property
+    def study(self) -> tuple[str, int]:
+        """What a solution's runs on one task must share to be pooled: the protocol, and the task's version."""
+        return self.record.protocol.name, self.record.task_version
 
     @property
     def last_asked(self) -> str:
@@ -52,6 +58,10 @@ def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
             problems.append(Unreadable(f"{folder.path} cannot be read: {error.strerror}"))
     latest = latest_by_source(submissions)
     return [_named(run, latest.get(Submission.implied_by(run.record).key)) for run in runs], problems
+
+
+def has_runs(checkpoints: Path) -> bool:
+    return any(checkpoints.glob(f"*/*/{RECORD}"))
 
 
 def find_other_versions(solution_folder: Path) -> list[StoredRun]:
@@ -151,7 +161,7 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
     current = max(runs, key=lambda run: run.last_asked).record.source_hash
     by_protocol: dict[tuple[str, int], dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        by_protocol[run.record.protocol.name, run.record.task_version][run.record.source_hash].append(run)
+        by_protocol[run.study][run.record.source_hash].append(run)
     studies = []
     for by_source in by_protocol.values():
         distinct = {source: one_a_seed(those) for source, those in by_source.items()}
@@ -164,11 +174,11 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
 
 
 def one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
-    """A run's copy or its exact twin is no further evidence. The one that got furthest stands for both."""
+    """A run's copy or its exact twin is no further evidence. The one that got furthest counts, then the first."""
 
-    def precedence(run: StoredRun) -> tuple[int, bool, bool, int]:
+    def precedence(run: StoredRun) -> tuple[int, bool, bool, int, int]:
         record, has_finished = run.record, run.record.score is not None
-        return record.seed, has_finished, has_finished and record.is_exact, record.generations
+        return record.seed, has_finished, has_finished and record.is_exact, record.generations, -run.place
 
     return list({run.record.seed: run for run in sorted(runs, key=precedence)}.values())
 

@@ -81,10 +81,13 @@ def as_bad_argument(*kinds: type[Exception]) -> Iterator[None]:
 def checked(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of a public function, in the types that its command's flags give. Raises where they would."""
     parameters = inspect.signature(function).parameters
-    return {
-        name: None if value is None and parameters[name].default is None else check_argument(name, value)
-        for name, value in arguments.items()
-    }
+
+    def check(name: str, value: Any) -> Any:
+        if name == "checkpoints" and parameters[name].annotation is StrPaths:
+            return folders_to_read(name, value)
+        return None if value is None and parameters[name].default is None else check_argument(name, value)
+
+    return {name: check(name, value) for name, value in arguments.items()}
 
 
 def check_argument(name: str, value: Any) -> Any:
@@ -96,6 +99,15 @@ def folders(name: str, value: StrPaths) -> list[Path]:
     for path in paths:
         if not path.is_dir():
             raise NotADirectoryError(printable(f"{name} names {path}, which is no folder."))
+    return paths
+
+
+def folders_to_read(name: str, value: StrPaths) -> tuple[Path, ...]:
+    """One checkpoint folder or several. Of several, a misspelt one would go unnoticed, so each must exist."""
+    paths = tuple(_folder(name, each) for each in _several(value))
+    _require(bool(paths), name, "a folder or several", value)
+    if len(paths) > 1 and (missing := [path for path in paths if not path.exists()]):
+        raise MissingFile(f"{name} names {missing[0]}, which does not exist.")
     return paths
 
 

@@ -1,7 +1,8 @@
 """Results as tidy DataFrames. docs/analysis.md explains each column.
 
-Each function warns of the runs that it cannot read, and of a folder that has none. `solutions_dirs` is where the files
-of snake-ai's solutions are, if not beside the folder; one that is no folder raises `NotADirectoryError`.
+Each function takes one checkpoint folder or several. It warns of the runs that it cannot read, and of a folder that has
+none. `solutions_dirs` is where the files of snake-ai's solutions are, if not beside the folder; one that is no folder
+raises `NotADirectoryError`.
 """
 
 import warnings
@@ -13,16 +14,16 @@ from typing import Any
 import pandas as pd
 
 from analysis.ranking.leaderboard import Leaderboard, Ranking
-from analysis.ranking.loading import import_results, load_folder
+from analysis.ranking.loading import find_all, import_results, load_folder
 from analysis.ranking.selection import NoRuns, NothingToAnalyse, choose, how_to_train
 from analysis.ranking.suite import SuiteBoard, all_boards
 from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows, suite_columns, suite_rows
-from harness.snake_ai.finding import IMPORTED, find_old_runs
+from harness.snake_ai.finding import IMPORTED
 from harness.store.catalog import StoredRun, find_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record
 from harness.text.words import printable
-from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, folders
+from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, folders, folders_to_read
 from snakeoff.api.reporting import select
 
 _WHOSE = ("task", "solution", "track", "protocol", "imported", "seed", "source_hash", "selected", "path")
@@ -57,7 +58,7 @@ _TYPES = (  # the other columns are floats
 )
 
 
-def load_runs(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
+def load_runs(folder: StrPaths = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
     """A row for each run in a checkpoint folder, of every protocol and source."""
     problems: list[str] = []
     rows = [_run_row(whose, record) for whose, record, _ in _all_runs(folder, solutions_dirs, problems)]
@@ -65,7 +66,7 @@ def load_runs(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = ())
     return _frame(rows, RUN_COLUMNS)
 
 
-def load_history(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
+def load_history(folder: StrPaths = "checkpoints", *, solutions_dirs: StrPaths = ()) -> pd.DataFrame:
     """A row for each generation of each run."""
     problems: list[str] = []
     parts = [
@@ -81,7 +82,7 @@ def load_history(folder: StrPath = "checkpoints", *, solutions_dirs: StrPaths = 
 
 
 def leaderboard(
-    folder: StrPath = "checkpoints",
+    folder: StrPaths = "checkpoints",
     *,
     solutions: str | Iterable[str] = (),
     task: StrPath | None = None,
@@ -101,7 +102,7 @@ def leaderboard(
     places = folders("solutions_dirs", solutions_dirs)
     said: list[str] = []
     try:
-        findings = load_folder(Path(folder).expanduser(), selection, said.append, places)
+        findings = load_folder(folders_to_read("folder", folder), selection, said.append, places)
     except NoRuns as error:
         _warn([*said, str(error)])
         return _frame([], BOARD_COLUMNS)
@@ -159,11 +160,10 @@ def _selected(runs: Iterable[StoredRun]) -> set[Path]:
 
 
 def _all_runs(
-    folder: StrPath, solutions_dirs: StrPaths, problems: list[str]
+    folder: StrPaths, solutions_dirs: StrPaths, problems: list[str]
 ) -> Iterator[tuple[dict[str, Any], Record, Sequence[HistoryRow]]]:
-    checkpoints, places = Path(folder).expanduser(), folders("solutions_dirs", solutions_dirs)
-    runs, unreadable = find_runs(checkpoints)
-    old_runs = find_old_runs(checkpoints)
+    checkpoints, places = folders_to_read("folder", folder), folders("solutions_dirs", solutions_dirs)
+    runs, old_runs, unreadable = find_all(checkpoints)
     problems += [f"Skipped: {problem}" for problem in unreadable]
     if not (runs or old_runs or unreadable):
         problems.append(how_to_train(checkpoints))

@@ -58,7 +58,7 @@ def play(
     move_timeout: float = MOVE_TIMEOUT,
     log_actions: StrPath | None = None,
     workers: int | None = None,
-    checkpoints: StrPath = "checkpoints",
+    checkpoints: StrPaths = "checkpoints",
     protocol: str | None = None,
     solutions_dirs: StrPaths = (),
     progress: bool = True,
@@ -90,7 +90,7 @@ class PlayOptions:
     move_timeout: float
     log_actions: Path | None
     workers: int | None
-    checkpoints: Path
+    checkpoints: Sequence[Path]
     protocol: str | None
     solutions_dirs: Sequence[Path]
     as_json: bool  # the result is for a program, so nothing is shown unasked, and no board is printed on stdout

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def analyze(
-    checkpoints: StrPath = "checkpoints",
+    checkpoints: StrPaths = "checkpoints",
     *,
     out: StrPath = "report",
     solutions: str | Iterable[str] = (),
@@ -48,7 +48,7 @@ def analyze(
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions:
-    checkpoints: Path
+    checkpoints: Sequence[Path]
     out: Path
     solutions: Sequence[str]
     task: StrPath | None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from snakeoff.api.reporting import Report
 
 _flags = options.together(
-    options.checkpoints,
+    options.checkpoint_folders,
     options.out,
     click.option("--solutions", multiple=True, metavar="A B ...", help="Only these solutions: NAME or TRACK/NAME."),
     click.argument("more_solutions", nargs=-1, metavar=""),

@@ -30,7 +30,7 @@ A SPEC is one of:
 
 sources = options.together(
     model_options.naming,
-    options.checkpoints,
+    options.checkpoint_folders,
     options.task(),
     click.option("--protocol", metavar="NAME", help="Champions of this protocol.  [default: the one with most games]"),
     options.solutions_dir,

@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 
 from harness.wire.limits import Limits
-from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS, TASK_WITH_SUITE, check_argument
+from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS, TASK_WITH_SUITE, check_argument, folders_to_read
 
 Decorator = Callable[[Any], Any]
 
@@ -70,9 +70,24 @@ def suite(text: str, callback: Any = _checked) -> Decorator:
     return click.option("--suite", callback=callback, is_eager=True, metavar="blind|FILE.toml", help=text)
 
 
-checkpoints = click.option(
-    "--checkpoints", type=FOLDER, default="checkpoints", show_default=True, metavar="DIR", help="Where runs are kept."
-)
+def _one_folder(context: click.Context, _: click.Parameter, folders: tuple[Path, ...]) -> Path:
+    if len(folders) > 1:
+        raise click.BadParameter(f"{context.info_name} writes to its folder, so it takes one, not {len(folders)}")
+    return folders[0]
+
+
+def _folders(_: click.Context, flag: click.Parameter, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    return folders_to_read(flag.opts[0], folders)
+
+
+def _checkpoints(text: str, callback: Any) -> Decorator:
+    # Always `multiple`, since click would otherwise drop all but the last.
+    more = {"type": FOLDER, "multiple": True, "callback": callback}
+    return setting("--checkpoints", default=("checkpoints",), metavar="DIR", text=text, **more)
+
+
+checkpoints = _checkpoints("Where runs are kept.", _one_folder)  # a Path, for a command that writes there
+checkpoint_folders = _checkpoints("Where runs are kept. Repeat it, and other folders join in.", _folders)
 out = click.option(
     "--out", type=FOLDER, default="report", show_default=True, metavar="DIR", help="Where the report goes."
 )

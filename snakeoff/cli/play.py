@@ -46,7 +46,7 @@ Example: snakeoff play --player agent:python --stage 5 --games 20"""
 @click.option("--pipe", is_flag=True, help="Play one game with whatever is on stdout and stdin.")
 @click.option("--list", "lists_agents", is_flag=True, help="Show the agents that agent:NAME can name.")
 @options.workers
-@options.checkpoints
+@options.checkpoint_folders
 @click.option("--protocol", metavar="NAME", help="A champion of this protocol.  [default: the one with most games]")
 @options.solutions_dir
 def play(lists_agents: bool, **flags: Any) -> None:

@@ -89,7 +89,7 @@ _flags = options.together(
     click.option("--terminal", is_flag=True, help="Draw the boards as text."),
     options.agent_terms,
     options.as_json,
-    options.checkpoints,
+    options.checkpoint_folders,
     options.task(),
     options.suite("This suite's champions, on its first task or on --task."),
     click.option("--protocol", metavar="NAME", help="The runs of this protocol.  [default: the one with most games]"),
@@ -120,7 +120,7 @@ def multiview(**flags: Any) -> None:
 
 @dataclass(frozen=True)
 class _ViewOptions:
-    checkpoints: Path
+    checkpoints: tuple[Path, ...]
     task: str
     suite: "Suite | None"
     protocol: str | None

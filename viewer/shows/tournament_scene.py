@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from analysis.colours import Colours, baseline_colour
 from harness.game.rules import Cell
@@ -11,6 +10,7 @@ from harness.players.human import HUMAN
 from harness.players.player import Entrant
 from harness.solo.standings import PlayerKey
 from harness.solo.tournament import Seat, Tournament
+from harness.store.joining import Checkpoints
 from harness.text.words import shorten
 from viewer.scene import BoardView, Colour, Insight, PanelRow, SnakeView, Tile
 from viewer.shows.inputs import name_inputs
@@ -21,7 +21,7 @@ _ENDINGS = {"wall": "Hit the wall", "body": "Bit itself", "full board": "Full bo
 
 
 class TournamentScene:
-    def __init__(self, tournament: Tournament, checkpoints: Path, shows_generations: bool = False) -> None:
+    def __init__(self, tournament: Tournament, checkpoints: Checkpoints, shows_generations: bool = False) -> None:
         self._tournament, self._checkpoints, self._shows_generations = tournament, checkpoints, shows_generations
         self._colours: dict[PlayerKey, Colour] = {}
 
