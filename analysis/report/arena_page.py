@@ -10,6 +10,7 @@ from analysis.colours import PALETTE
 from analysis.report.arena_tables import deaths_table, leaderboard_table, remote_table
 from analysis.report.page import render_page
 from analysis.report.tables import Table
+from arena.explanation import explain
 from arena.replay import Replay
 from arena.standings import League
 from harness.store.files import write_atomically
@@ -45,6 +46,7 @@ def _game(replay: Replay, file: Path) -> dict[str, Any]:
         "started": replay.started.isoformat(timespec="seconds"),
         "seconds": round((replay.ended - replay.started).total_seconds(), 1),
         "rounds": len(replay.rounds),
+        **explain(replay)._asdict(),
         "seats": [[seat.name, seat.result, seat.apples, seat.death and seat.death.cause] for seat in replay.seats],
         "replay": base64.b64encode(gzip.compress(replay.to_json(), 6, mtime=0)).decode(),
     }

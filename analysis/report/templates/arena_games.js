@@ -1,11 +1,24 @@
 // One player's games. A game's address is `#game=ID`, so that it can be linked to.
-function fillChoices(id, names, any) {
+// Each history entry keeps the menus' choice as its state, and the menus and the list are both set from that.
+const MENUS = ["player", "rival", "rules"];
+const chosen = () => Object.fromEntries(MENUS.map((id) => [id, byId(id).value]));
+
+function fillMenu(id, names, any) {
   byId(id).append(...(any ? [new Option(any, "")] : []), ...[...names].map((name) => new Option(name, name)));
-  byId(id).onchange = listGames;
+  byId(id).onchange = () => choose(chosen());
+}
+
+function choose(choice) {
+  for (const id of MENUS) {
+    byId(id).value = choice[id];
+    if (byId(id).selectedIndex < 0) byId(id).selectedIndex = 0;  // the page has been written again, without that one
+  }
+  history.replaceState(chosen(), "");
+  listGames();
 }
 
 function listGames() {
-  const [player, rival, rules] = ["player", "rival", "rules"].map((id) => byId(id).value);
+  const { player, rival, rules } = chosen();
   const rows = document.createDocumentFragment();
   DATA.games.forEach((game, index) => {
     const seat = game.seats.find(([name]) => name === player), others = game.seats.filter((other) => other !== seat);
@@ -15,6 +28,7 @@ function listGames() {
   });
   byId("count").textContent = counted(rows.childElementCount, "game");
   byId("list").replaceChildren(rows);
+  sortRows(byId("list").closest("table"));
   markOpenGame();
 }
 
@@ -27,13 +41,12 @@ function gameRow(game, number, [, result, apples, cause], others) {
   };
   const link = element("a", { href: `#game=${encodeURIComponent(game.id)}` }, `▸ ${number}`);
   const row = element("tr", { game },
-    figure(number, link), text(others.map(([name]) => name).join(", ")), text(result ?? "", result ?? ""),
+    figure(number, link), text(others.map(([name]) => name).join(", ")), text(result ?? "", result ?? ""), text(game.reason),
     figure(apples, [apples, ...others.map((other) => other[2])].join(" : ")), figure(game.rounds), text(cause ?? ""),
     text(game.rules), text(new Date(game.started).toLocaleString("sv")), figure(game.seconds, game.seconds.toFixed(1)));
   row.onclick = (event) => {
     event.preventDefault();
-    history.replaceState(null, "", link.hash);
-    watch(game);
+    go(link.hash, chosen());
   };
   return row;
 }
@@ -43,33 +56,49 @@ function markOpenGame() {
 }
 
 async function watch(game) {
-  await viewer.open(game);
+  const opening = viewer.open(game);
   markOpenGame();
-  byId("replay").scrollIntoView();
-  byId("replay").focus();
+  await opening;
 }
 
-function watchLinkedGame() {
-  const game = DATA.games.find(({ id }) => location.hash === `#game=${encodeURIComponent(id)}`);
-  return game && watch(game);
+function go(hash, choice) {
+  history.pushState(choice, "", hash);
+  followAddress();
+}
+
+// The game with the most apples in the first league.
+function showpiece() {
+  const apples = (game) => game.seats.reduce((sum, seat) => sum + seat[2], 0);
+  const firstLeague = DATA.games.filter((game) => game.rules === DATA.games[0].rules);
+  return firstLeague.reduce((best, game) => (apples(game) > apples(best) ? game : best));
+}
+
+async function followAddress() {
+  const id = new URLSearchParams(location.hash.slice(1)).get("game"), game = DATA.games.find((each) => each.id === id);
+  const isNewLink = game && !history.state;
+  choose(isNewLink ? { player: game.seats[0][0], rival: "", rules: "" } : history.state ?? chosen());
+  if (id === null) return viewer.game || watch(showpiece());
+  if (game) {
+    await watch(game);
+  } else {
+    viewer.sayMissing(id);
+    markOpenGame();
+  }
+  byId("replay").scrollIntoView();
+  byId("replay").focus();
 }
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-player]");
   if (!link) return;
-  byId("player").value = link.dataset.player;
-  byId("rival").value = link.dataset.rival ?? "";
-  byId("rules").value = link.closest("section").dataset.rules;
-  listGames();
+  event.preventDefault();
+  go("#games", { player: link.dataset.player, rival: link.dataset.rival ?? "", rules: link.closest("section").dataset.rules });
+  byId("games").scrollIntoView();
+  byId("player").focus({ preventScroll: true });
 });
-addEventListener("hashchange", watchLinkedGame);
+addEventListener("popstate", followAddress);
 
-fillChoices("player", COLOURS.keys());
-fillChoices("rival", COLOURS.keys(), "anyone");
-fillChoices("rules", new Set(DATA.games.map((game) => game.rules)), "any rules");
-if (!watchLinkedGame()) {
-  const apples = (game) => game.seats.reduce((sum, seat) => sum + seat[2], 0);
-  const firstLeague = DATA.games.filter((game) => game.rules === DATA.games[0].rules);
-  viewer.open(firstLeague.reduce((best, game) => (apples(game) > apples(best) ? game : best)));
-}
-listGames();
+fillMenu("player", COLOURS.keys());
+fillMenu("rival", COLOURS.keys(), "anyone");
+fillMenu("rules", new Set(DATA.games.map((game) => game.rules)), "any rules");
+followAddress();

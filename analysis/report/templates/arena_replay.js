@@ -11,6 +11,8 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const viewer = {
   async open(game) {
     this.game = game;
+    byId("missing").hidden = true;
+    byId("shown").hidden = false;
     const packed = Uint8Array.from(atob(game.replay), (letter) => letter.charCodeAt(0));
     const replay = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
     if (this.game !== game) return;
@@ -19,8 +21,16 @@ const viewer = {
     this.colours = own.map((colour, seat) => (own.indexOf(colour) === seat ? colour : spare.shift()));
     this.hasReplies = replay.seats.map((_, seat) => replay.rounds.some((round) => round.steps[seat]?.reply));
     Object.assign(this, { replay, boards: boardsOf(replay) });
+    byId("why").textContent = game.sentence;
     byId("caption").textContent = `${name} rules, ${width} × ${height}, from ${game.file}`;
     playback.load(replay.rounds.length, this.hasReplies.includes(true) ? 1 : 8);
+  },
+
+  sayMissing(id) {
+    this.game = null;
+    playback.setPlaying(false);
+    byId("shown").hidden = true;
+    Object.assign(byId("missing"), { hidden: false, textContent: `There is no game “${id}” on this page. Pick one from the list below.` });
   },
 
   // A snake shows as dead on the board after its fatal round, on top of the others, and is gone from the next.

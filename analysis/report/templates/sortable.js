@@ -2,13 +2,18 @@
 document.addEventListener("click", (event) => {
   const heading = event.target.closest("table.sortable th");
   if (!heading) return;
-  const body = heading.closest("table").tBodies[0];
-  const isText = heading.classList.contains("text");
   const before = heading.getAttribute("aria-sort");
-  const rising = before ? before === "descending" : isText || heading.cellIndex === 0;
+  const rising = before ? before === "descending" : heading.classList.contains("text") || heading.cellIndex === 0;
   for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
+  sortRows(heading.closest("table"));
+});
 
+// Puts the rows in the order that the arrow shows, if there is one. Whoever replaces the rows calls this.
+function sortRows(table) {
+  const heading = table.querySelector("th[aria-sort]"), body = table.tBodies[0];
+  if (!heading) return;
+  const isText = heading.classList.contains("text"), rising = heading.getAttribute("aria-sort") === "ascending";
   const valueOf = (row) => {
     const cell = row.cells[heading.cellIndex];
     return isText ? cell.textContent : cell.dataset.value;
@@ -20,4 +25,4 @@ document.addEventListener("click", (event) => {
     return rising ? compare(a, b) : compare(b, a);
   });
   body.append(...rows);
-});
+}
