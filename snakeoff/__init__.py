@@ -6,10 +6,22 @@ from snakeoff.siblings import claim_siblings
 
 claim_siblings()
 
-__all__ = ["analyze", "author", "check", "evaluate", "leaderboard", "load_history", "load_runs", "play", "train"]
+__all__ = [
+    "analyze",
+    "attribute",
+    "author",
+    "check",
+    "evaluate",
+    "leaderboard",
+    "load_history",
+    "load_runs",
+    "play",
+    "train",
+]
 
 TYPE_CHECKING = False  # not typing's, whose import would delay a command's handling of Ctrl-C
 if TYPE_CHECKING:
+    from snakeoff.api.attributing import attribute
     from snakeoff.api.authoring import author
     from snakeoff.api.evaluating import evaluate
     from snakeoff.api.frames import leaderboard, load_history, load_runs
@@ -22,6 +34,7 @@ else:
         **dict.fromkeys(("leaderboard", "load_history", "load_runs"), "frames"),
         **dict.fromkeys(("check", "train"), "training"),
         "analyze": "reporting",
+        "attribute": "attributing",
         "author": "authoring",
         "evaluate": "evaluating",
         "play": "playing",

@@ -55,6 +55,7 @@ def import_result(run: OldRun, solutions_dirs: Sequence[Path] = ()) -> Result:
         warnings=tuple(warnings),
         generations=champion.generation,
         config=config,
+        provenance=reader.source.provenance if reader.source else None,
         source_file=f"{run.path.name}.py",
         source_hash=reader.source.digest if reader.source else "",
         started=datetime.fromtimestamp(run.checkpoints[0].path.stat().st_mtime, UTC).isoformat(timespec="milliseconds"),

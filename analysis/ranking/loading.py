@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from analysis.colours import Colours
 from analysis.ranking.entries import Entry, Result, read_result
 from analysis.ranking.selection import NoRuns, Selection, choose, comparable, select
 from harness.snake_ai.finding import OldRun, find_old_runs
+from harness.store.attributions import provenance_with, read_attributions
 from harness.store.catalog import StoredRun, has_runs
 from harness.store.errors import Unreadable
 from harness.store.joining import Checkpoints, each_folder, join_runs, name_folders
+from harness.store.submission import SourceKey, Submission
 from harness.text.words import shorten
 
 Say = Callable[[str], None]
@@ -29,8 +31,9 @@ def load_study(runs: Sequence[StoredRun], say: Say, colours: Colours | None = No
     """Just these runs, whatever else their folder holds."""
     kept = {run.folder.path: run for run in comparable(runs)}
     results, skipped = _read(kept.values(), say)
+    results, unread = _attributed(results, [], {run.folder.path.parents[1] for run in runs}, say)
     passed_over = [run for run in runs if run.folder.path not in kept]
-    return Findings(_entries(results), colours or Colours(runs), skipped, passed_over)
+    return Findings(_entries(results), colours or Colours(runs), skipped + unread, passed_over)
 
 
 def find_all(
@@ -59,8 +62,9 @@ def load_folder(
     results += import_results(old_candidates, say, solutions_dirs)
     if not results:
         raise NoRuns(f"None of those runs in {name_folders(checkpoints)} can be read.")
+    results, unread = _attributed(results, old_candidates, each_folder(checkpoints), say)
     passed_over = [run for run in candidates if run.folder.path not in chosen]
-    return Findings(_entries(results), Colours(runs, old_runs), skipped + damaged, passed_over)
+    return Findings(_entries(results), Colours(runs, old_runs), skipped + damaged + unread, passed_over)
 
 
 def import_results(old_runs: Iterable[OldRun], say: Say, solutions_dirs: Sequence[Path] = ()) -> list[Result]:
@@ -87,6 +91,27 @@ def _read(runs: Iterable[StoredRun], say: Say) -> tuple[list[Result], list[str]]
         except Unreadable as problem:
             skipped.append(_skip(problem, say))
     return results, skipped
+
+
+def _attributed(
+    results: Iterable[Result], old_runs: Iterable[OldRun], folders: Iterable[Path], say: Say
+) -> tuple[list[Result], list[str]]:
+    """With the models that users have named in those folders, of which the first holds; and what cannot be read."""
+    models: dict[SourceKey, str] = {}
+    skipped = []
+    for folder in folders:
+        try:
+            models = read_attributions(folder) | models
+        except Unreadable as problem:
+            skipped.append(_skip(problem, say))
+    old_keys = {(run.path, run.track): run.key for run in old_runs}
+
+    def named(result: Result) -> Result:
+        record = result.record
+        key = old_keys[result.path, record.ranked_track] if result.imported else Submission.implied_by(record).key
+        return replace(result, record=replace(record, provenance=provenance_with(record.provenance, models.get(key))))
+
+    return list(map(named, results)), skipped
 
 
 def _entries(results: Iterable[Result]) -> list[Entry]:

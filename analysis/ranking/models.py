@@ -99,6 +99,9 @@ def rank_models(board: Ranking) -> list[ModelRow]:
         if sample.counts:
             groups[sample.origin.model, sample.row.entry.track].append(sample)
     for key, samples in groups.items():
+        # snake-ai's training of a file is no further sample, once the file has been trained here.
+        trained_here = {sample.row.entry.name for sample in samples if not sample.row.entry.imported}
+        samples = [each for each in samples if not (each.row.entry.imported and each.row.entry.name in trained_here)]
         groups[key] = [sample for sample in samples if sample.was_written_for(board)] or samples
     means = {key: fmean(sample.score for sample in samples) for key, samples in groups.items()}
     has_both_tracks = len({track for _, track in groups}) > 1

@@ -65,7 +65,9 @@ def _notes(board: Ranking, models: Sequence[ModelRow]) -> Iterator[str]:
     rows = {sample.row for sample in ranked}
     left_out = [sample for sample in samples_of(board) if sample.row not in rows]
     for sentence, samples in {
-        "Pasted by hand, and taken for a first try": [each for each in ranked if each.origin.works is None],
+        "Its model is the user's word, and it is taken for a first try": [
+            each for each in ranked if each.origin.works is None
+        ],
         "Counted like any other sample": [each for each in ranked if each.row.standing.untrained_runs],
         "Written by a program, which may have used tools": [each for each in ranked if each.origin.may_use_tools],
         "Edited since the model wrote it": [each for each in ranked if each.origin.edited],

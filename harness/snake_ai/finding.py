@@ -1,6 +1,8 @@
 """What snake-ai left on the disk, as far as the names of its files tell."""
 
+import contextlib
 import filecmp
+import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from harness.store.errors import Unreadable
 from harness.store.joining import Checkpoints, each_folder, name_in
+from harness.store.submission import SourceKey
 from harness.tracks import Track
 
 TASK = "classic"  # the only one that snake-ai has
@@ -35,6 +38,14 @@ class OldRun:
     @property
     def path(self) -> Path:
         return self.checkpoints[0].path.parent
+
+    @property
+    def key(self) -> SourceKey:
+        """Its files do not tell their source, so its champion's hash stands in."""
+        content = b""
+        with contextlib.suppress(OSError):  # grading says so
+            content = self.checkpoint().path.read_bytes()
+        return f"{self.path.name}.py", self.track, hashlib.sha256(content).hexdigest()
 
     def checkpoint(self, generation: int | None = None) -> OldCheckpoint:
         """By default the champion. Raises `Unreadable`."""

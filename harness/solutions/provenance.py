@@ -1,4 +1,4 @@
-"""Which model wrote a solution: the file that `snakeoff author` keeps beside it, or a `# model: NAME` line."""
+"""Which model wrote a solution: the file that `snakeoff author` keeps beside it, or else the user's word."""
 
 import hashlib
 import json
@@ -16,6 +16,7 @@ from harness.wire import caps
 FORMAT = 1
 ROUNDS_FORMAT = 2  # a reader of format 1 would take the best round's file for a first answer
 SUFFIX = ".provenance.json"
+LONGEST_NAME = 200  # of a model
 _MOST_BYTES = 64 * caps.MB
 _MODEL_LINE = re.compile(r"^[^\w\n#]*#[^\S\n]*model[^\S\n]*:(.*)$", re.IGNORECASE | re.MULTILINE)
 
@@ -184,13 +185,22 @@ def hash_code(content: bytes) -> str:
     return hashlib.sha256(source_text(content)[0].encode(errors="replace")).hexdigest()
 
 
+def users_word(model: str) -> dict[str, Any]:
+    """The provenance of a solution whose model the user has named."""
+    return {"format": FORMAT, "model": model}
+
+
+def is_users_word(summary: dict[str, Any]) -> bool:
+    return summary.get("works") is None  # `author` has checked all that it wrote
+
+
 def named_in(content: bytes) -> dict[str, Any] | None:
     """From a `# model: NAME` line. Among the functions, one that is indented or wordy is about the code's own model."""
     text = source_text(content)[0]
     first_definition = re.search(r"^[^\w\n]*(?:def|class)\s\w+[(:]", text, re.MULTILINE)
     for line in _MODEL_LINE.finditer(text):
-        name = shorten(line[1], 200)
+        name = shorten(line[1], LONGEST_NAME)
         is_heading = not first_definition or line.start() < first_definition.start()
         if name and (is_heading or (line[0].startswith("#") and " " not in name)):
-            return {"format": FORMAT, "model": name}
+            return users_word(name)
     return None
