@@ -22,7 +22,7 @@ def pairwise(context: PlotContext) -> Sheet | None:
     has_numbers = count <= _MOST_WITH_NUMBERS
     scores = [row.entry.scores for row in rows]
     chances = np.array([[stats.probability_of_improvement(one, other) for other in scores] for one in scores])
-    apart = context.board.differences.p_holm[:count, :count] < stats.ALPHA
+    apart = context.board.family.told_apart[:count, :count]
     left = label_margin(rows)
     cell = float(
         np.clip(
@@ -33,7 +33,7 @@ def pairwise(context: PlotContext) -> Sheet | None:
     caption = (
         f"Row against column, by rank. The colour is how often a {unit} of the row beats a {unit} of the column"
         + (", and the number is the difference in score. Bold with a star" if has_numbers else ". A dot")
-        + f": told apart by {describe_test(context.board)}."
+        + f": told apart by {describe_test(context.board.family)}."
     )
     sheet = context.sheet("Pairwise comparison", caption, side + 1.15, max(left + max(side, 3.2) + EDGE, 6.5))
     axes = sheet.axes(left, 0.8, side, side)
@@ -50,9 +50,7 @@ def pairwise(context: PlotContext) -> Sheet | None:
     axes.scatter(range(count), np.full(count, -0.5 - 0.09 / cell), 42, colours, marker="s", clip_on=False, linewidths=0)
     if has_numbers:
         for y, x in np.argwhere(~shown.mask):
-            text = f"{context.board.differences.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(
-                apart[y, x]
-            )
+            text = f"{context.board.family.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(apart[y, x])
             weight = "bold" if apart[y, x] else "normal"
             axes.text(x, y, text, size=SMALL - (cell < 0.5), weight=weight, ha="center", va="center_baseline")
     else:

@@ -47,7 +47,7 @@ def ranking(context: PlotContext) -> Sheet | None:
     if any(row.standing.untrained_runs for row in rows):
         caption += f" {NOT_TRAINED.capitalize()}: a run played no game, or started near its final score."
     if unclear := any(row.standing.versus_leader is Verdict.UNCLEAR for row in rows):
-        caption += f" Shaded rows need not be equal: {why_unclear(board)} ({describe_test(context.board)})."
+        caption += f" Shaded rows need not be equal: {why_unclear(board)} ({describe_test(context.board.family)})."
     sheet, axes = _row_sheet(context, rows, "Ranking", caption, widest(values) + 0.15)
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)

@@ -30,6 +30,7 @@ class Result:
     read_champion: Callable[[], Policy]  # raises `Unreadable`
     read_source: Callable[[], Source | None]
     imported: bool = False
+    sequential: bool = False  # as in its submission
 
     @property
     def protocol(self) -> str:
@@ -60,7 +61,14 @@ def read_result(run: StoredRun) -> Result:
         return found if found.files else None
 
     milestones = read_milestones(run)
-    return Result(run.record, run.folder.path, milestones, lambda: run.folder.read_checkpoint().policy, source)
+    return Result(
+        run.record,
+        run.folder.path,
+        milestones,
+        lambda: run.folder.read_checkpoint().policy,
+        source,
+        sequential=run.sequential,
+    )
 
 
 @dataclass(frozen=True, eq=False)

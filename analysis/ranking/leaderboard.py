@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import median
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,7 +31,18 @@ class Verdict(StrEnum):
     LEADER = "leader"  # the best solution; a baseline may be better still
     UNCLEAR = "unclear"  # it cannot be told from the leader
     BEHIND = "behind"
+    TIED = "tied"  # its runs and the leader's all have one score
     UNTESTED = "untested"  # it, or the leader, has only one run
+
+
+class Position(NamedTuple):
+    """Among the solutions with a score, or among a track's models. A baseline has none."""
+
+    rank: int | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    verdict: Verdict | None = None
+    more_runs: int | None = None  # of it and of the leader, to settle an unclear verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +79,12 @@ class Standing:
     validation_robustness: float | None
     first_validation_score: float | None
     untrained_runs: int
+    solution_rank: int | None  # unlike in `rank`, baselines take no place
+    best_rank: int | None
+    worst_rank: int | None
 
 
-def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_seeds: int | None) -> Standing:
+def standing_of(entry: Entry, rank: int | None, position: Position) -> Standing:
     records = [result.record for result in entry.results]
     finished = [result.record for result in entry.finished]
     timed = [] if entry.imported else finished or [result.record for result in entry.results if result.failed]
@@ -95,8 +109,8 @@ def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_se
         finished_score=mean_of(record.score for record in finished),
         median=median(entry.scores) if entry.scores else None,
         iqm=stats.interquartile_mean(entry.scores) if entry.scores else None,
-        versus_leader=verdict,
-        more_seeds=more_seeds,
+        versus_leader=position.verdict,
+        more_seeds=position.more_runs,
         training_score=mean_of(record.training_score for record in finished),
         gap=mean_of(
             r.training_score - r.score for r in finished if r.training_score is not None and r.score is not None
@@ -112,6 +126,9 @@ def standing_of(entry: Entry, rank: int | None, verdict: Verdict | None, more_se
         validation_robustness=validation.robustness,
         first_validation_score=entry.first_validation_score,
         untrained_runs=len(untrained_runs(entry)),
+        solution_rank=position.rank,
+        best_rank=position.best_rank,
+        worst_rank=position.worst_rank,
     )
 
 
@@ -154,12 +171,13 @@ class Pair:
     p_value: float | None
     p_holm: float | None
     told_apart: bool
+    p_adjusted: float | None
 
 
 @dataclass(frozen=True)
 class Ranking(ABC, Generic[E]):
     rows: list[Row[E]]  # best first, and then those without a score
-    differences: stats.Differences  # between `contenders`
+    family: stats.Family  # of `contenders`
     passed_over: list[StoredRun]
 
     unit: ClassVar[str]  # what gives one of an entry's scores
@@ -189,8 +207,13 @@ class Ranking(ABC, Generic[E]):
 
     @property
     def contenders(self) -> list[Row[E]]:
-        """The solutions with a score. The first is the leader."""
+        """The solutions with a score, best first."""
         return [row for row in self.rows if row.entry.scores]
+
+    @property
+    def leader(self) -> Row[E] | None:
+        """None if every run failed."""
+        return next((row for row in self.rows if row.standing.versus_leader is Verdict.LEADER), None)
 
     def pairs(self, leader_only: bool = False) -> Iterator[tuple[Row, Row, Pair]]:
         """The better one first. Past `MOST_SHOWN`, a solution is paired only with the leader."""
@@ -200,18 +223,18 @@ class Ranking(ABC, Generic[E]):
                 yield rows[first], rows[second], self._pair(rows[first].entry, rows[second].entry, (first, second))
 
     def _pair(self, one: Entry, other: Entry, place: tuple[int, int]) -> Pair:
-        low, high, p_value, p_holm = (
-            None if math.isnan(matrix[place]) else float(matrix[place]) for matrix in self.differences[1:]
-        )
+        matrices = (*self.family.welch, self.family.p_adjusted)
+        low, high, p_value, p_holm, p = (None if math.isnan(each[place]) else float(each[place]) for each in matrices)
         return Pair(
             *(one.task, one.name, one.track, one.protocol, other.name, other.track, other.protocol),
-            difference=float(self.differences.mean[place]),
+            difference=float(self.family.mean[place]),
             difference_low=low,
             difference_high=high,
             probability_of_improvement=stats.probability_of_improvement(one.scores, other.scores),
             p_value=p_value,
             p_holm=p_holm,
-            told_apart=p_holm is not None and p_holm < stats.ALPHA,
+            told_apart=p is not None and p < stats.ALPHA,
+            p_adjusted=p,
         )
 
 
@@ -253,35 +276,51 @@ def leaderboards(findings: Findings) -> list[Leaderboard]:
     return boards
 
 
-def rank(unsorted: Sequence[E]) -> tuple[list[Row[E]], stats.Differences]:
+def rank(unsorted: Sequence[E]) -> tuple[list[Row[E]], stats.Family]:
     scores = {entry: entry.score for entry in unsorted}
-    entries = sorted(scores, key=lambda entry: (scores[entry] is None, -(scores[entry] or 0)))
+    entries = sorted(scores, key=lambda entry: (scores[entry] is None, -(scores[entry] or 0), _all_failed(entry)))
     contenders = [entry for entry in entries if entry.scores]
-    differences = stats.differences([entry.scores for entry in contenders])
-    verdicts = dict(zip(contenders, _verdicts(contenders, differences), strict=False))
+    family = family_of(contenders)
+    positions = dict(zip(contenders, positions_in(family), strict=True))
     ranks: dict[float | None, int | None] = {None: None}
     for place, entry in enumerate((entry for entry in entries if entry.takes_a_rank), 1):
         ranks.setdefault(scores[entry], place)
     rows = []
     for place, (entry, marks) in enumerate(zip(entries, _marks(entries), strict=True), 1):
         number = ranks[scores[entry]] if entry.takes_a_rank else None
-        rows.append(Row(entry, standing_of(entry, number, *verdicts.get(entry, (None, None))), place, marks))
-    return rows, differences
+        rows.append(Row(entry, standing_of(entry, number, positions.get(entry, Position())), place, marks))
+    return rows, family
 
 
-def _verdicts(contenders: Sequence[Entry], differences: stats.Differences) -> Iterator[tuple[Verdict, int | None]]:
-    """With the seeds that each of the two needs on top, where it is unclear."""
-    yield Verdict.LEADER, None
-    open_pairs = np.count_nonzero(differences.p_holm >= stats.ALPHA) // 2  # Holm's next test is at ALPHA over this
-    for place, entry in enumerate(contenders[1:], 1):
-        p_holm, samples = differences.p_holm[0, place], (contenders[0].scores, entry.scores)
-        if math.isnan(p_holm):
-            yield Verdict.UNTESTED, None
-        elif p_holm < stats.ALPHA:
-            yield Verdict.BEHIND, None
-        else:
-            needed = stats.runs_to_tell_apart(*samples, stats.ALPHA / open_pairs)
-            yield Verdict.UNCLEAR, needed and max(1, needed - min(map(len, samples)))
+def family_of(contenders: Sequence[Entry]) -> stats.Family:
+    sequential = any(result.sequential for entry in contenders for result in entry.results)
+    return stats.Family.of([entry.scores for entry in contenders], [sum(e.failures) for e in contenders], sequential)
+
+
+def positions_in(family: stats.Family) -> list[Position]:
+    """Of samples that are in order, best first. If all failed, none leads and none has a rank."""
+    if (family.failures == family.runs).all():
+        return [Position()] * len(family.runs)
+    positions = []
+    for place, (best, worst) in enumerate(family.rank_ranges()):
+        verdict = _verdict(family, place)
+        more = family.more_runs(0, place) if verdict is Verdict.UNCLEAR else None
+        positions.append(Position(1 + int(np.count_nonzero(family.mean[place] < 0)), best, worst, verdict, more))
+    return positions
+
+
+def _verdict(family: stats.Family, place: int) -> Verdict:
+    if place == 0:
+        return Verdict.LEADER
+    if math.isnan(p := family.p_adjusted[0, place]):
+        return Verdict.UNTESTED
+    if family.tied[0, place]:
+        return Verdict.TIED
+    return Verdict.BEHIND if p < stats.ALPHA else Verdict.UNCLEAR
+
+
+def _all_failed(entry: Entry) -> bool:
+    return bool(entry.failures) and all(entry.failures)
 
 
 def _marks(entries: Sequence[Entry]) -> Iterator[tuple[str, ...]]:

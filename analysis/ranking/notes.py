@@ -1,14 +1,15 @@
 """What a leaderboard's reader must be told, in sentences."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from analysis.ranking.leaderboard import Leaderboard, Ranking, Row, Verdict
+from analysis.ranking.stats import Family
 from analysis.ranking.suite import SuiteBoard
 from analysis.ranking.untrained import NEAR_FINAL, NOT_TRAINED, played_no_game, untrained_runs
 from harness.game.seeds import GRADED_GAMES
 from harness.store.protocol import Protocol
+from harness.text.tables import score
 from harness.text.words import counted, shorten
 from harness.tracks import Track
 
@@ -47,9 +48,50 @@ def why_unclear(board: Ranking) -> str:
     return f"the {board.unit}s are too few, for their spread, to show a difference"
 
 
-def describe_test(board: Ranking) -> str:
-    pairs = math.comb(sum(row.standing.runs > 1 for row in board.contenders), 2)
-    return "Welch's test at 5%" + (f", with Holm's correction for all {pairs:,} pairs" if pairs > 1 else "")
+def describe_test(family: Family) -> str:
+    allowances = [f"all {family.tested_pairs:,} pairs"] if family.tested_pairs > 1 else []
+    allowances += ["a look after every run"] if family.sequential else []
+    return "a Games-Howell test at 5%" + (f", allowing for {' and for '.join(allowances)}" if allowances else "")
+
+
+def rank_range(best: int | None, worst: int | None) -> str:
+    return "-" if best is None else str(best) if best == worst else f"{best} to {worst}"
+
+
+def finding(board: Ranking) -> str:
+    """Who leads, how sure that is, and where that leaves it among the baselines."""
+    if not board.contenders:
+        return f"No solution has a result on {board.subject} yet."
+    if not (leader := board.leader):
+        return f"No solution leads on {board.subject}, since every run failed."
+    ranked = [(row.short_label(40), row.standing.solution_rank, row.standing.versus_leader) for row in board.contenders]
+    best = leader.entry.score or 0
+    lead = describe_lead(ranked, f"on {board.subject} with a score of {score(best)}", "solution", board.unit)
+    references = [row for row in board.baselines if row.entry.score is not None]
+    above = [row for row in references if (row.entry.score or 0) > best]
+    nearest = [*above[-1:], *references[len(above) :][:1]]
+    compared = " and ".join(f"{row.entry.name} scores {score(row.entry.score)}" for row in nearest)
+    return f"{lead} Among the baselines, {compared}." if compared else lead
+
+
+def describe_lead(ranked: Sequence[tuple[str, int | None, Verdict | None]], where: str, noun: str, unit: str) -> str:
+    """`ranked` has the name, rank and verdict of each solution or model, from the leader down."""
+    if len(ranked) == 1:
+        return f"The only {noun} is {ranked[0][0]}, {where}."
+    first = [name for name, rank, _ in ranked if rank == 1]
+    lead = f"{first[0]} leads {where}" if len(first) == 1 else f"{listed(first, 3)} share the lead {where}"
+    unclear, untested, behind = (
+        [name for name, _, verdict in ranked if verdict is kind]
+        for kind in (Verdict.UNCLEAR, Verdict.UNTESTED, Verdict.BEHIND)
+    )
+    if len(untested) == len(ranked) - 1:
+        return f"{lead}, but that is tentative: one {unit} gives no test."
+    if not (unclear or untested):
+        return f"{lead}, clearly ahead of every other {noun}." if behind else f"{lead}."
+    parts = [f"is clearly ahead of {len(behind):,} of the {len(ranked) - 1:,} others"] if behind else []
+    parts += [f"cannot yet be told from {listed(unclear, 3)}"] if unclear else []
+    parts += [f"is not tested against {listed(untested, 3)}, with one {unit}"] if untested else []
+    return f"{lead}. It {', and '.join(parts)}."
 
 
 def describe_setting(board: Ranking) -> str:
@@ -93,14 +135,19 @@ def _one_protocol(board: Leaderboard) -> str:
 
 def certainty(board: Ranking) -> Iterator[str]:
     contenders = board.contenders
+    if not board.leader:
+        yield from ["Every run failed, so no solution leads."] if contenders else []
+        return
     if single := [row for row in contenders if row.standing.runs == 1]:
         who = "Each solution has" if len(single) == len(contenders) else f"{names_of(single)} {_has(single)}"
         # More training adds no run to an imported row.
         would_help = len(single) == len(contenders) or not all(row.entry.imported for row in single)
         advice = ": train with --runs 5" if would_help else ""
         yield f"The order is tentative. {who} one {board.unit}, which gives no interval and no test{advice}."
-    leader = f"the leader, {names_of(contenders[:1])} ({describe_test(board)})"
+    leader = f"the leader, {names_of([board.leader])} ({describe_test(board.family)})"
     verdicts = Counter(row.standing.versus_leader for row in contenders)
+    if tied := [row for row in contenders if row.standing.versus_leader is Verdict.TIED]:
+        yield f"{names_of([board.leader, *tied])} are tied: every {board.unit} of theirs has the same score."
     if verdicts[Verdict.UNCLEAR]:
         marked = counted(verdicts[Verdict.UNCLEAR], "solution")
         yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {why_unclear(board)}."

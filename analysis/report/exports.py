@@ -22,7 +22,7 @@ MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
 ROUND_COLUMNS = (*(field.name for field in fields(CurvePoint)), "format")
 _SUITE_STANDING = (
     *("rank", "solution", "track", "protocol", "runs", "failed", "score", "ci_low", "ci_high", "median", "iqm"),
-    *("versus_leader", "more_seeds", "first_validation_score", "untrained_runs"),
+    *("versus_leader", "more_seeds", "first_validation_score", "untrained_runs", "best_rank", "worst_rank"),
 )
 
 Rows = list[dict[str, Any]]

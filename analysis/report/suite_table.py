@@ -26,6 +26,7 @@ def suite_table(board: SuiteBoard) -> Table:
         tables.count_column("failed", "failed"),
         *([Column("left out", left_out)] if any(row.entry.left_out for row in board.solutions) else []),
         *tables.SCORE,
+        *tables.range_column(board),
         *tables.start_column(board),
         *map(of_task, board.suite.tasks),
     ]

@@ -43,6 +43,7 @@ def ranking_table(board: Leaderboard) -> Table:
         count_column("failed", "failed"),
         any(each.running + each.machine_failed for each in standings) and Column("left out", _left_out),
         *SCORE,
+        *range_column(board),
         any(each.failed for each in standings) and _field("finished", "finished_score"),
         *start_column(board),
         _field("training score", "training_score"),
@@ -75,7 +76,8 @@ def measures_table(board: Leaderboard) -> Table:
 
 
 def leader_table(board: Ranking) -> Table:
-    pairs: dict[Row, Pair] = {row: pair for _, row, pair in board.pairs(leader_only=True) if pair.p_holm is not None}
+    against = board.pairs(leader_only=True) if board.leader else ()
+    pairs: dict[Row, Pair] = {row: pair for _, row, pair in against if pair.p_adjusted is not None}
 
     def of_pair(heading: str, field: str, write: Callable[[float], str]) -> Column:
         return Column(heading, lambda row: Cell(write(getattr(pairs[row], field)), getattr(pairs[row], field)))
@@ -85,7 +87,7 @@ def leader_table(board: Ranking) -> Table:
         of_pair("behind by", "difference", score),
         Column("95% interval", lambda row: interval_cell(pairs[row].difference_low, pairs[row].difference_high)),
         of_pair(f"leader's {board.unit} wins", "probability_of_improvement", "{:.0%}".format),
-        of_pair("p (Holm)", "p_holm", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+        of_pair("p", "p_adjusted", p_value),
         Column("verdict", lambda row: Cell(str(row.standing.versus_leader), row.standing.versus_leader), is_text=True),
         Column("more seeds", _more_seeds),
     ]
@@ -112,6 +114,24 @@ def start_column(board: Ranking) -> list[Column]:
     return [_field("start", "first_validation_score")] if is_known else []
 
 
+def range_column(board: Ranking) -> list[Column]:
+    """None if nothing was tested, since each could then hold any rank."""
+    column = Column("could rank", lambda row: range_cell(row.standing.best_rank, row.standing.worst_rank))
+    return [column] if board.leader and board.family.tested_pairs else []
+
+
+def range_cell(best: int | None, worst: int | None) -> Cell:
+    return Cell(notes.rank_range(best, worst), best)
+
+
+def rank_cell(rank: int | None, verdict: Verdict | None) -> Cell:
+    return Cell(f"{notes.UNCLEAR_MARK} {rank}" if verdict is Verdict.UNCLEAR else compact(rank), rank)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def signed(value: float | None) -> str:
     return f"+{score(value)}" if value is not None and value >= 0 else score(value)
 
@@ -134,11 +154,6 @@ def count_column(heading: str, field: str) -> Column:
     return Column(heading, lambda row: _cell(None if row.entry.is_baseline else getattr(row.standing, field), compact))
 
 
-def _rank(row: Row) -> Cell:
-    mark = f"{notes.UNCLEAR_MARK} " if row.standing.versus_leader is Verdict.UNCLEAR else ""
-    return Cell(mark + compact(row.standing.rank), row.standing.rank)
-
-
 def _protocol(row: Row) -> Cell:
     return Cell(row.entry.protocol or "-", row.entry.protocol)
 
@@ -157,7 +172,7 @@ def _more_seeds(row: Row) -> Cell:
     return _cell(row.standing.more_seeds, compact)
 
 
-RANK = Column("rank", _rank)
+RANK = Column("rank", lambda row: rank_cell(row.standing.solution_rank, row.standing.versus_leader))
 SCORE = (
     _field("score", "score"),
     Column("95% interval", lambda row: interval_cell(row.standing.ci_low, row.standing.ci_high)),

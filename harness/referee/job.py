@@ -31,6 +31,7 @@ class Job:
     secret: str | None = None  # for a shuffled protocol; by default each run draws its own
     drawn_secret: str | None = None  # that of an earlier run which this one repeats
     fast_path_failure: Failure | None = None  # of the first try, if this is the second
+    sequential: bool = False  # as in its submission
 
     @property
     def label(self) -> str:

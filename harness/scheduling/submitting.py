@@ -41,7 +41,7 @@ def submit(jobs: Sequence[Job], checkpoints: Path) -> list[Job]:
 def note_submission(job: Job, checkpoints: Path, when: str) -> None:
     run = job.path_in(checkpoints)
     with contextlib.suppress(OSError):  # a run that must be trained meets the same fault, and reports it
-        write_submission(run, Submission.of(job.source, run, when))
+        write_submission(run, Submission.of(job.source, run, when, job.sequential))
 
 
 def _shuffled_as_its_twin(job: Job, checkpoints: Path) -> Job:

@@ -22,6 +22,7 @@ class StoredRun:
     folder: RunFolder
     record: Record
     submitted: str | None = None  # when a command last asked for it, if that is known
+    sequential: bool = False  # as in its submission
     place: int = 0  # of its checkpoint folder, where several are read
 
     @property
@@ -51,7 +52,8 @@ def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
             if folder.has_record() or folder.checkpoint_paths():
                 record = folder.read_record()
                 check_run(folder, record)
-                runs.append(StoredRun(folder, record, submission.submitted if submission else None))
+                asked = submission or Submission.implied_by(record)
+                runs.append(StoredRun(folder, record, asked.submitted, asked.sequential))
         except Unreadable as problem:
             problems.append(problem)
         except OSError as error:

@@ -31,9 +31,10 @@ class Submission:
     source_hash: str
     submitted: str  # ISO 8601, in UTC
     paths: tuple[str, ...] = ()  # of the file: from the run's folder, and absolute, so that either of the two can move
+    sequential: bool = False  # the command added seeds until the order was settled, which needs a stricter test
 
     @classmethod
-    def of(cls, source: Source, run: Path, submitted: str) -> Self:
+    def of(cls, source: Source, run: Path, submitted: str, sequential: bool = False) -> Self:
         paths = [source.path] if source.path else []
         with contextlib.suppress(ValueError):  # on Windows, no path leads to another drive
             paths = [Path(os.path.relpath(path, run.resolve())).as_posix() for path in paths] + paths
@@ -44,6 +45,7 @@ class Submission:
             source_hash=source.digest,
             submitted=submitted,
             paths=tuple(paths),
+            sequential=sequential,
         )
 
     @classmethod

@@ -7,7 +7,7 @@ import pytest
 from analysis.ranking.baselines import baseline_entries
 from analysis.ranking.leaderboard import leaderboards
 from analysis.ranking.loading import load_folder, load_study
-from analysis.ranking.notes import notes
+from analysis.ranking.notes import finding, notes
 from analysis.ranking.selection import NothingToAnalyse, Selection
 from analysis.report.terminal import describe_leaderboards
 from harness.game.seeds import held_out_seeds
@@ -47,8 +47,57 @@ def test_both_tracks_and_the_baselines_are_ranked_together(tmp_path):
     assert "tentative. best (xgboost) has one run" in said(board)
     assert "A stored baseline played" in said(board)
     text = describe_leaderboards([board])
-    assert "~ 3  close" in text
+    assert "   1  best (ga)" in text
+    assert "~ 2  close" in text
+    assert "   -  greedy" in text
     assert max(map(len, text.splitlines())) <= 122
+    assert [(row.solution_rank, row.best_rank, row.worst_rank) for row in rows.values() if row.runs] == [
+        *[(1, 1, 3), (2, 1, 3), (3, 1, 4), (4, 3, 4)]
+    ]
+    assert finding(board) == (
+        "best (ga) leads on classic with a score of 25.00. It is clearly ahead of 1 of the 3 others, and cannot yet be "
+        "told from close, and is not tested against best (xgboost), with one run. "
+        "Among the baselines, search scores 25.11 and greedy scores 19.73."
+    )
+
+
+def test_solutions_that_always_have_one_score_are_tied(tmp_path):
+    write_runs(tmp_path, {"a": [30, 30, 30], "b": [30, 30, 30], "c": [5, 6, 7]})
+    _, board = analyse(tmp_path)
+    found = [(row.versus_leader, row.solution_rank, row.worst_rank) for row in standings(board).values() if row.runs]
+    assert found == [("leader", 1, 1), ("tied", 1, 1), ("behind", 3, 3)]
+    assert "a, b are tied" in said(board)
+    assert "too few" not in said(board)
+    assert finding(board).startswith("a, b share the lead on classic with a score of 30.00, clearly ahead of every")
+
+
+def test_none_leads_when_all_failed(tmp_path):
+    write_runs(tmp_path, {"a": [9, 9], "b": [9, 9]}, fails=Kind.TIME_LIMIT)
+    _, board = analyse(tmp_path)
+    assert board.leader is None
+    assert [(row.standing.versus_leader, row.standing.solution_rank) for row in board.solutions] == [(None, None)] * 2
+    assert "leader" not in describe_leaderboards([board])
+    assert "every run failed" in finding(board)
+
+    write_runs(tmp_path, {"starves": [0, 0]})
+    assert analyse(tmp_path)[1].leader.entry.name == "starves"
+
+
+def test_the_worst_on_rays_is_told_from_the_best_in_three_runs(tmp_path):
+    published = [
+        (135.8, 10.6),
+        (119.6, 14.4),
+        (98.3, 13),
+        (59.2, 21.4),
+        (55.5, 18.2),
+        (41.4, 0.3),
+        (37.4, 1),
+        (31.7, 2.6),
+    ]
+    write_runs(tmp_path, {f"s{n}": [mean - sd, mean, mean + sd] for n, (mean, sd) in enumerate(published)})
+    *_, (_, _, pair) = analyse(tmp_path)[1].pairs(leader_only=True)
+    assert pair.p_holm > 0.05 > pair.p_adjusted
+    assert pair.told_apart
 
 
 def test_whose_fault_a_failure_is_decides_whether_it_counts(tmp_path):
