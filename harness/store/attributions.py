@@ -9,11 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from harness.solutions.provenance import is_users_word, users_word
-from harness.store.errors import Damaged, check_format
-from harness.store.files import patiently, write_atomically
+from harness.store.files import read_json, write_atomically
 from harness.store.submission import SourceKey
 from harness.tracks import Track
 
@@ -42,18 +41,8 @@ _SCHEMA = TypeAdapter(_AttributionsFile)
 
 def read_attributions(checkpoints: Path) -> dict[SourceKey, str]:
     """Raises `Unreadable`."""
-    path = checkpoints / ATTRIBUTIONS
-    try:
-        fields = json.loads(patiently(path.read_bytes))
-        check_format(path, fields.get("format") if isinstance(fields, dict) else None, ATTRIBUTIONS_FORMAT)
-        stored = _SCHEMA.validate_python(fields).solutions
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg']}") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise Damaged(path, error) from None
+    found = read_json(checkpoints / ATTRIBUTIONS, _SCHEMA, ATTRIBUTIONS_FORMAT)
+    stored = found.solutions if found else []
     return {(each.source_file, each.expected_track, each.source_hash): each.model for each in stored}
 
 

@@ -1,6 +1,7 @@
-"""Writing files so that a kill or a power cut at any instant leaves none half written."""
+"""Reading stored files, and writing them so that a kill or a power cut at any instant leaves none half written."""
 
 import errno
+import json
 import os
 import sys
 import time
@@ -8,6 +9,10 @@ import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from harness.store.errors import Damaged, check_format
 
 PARTIAL = ".partial"
 
@@ -25,6 +30,21 @@ def patiently(action: Callable[[], _T]) -> _T:
         except PermissionError:
             time.sleep(delay)
     return action()
+
+
+def read_json(path: Path, schema: TypeAdapter[_T], known_format: int) -> _T | None:
+    """An object with a `format` number. None if there is no such file. Raises `Unreadable`."""
+    try:
+        fields = json.loads(patiently(path.read_bytes))
+        check_format(path, fields.get("format") if isinstance(fields, dict) else None, known_format)
+        return schema.validate_python(fields)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg']}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise Damaged(path, error) from None
 
 
 def write_atomically(path: Path, *parts: Content) -> None:

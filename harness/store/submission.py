@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from harness.solutions.source import Source
-from harness.store.errors import Damaged, NewerFormat, Unreadable, check_format
-from harness.store.files import patiently, write_atomically
+from harness.store.errors import NewerFormat, Unreadable
+from harness.store.files import read_json, write_atomically
 from harness.store.record import Record
 from harness.tracks import Track
 
@@ -69,18 +69,7 @@ _SCHEMA = TypeAdapter(Submission)
 
 def read_submission(run: Path) -> Submission | None:
     """Raises `Unreadable`."""
-    path = run / SUBMISSION
-    try:
-        fields = json.loads(patiently(path.read_bytes))
-        check_format(path, fields.get("format") if isinstance(fields, dict) else None, SUBMISSION_FORMAT)
-        return _SCHEMA.validate_python(fields)
-    except FileNotFoundError:
-        return None
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg']}") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise Damaged(path, error) from None
+    return read_json(run / SUBMISSION, _SCHEMA, SUBMISSION_FORMAT)
 
 
 def write_submission(run: Path, submission: Submission) -> None:
