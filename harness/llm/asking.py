@@ -14,6 +14,7 @@ from typing import Protocol as Interface
 from harness.llm import answers
 from harness.llm.chat import Chat, Message
 from harness.llm.errors import CostCapReached, Rejected
+from harness.llm.prompt import write_prompt
 from harness.llm.response import Reply
 from harness.llm.samples import Sample
 from harness.llm.spending import Account
@@ -23,6 +24,8 @@ from harness.store.protocol import Protocol
 from harness.text.words import shorten
 from harness.tracks import Track
 from harness.wire.limits import Limits
+
+TICK_SECONDS = 1  # between updates of the progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +40,20 @@ class Order:
     max_tokens: int | None
     timeout: float  # seconds a reply
     concurrency: int  # requests at a time
-    limits: Limits  # of the check, and of a round's training
-    secret: str | None = None  # likewise
+    limits: Limits  # of a round's training, as the prompt tells them
+    check_limits: Limits
+    secret: str | None = None  # of both
     rounds: int = 0  # the first answer is the first; with none, it is checked and not trained
     planner_food: Callable[[], Mapping[str, float]] = dict  # on each task of a suite
+
+    @functools.cached_property
+    def prompt(self) -> str:
+        return write_prompt(self.track, *self.protocols, limits=self.limits)
+
+    @property
+    def wrong_track(self) -> str:
+        """The error of an answer for the other track."""
+        return f"it has no function {self.track.spec.factory}"
 
 
 class Watcher(Interface):
@@ -151,5 +164,5 @@ def _attempt(asked: str, reply: Reply) -> Attempt:
         output_tokens=reply.output_tokens,
         cost=reply.cost,
         works=False if no_code else None,
-        error=no_code and shorten(no_code, 400),
+        error=shorten(no_code, 400) if no_code else None,
     )

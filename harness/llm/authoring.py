@@ -10,10 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from harness.llm import answers
-from harness.llm.asking import Asker, Order, Watcher
+from harness.llm.asking import TICK_SECONDS, Asker, Order, Watcher
 from harness.llm.errors import EndpointError, TooLong
 from harness.llm.model import BadModel, Model
-from harness.llm.prompt import write_prompt
 from harness.llm.response import without_key
 from harness.llm.rounds import Lineages
 from harness.llm.samples import Edited, Sample, plan_samples
@@ -24,8 +23,6 @@ from harness.scheduling.pool import Pool
 from harness.solutions.provenance import Attempt
 from harness.solutions.source import source_of
 from harness.store.record import Record
-
-_TICK_SECONDS = 1
 
 
 class CheckFailed(Exception):
@@ -96,14 +93,13 @@ class _FirstAnswers:
     ) -> None:
         self._samples, self._order, self._open_pool, self._watcher = samples, order, open_pool, watcher
         self._asker, self._note = asker, asker.note
-        self._prompt = write_prompt(order.track, *order.protocols)
 
     def run(self) -> None:
         self._advance(self._samples)
         while self._asker:
             ended = sum(sample.is_written or bool(sample.trouble) for sample in self._samples)
             self._watcher.waiting(ended, len(self._samples), self._asker.in_flight)
-            self._advance(self._asker.advance(_TICK_SECONDS))
+            self._advance(self._asker.advance(TICK_SECONDS))
 
     def _ask(self, sample: Sample) -> None:
         attempts = sample.provenance.attempts
@@ -112,7 +108,7 @@ class _FirstAnswers:
             attempts.append(reply)
             sample.save_draft()
 
-        messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._prompt}]
+        messages = answers.repair_messages(attempts) if attempts else [{"role": "user", "content": self._order.prompt}]
         self._asker.ask(sample, messages, keep, first=bool(attempts))
 
     def _advance(self, samples: Sequence[Sample]) -> None:
@@ -152,10 +148,8 @@ class _FirstAnswers:
             source_of(answers.file_for(each.provenance.attempts[-1]), each.path.stem, self._order.track)
             for each in samples
         ]
-        protocols = self._order.protocols
-        checks = iter(
-            check_solutions(sources, lambda _: protocols, self._order.limits, self._open_pool(), self._order.secret)
-        )
+        protocols, limits = self._order.protocols, self._order.check_limits
+        checks = iter(check_solutions(sources, lambda _: protocols, limits, self._open_pool(), self._order.secret))
         for sample in samples:
             records = [check.record for check in itertools.islice(checks, len(protocols))]
             # Its own fault on any task settles it.
@@ -166,9 +160,9 @@ class _FirstAnswers:
         if record.error and not record.error.kind.is_solutions_fault:
             sample.trouble = CheckFailed(f"its check did not end: {record.error.message}")
             return
-        message = record.error and record.error.message
+        message = record.error.message if record.error else None
         if record.track not in (None, track):
-            message = f"it has no function {track.spec.factory}"
+            message = self._order.wrong_track
         attempt.works = not message
         attempt.error = without_key(answers.describe_failure(attempt, message), sample.model) if message else None
         sample.save_draft()

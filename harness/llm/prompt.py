@@ -37,7 +37,7 @@ _MEANINGS = {
 }
 
 
-def write_prompt(track: Track, *protocols: Protocol) -> str:
+def write_prompt(track: Track, *protocols: Protocol, limits: Limits | None = None) -> str:
     """For one protocol, or for all those of a suite."""
     protocol, tasks = protocols[0], [each.get_task() for each in protocols]
     task = tasks[0]
@@ -64,7 +64,7 @@ def write_prompt(track: Track, *protocols: Protocol) -> str:
         shape=Shape,
         offered=_offered(task),
         played=contracts.Played,
-        limits=Limits(),
+        limits=limits or Limits(),
         graded_games=GRADED_GAMES,
         python=".".join(platform.python_version_tuple()[:2]),
         libraries=[f"`{module}` {_version(package)}" for module, package in _LIBRARIES.items()],

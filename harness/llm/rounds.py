@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from harness.llm import answers
-from harness.llm.asking import Asker, Order, Watcher
+from harness.llm.asking import TICK_SECONDS, Asker, Order, Watcher
 from harness.llm.errors import EndpointError
 from harness.llm.feedback import NotEvaluated, assess
-from harness.llm.prompt import write_prompt
 from harness.llm.response import without_key
 from harness.llm.samples import Edited, Sample
 from harness.scheduling.evaluating import Evaluator, ValidatedRun, validation_jobs
@@ -15,7 +14,6 @@ from harness.solutions.provenance import Attempt, Provenance, Round
 from harness.solutions.source import source_of
 from harness.text.words import shorten
 
-_TICK_SECONDS = 1
 _HEADING = re.compile(r"""\A\s*(?:#|[ru]?(?:\"\"\"|''')\s*)(.*?)(?:\"\"\"|'''|$)""", re.MULTILINE)
 
 
@@ -56,7 +54,6 @@ class Lineages:
 
     def __init__(self, order: Order, asker: Asker, evaluator: Evaluator, watcher: Watcher) -> None:
         self._order, self._asker, self._evaluator, self._watcher = order, asker, evaluator, watcher
-        self._prompt = write_prompt(order.track, *order.protocols)
 
     def run(self, samples: Sequence[Sample]) -> None:
         by_name = {sample.path.stem: sample for sample in samples}
@@ -66,7 +63,7 @@ class Lineages:
             ended = sum(min(sample.provenance.rounds_done, self._order.rounds) for sample in samples)
             total = len(samples) * self._order.rounds
             self._watcher.improving(ended, total, self._asker.in_flight, len(self._evaluator))
-            for sample in self._asker.advance(0 if self._evaluator else _TICK_SECONDS):
+            for sample in self._asker.advance(0 if self._evaluator else TICK_SECONDS):
                 self._advance(sample)
             if self._evaluator:
                 for name, runs in self._evaluator.advance().items():
@@ -91,7 +88,7 @@ class Lineages:
         if provenance.rounds[-1].works is None:
             self._evaluate(sample, provenance.rounds[-1])
         else:
-            message = {"role": "user", "content": round_request(self._prompt, provenance)}
+            message = {"role": "user", "content": round_request(self._order.prompt, provenance)}
             self._asker.ask(sample, [message], lambda reply: _keep(sample, reply))
 
     def _evaluate(self, sample: Sample, tried: Round) -> None:
@@ -100,7 +97,7 @@ class Lineages:
         if tried.reply and tried.reply.error:
             self._fail(sample, tried.reply.error)
         elif source.expected_track is not order.track:
-            self._fail(sample, f"it has no function {order.track.spec.factory}")
+            self._fail(sample, order.wrong_track)
         else:
             self._evaluator.start(name, validation_jobs(source, order.protocols, order.limits, order.secret))
 
@@ -113,7 +110,7 @@ class Lineages:
         tried, track = sample.provenance.rounds[-1], self._order.track
         result = assess(runs, self._order.planner_food())
         if any(run.record.track not in (None, track) for run in runs):
-            tried.fail(f"it has no function {track.spec.factory}")
+            tried.fail(self._order.wrong_track)
         else:
             tried.works, tried.score, tried.task_scores = result.works, result.score, [t.score for t in result.tasks]
             tried.feedback = without_key(result.feedback, sample.model)

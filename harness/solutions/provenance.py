@@ -120,7 +120,7 @@ class Provenance:
             "repairs": self.repairs,
             "works": self.works,
             "cut_off": last.cut_off,
-            "error": last.error and shorten(last.error, 500),
+            "error": shorten(last.error, 500) if last.error else None,
             **self.totals(),
         }
         if self.rounds_done:

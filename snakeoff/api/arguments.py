@@ -32,7 +32,7 @@ class _AuthorDefaults(NamedTuple):
     max_tokens: int = 32768
     timeout: int = 1800
     concurrency: int = 8
-    stall_limit: int = 300
+    check_stall_limit: int = 300
 
 
 AUTHOR_DEFAULTS = _AuthorDefaults()

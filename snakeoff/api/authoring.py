@@ -4,9 +4,9 @@ import contextlib
 import functools
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from harness.llm import authoring
 from harness.llm.asking import Order
@@ -50,15 +50,16 @@ def author(
     workers: int | None = None,
     scheduler: str | None = None,
     time_limit: float = Limits.time_limit,
-    stall_limit: float = DEFAULTS.stall_limit,
+    stall_limit: float | None = None,
     memory_limit: int = Limits.memory_limit,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
     """Asks models for solutions, as `snakeoff author` does, and returns a dict for each sample.
 
-    Each of `models` is what `--model` takes. The same call again asks only for what is missing.
+    Each of `models` is what `--model` takes. The same call again asks only for what is missing. Without a
+    `stall_limit`, a round has that of any run, and the check a shorter one.
     """
-    return list(map(_as_dict, run_authoring(AuthorOptions(**checked(author, locals())))))
+    return list(map(_as_dict, run_authoring(AuthorOptions.of(**checked(author, locals())))))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,12 @@ class AuthorOptions(StudyOptions):
     max_tokens: int
     timeout: float
     concurrency: int
+    check_stall_limit: float
+
+    @classmethod
+    def of(cls, stall_limit: float | None, **others: Any) -> Self:
+        for_check = stall_limit or DEFAULTS.check_stall_limit
+        return cls(stall_limit=stall_limit or Limits.stall_limit, check_stall_limit=for_check, **others)
 
     def order(self) -> Order:
         track = Track.XGBOOST if self.xg else Track.GA
@@ -91,6 +98,7 @@ class AuthorOptions(StudyOptions):
             timeout=self.timeout,
             concurrency=self.concurrency,
             limits=self.limits,
+            check_limits=replace(self.limits, stall_limit=self.check_stall_limit),
             secret=self.secret,
             planner_food=functools.partial(suite_references, protocols),
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from harness.text.tables import number, text_table
 from harness.text.words import counted, shorten
@@ -40,19 +41,26 @@ if TYPE_CHECKING:
 @options.workers
 @options.scheduler
 @options.seconds("--time-limit", Limits.time_limit, "For one run of a check or a round.")
-@options.seconds("--stall-limit", DEFAULTS.stall_limit, "For one call into a solution.")
+@options.seconds(
+    "--stall-limit",
+    DEFAULTS.check_stall_limit,
+    f"For one call into a solution. Unless it is given, a round has {Limits.stall_limit:g}, as any run has.",
+)
 @options.memory_limit
 @outliving_the_terminal()
 def author(**flags: Any) -> None:
     """Ask models for solutions, check each in isolation, and write them to llm_solutions/ or xgboost_solutions/.
 
-    Any OpenAI-compatible endpoint will do. OPENAI_API_KEY and OPENAI_BASE_URL come from the environment or from
-    .env, and that key goes only to the default endpoint. The same command again asks only for what is missing.
+    An endpoint must offer OpenAI's chat completions or its Responses API. OPENAI_API_KEY and OPENAI_BASE_URL come from
+    the environment or from .env, and that key goes only to the default endpoint. The same command again asks only for
+    what is missing.
     """
     from harness.llm.errors import Rejected
     from snakeoff.api.authoring import AuthorOptions, run_authoring
 
-    samples = run_authoring(AuthorOptions(**flags))
+    if click.get_current_context().get_parameter_source("stall_limit") is ParameterSource.DEFAULT:
+        flags["stall_limit"] = None
+    samples = run_authoring(AuthorOptions.of(**flags))
     is_rejected = any(isinstance(sample.trouble, Rejected) for sample in samples)
     if not is_rejected or any(sample.is_written for sample in samples):
         echo(_describe(samples))

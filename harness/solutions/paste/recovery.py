@@ -133,4 +133,5 @@ def _name_lines(numbers: Sequence[int]) -> str:
     """Such as `lines 1-3, 40`."""
     runs = [[number for _, number in run] for _, run in itertools.groupby(enumerate(numbers), lambda at: at[1] - at[0])]
     names = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return f"line{'s' * (len(numbers) > 1)} {', '.join(names[:6])}{', ...' * (len(names) > 6)}"
+    shown = [*names[:6], "..."] if len(names) > 6 else names
+    return f"{'lines' if len(numbers) > 1 else 'line'} {', '.join(shown)}"

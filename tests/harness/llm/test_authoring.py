@@ -41,6 +41,7 @@ def ask(server, *specs, samples=1, repairs=0, track=Track.GA):
         timeout=120,
         concurrency=16,
         limits=Limits(),
+        check_limits=Limits(),
     )
     return author([parse_model(spec, server.url) for spec in specs or ["toy"]], order, lambda: LocalPool(1), Notes())
 

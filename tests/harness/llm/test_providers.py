@@ -45,6 +45,7 @@ def samples_from(server, options="", samples=1, repairs=0):
         timeout=60,
         concurrency=1,
         limits=Limits(),
+        check_limits=Limits(),
     )
     return author(
         [parse_model(f"toy{form}{options}", server.url)], order, lambda: pytest.fail("no code to check"), Notes()

@@ -26,7 +26,7 @@ from tests.chat_support import error, fenced, says, serving
 from tests.cli_support import call_command
 from tests.released_support import STORED
 from tests.report_support import analyse
-from tests.rounds_support import food_of, games_played_here, seeker, watch_games
+from tests.rounds_support import PoolHere, food_of, games_played_here, seeker, watch_games
 from tests.support import command, ga_solution, run_command, wait_until
 from tests.xgboost_support import xgboost_solution
 
@@ -203,6 +203,19 @@ def test_the_cap_on_cost_counts_rounds_across_resumes(games_played_here):
         assert (len(server.requests), "--max-cost" in capped["unfinished"]) == (2, True)
         (resumed,) = author(server, rounds=3, max_tokens=100_000, max_cost=3.5)
     assert (len(server.requests), len(resumed["round_scores"]), resumed["unfinished"]) == (3, 3, None)
+
+
+@pytest.mark.parametrize(("flags", "of_check", "of_round"), [([], 300, 1800), (["--stall-limit", 300], 300, 300)])
+def test_a_round_has_the_stall_limit_that_the_prompt_tells(games_played_here, monkeypatch, flags, of_check, of_round):
+    limits, start = [], PoolHere.start
+    monkeypatch.setattr(
+        PoolHere, "start", lambda *given: limits.append(given[2].job.limits.stall_limit) or start(*given)
+    )
+    with serving(says(fenced(seeker(*WEAK)))) as server:
+        line = ["author", "--model", "toy", "--samples", "1", "--rounds", "1", "--generations", "1", "--base-url"]
+        call_command(*line, server.url, *flags, cwd=Path.cwd())
+    assert limits == [of_check, of_round]
+    assert f"over {of_round} seconds in one call" in asked(server.requests[0].body)
 
 
 def test_no_secret_and_no_name_of_a_suites_task_is_in_a_request(tmp_path, games_played_here):

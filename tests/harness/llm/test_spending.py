@@ -1,5 +1,6 @@
 import contextlib
 import json
+import shutil
 import threading
 import time
 from pathlib import Path
@@ -9,10 +10,11 @@ import pytest
 from harness.llm.chat import LIMIT_UNDER_A_CAP, Chat
 from harness.llm.errors import CostCapReached, EndpointError, Rejected
 from harness.llm.model import parse_model
-from harness.llm.spending import Account, open_account
+from harness.llm.spending import Account, Quote, open_account
 from tests.chat_support import HttpAnswer, chunk, error, says, serving, spent, streams
 from tests.cli_support import call_command
 from tests.harness.llm.test_chat import HELLO
+from tests.released_support import STORED
 from tests.support import wait_until
 
 # Tokens in are free, so with a limit of 1,000 tokens a request costs 1 at worst, and the usual reply 0.2.
@@ -113,6 +115,14 @@ def test_what_is_in_flight_is_on_disk_and_stays_spent_after_a_hang_up():
     next(Path("out").iterdir()).write_text('{"format": 2, "spent": 0}')
     with pytest.raises(OSError, match="later format"):
         open_account(model, Path("out"), [])
+
+
+def test_a_stored_account_is_found_and_opens_whole():
+    """Never write that file again: its name must stay too, or a resumed command would spend its cap twice."""
+    shutil.copytree(STORED.parent / "spending-1", "out")
+    model = parse_model("toy", "http://127.0.0.1/v1").with_cap(5)
+    account = open_account(model, Path("out"), [], ("toy", "classic", "default"))
+    assert (account.spent, account.quote, account.dearest) == (1.25, Quote(0.002, 140, 64), 0.75)
 
 
 def test_the_cap_holds_across_resumes_and_a_stop_is_not_the_models_failure():
