@@ -39,3 +39,11 @@ def chromium(profile):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
         yield session
+
+
+def emulate(browser, width, scheme="light", media="screen"):
+    """A screen of that width, in `light` or `dark` mode. With the media `print`, it is laid out as paper is."""
+    metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media, "features": features})

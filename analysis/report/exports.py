@@ -81,8 +81,13 @@ def as_json(rows: Rows) -> str:
 
 
 def as_csv(columns: Sequence[str], rows: Rows) -> str:
+    return lines_as_csv([columns, *([row[column] for column in columns] for row in rows)])
+
+
+def lines_as_csv(lines: Iterable[Iterable[object]]) -> str:
+    """No cell is a formula, nor any heading, which may be a player's name."""
     text = io.StringIO()
-    csv.writer(text).writerows([columns, *([_csv_cell(row[column]) for column in columns] for row in rows)])
+    csv.writer(text).writerows(map(_csv_cell, line) for line in lines)
     return text.getvalue()
 
 

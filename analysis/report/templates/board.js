@@ -1,4 +1,5 @@
 // Draws a board on a canvas, for every page. (0, 0) is the bottom-left cell, and a snake's `cells` begin with its head.
+// The squares let the canvas's background through, so one drawing serves in light mode, in dark mode and on paper.
 const STEPS = { up: [0, 1], right: [1, 0], down: [0, -1], left: [-1, 0] };
 
 function drawBoard(canvas, { width, height, snakes, food, hazards = [] }, { pixels, hasAxes }) {
@@ -8,9 +9,9 @@ function drawBoard(canvas, { width, height, snakes, food, hazards = [] }, { pixe
   pen.setTransform(cell, 0, 0, -cell, edge + cell / 2, cell * (height - 0.5));
   const square = (colour, [x, y]) => Object.assign(pen, { fillStyle: colour }).fillRect(x - 0.5, y - 0.5, 1, 1);
   for (let y = 0; y < height; y++) {
-    for (let x = 0; x < width; x++) square((x + y) % 2 ? "#f6f8fa" : "#ebeff3", [x, y]);
+    for (let x = 0; x < width; x++) square(`rgb(125 140 160 / ${(x + y) % 2 ? 0.02 : 0.12})`, [x, y]);
   }
-  for (const hazard of hazards) square("rgb(120 60 150 / 0.25)", hazard);
+  for (const hazard of hazards) square("rgb(150 80 190 / 0.3)", hazard);
   for (const [x, y] of food) {
     disc(pen, x, y - 0.03, 0.28, "#d7263d");
     disc(pen, x + 0.1, y + 0.27, 0.09, "#2d9600");
@@ -23,7 +24,7 @@ function drawBoard(canvas, { width, height, snakes, food, hazards = [] }, { pixe
   pen.restore();
   if (!hasAxes) return;
   pen.resetTransform();
-  Object.assign(pen, { fillStyle: "#57606a", font: `${0.26 * cell}px system-ui`, textAlign: "center", textBaseline: "middle" });
+  Object.assign(pen, { fillStyle: "#747f8b", font: `${0.26 * cell}px system-ui`, textAlign: "center", textBaseline: "middle" });
   for (let x = 0; x < width; x++) pen.fillText(x, edge + (x + 0.5) * cell, height * cell + edge / 2);
   for (let y = 0; y < height; y++) pen.fillText(y, edge / 2, (height - y - 0.5) * cell);
 }

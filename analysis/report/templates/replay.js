@@ -32,4 +32,13 @@ const watcher = new IntersectionObserver((changes) => {
     playbacks.get(target)?.setInSight(isIntersecting);
   }
 }, { rootMargin: "200px" });
-document.querySelectorAll("canvas[data-replay]").forEach((canvas) => watcher.observe(canvas));
+const canvases = document.querySelectorAll("canvas[data-replay]");
+canvases.forEach((canvas) => watcher.observe(canvas));
+
+// Paper shows how each game ended, whether or not it has been in sight.
+addEventListener("beforeprint", () => {
+  for (const canvas of canvases) {
+    if (!playbacks.has(canvas)) playbacks.set(canvas, openReplay(canvas));
+    playbacks.get(canvas).stepTo(Infinity);
+  }
+});
