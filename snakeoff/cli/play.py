@@ -24,7 +24,7 @@ Example: snakeoff play --player agent:python --stage 5 --games 20"""
 
 
 @click.command(cls=Command, epilog=_EPILOG)
-@click.option("--player", metavar="SPEC", help="Who plays.")
+@click.option("--player", metavar="SPEC", help="Who plays.  [default: on a terminal, a menu asks]")
 @options.task(default=None)
 @options.number("--stage", "Play this stage of the agent protocol's game, under its own rules.")
 @options.number("--games", "Games to play.  [default: 1,000; on a stage, 100]")
@@ -59,7 +59,9 @@ def play(lists_agents: bool, **flags: Any) -> None:
     elif flags["pipe"]:
         _play_piped(flags)
     else:
-        _play(flags)
+        from snakeoff.cli.play_menu import fill_from_menu, needs_menu
+
+        _play(fill_from_menu(flags) if needs_menu(flags) else flags)
 
 
 def _play(flags: dict[str, Any]) -> None:

@@ -1,10 +1,7 @@
 import json
 import os
-import pty
-import select
 import signal
 import subprocess
-import termios
 
 import psutil
 import pytest
@@ -18,9 +15,9 @@ from harness.tasks.classic import CLASSIC
 from snakeoff.cli.play import play
 from tests.agent_support import CIRCLING, PASSING, PATIENT, write_agent
 from tests.support import command, vectors_path, wait_until
+from tests.terminal_support import NO_DISPLAY, in_terminal
 from tests.tournament_support import network, write_run
 
-NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "SDL_VIDEODRIVER": ""}
 SMALL_STAGE = ("--stage", 1, "--width", 7, "--height", 7)
 
 
@@ -164,23 +161,7 @@ def test_no_agent_outlives_the_command(tmp_path, sent):
 
 def test_a_human_passes_a_stage_in_a_real_terminal(tmp_path):
     (tmp_path / "settings.json").write_text('{"width": 7, "height": 7, "play_tick_mode": "step"}')
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (30, 120))
-    seen = bytearray()
-
-    def shows(text):
-        while select.select([ours], [], [], 0)[0]:
-            seen.extend(os.read(ours, 65536))
-        return text.encode() in seen
-
-    streams, env = dict.fromkeys(("stdin", "stdout", "stderr"), theirs), os.environ | NO_DISPLAY | {"TERM": "xterm"}
-    with subprocess.Popen(command("play", "--player", "human"), env=env, **streams) as process:
-        try:
-            for keys, text in (b"", "arrow key"), (b"\x1b[C" + b"\x1b[B" * 3, "in 4 ticks"), (b"q", "Passed 1 of 1"):
-                os.write(ours, keys)
-                wait_until(lambda text=text: shows(text))
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-    os.close(ours)
-    os.close(theirs)
+    with in_terminal(command("play", "--player", "human")) as (terminal, process):
+        for keys, text in (b"", "arrow key"), (b"\x1b[C" + b"\x1b[B" * 3, "in 4 ticks"), (b"q", "Passed 1 of 1"):
+            terminal.type(keys, text)
+        assert process.wait(60) == 0

@@ -1,0 +1,107 @@
+"""The menu of `snakeoff play`. It reads whole lines and sets no terminal mode, so there is none to restore."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from harness.players.agents.finding import find_agents
+from harness.players.human import HUMAN
+from harness.solo.settings import SETTINGS_FILE, read_settings
+from harness.solo.stages import STAGES, Apples
+from harness.text.progress import say, say_nothing
+from harness.text.words import shorten
+from snakeoff.cli.command import echo
+from viewer.screens.terminal import terminal_stream
+
+Choice = TypeVar("Choice")
+
+_QUIT = ("q", "quit", "\x1b")
+_COMMAND = "cmd:"
+_BUILT_IN = {"naive": "Any move that survives one step", "greedy": "Toward the food", "search": "Plans ahead"}
+
+
+def needs_menu(flags: Mapping[str, Any]) -> bool:
+    """Whether nothing says who plays, and someone is there to ask. A settings.json does say, by `default_agent`."""
+    is_at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    if flags["player"] is not None or flags["as_json"] or not is_at_terminal:
+        return False
+    return read_settings(SETTINGS_FILE, say_nothing) is None
+
+
+def fill_from_menu(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Asks only for what the flags leave open. Quitting ends the command, with status 0."""
+    chosen: dict[str, Any] = {"player": _ask_player()}
+    if not (flags["stage"] or flags["task"]):
+        chosen["stage"] = _ask_stage()
+    if flags["watch"] is None and not flags["window"]:
+        if chosen["player"] != HUMAN:
+            chosen["watch"] = _ask("Watch it?", [(True, "Watch", "In this terminal"), (False, "Only score it", "")])
+        elif terminal_stream():  # or else a window is the only way
+            chosen["watch"] = True
+    words = [
+        f"--{name}" if value is True else f"--{name} {shlex.quote(str(value))}"
+        for name, value in chosen.items()
+        if value
+    ]
+    echo(f"To skip this menu, add: {' '.join(words)}\n")
+    return {**flags, **chosen}
+
+
+def _ask_player() -> str:
+    agents, skipped = find_agents()
+    for reason in skipped.values():
+        say(f"Skipped: {reason}")
+    names, rows = [agent.name for agent in agents], [(HUMAN, "You", "At the arrow keys")]
+    for agent in agents:
+        spec = f"agent:{agent.name if names.count(agent.name) == 1 else agent.folder.name}"
+        rows.append((spec, spec, agent.description))
+    rows += [(name, name, description) for name, description in _BUILT_IN.items()]
+    player = _ask("Who plays?", [*rows, (_COMMAND, "A command", "Any program that speaks the agent protocol")])
+    while player == _COMMAND:
+        player += _read_line("Its command line, or q to quit: ")
+    return player
+
+
+def _ask_stage() -> int:
+    apples = Apples()
+    goals = (
+        "One apple, in the centre",
+        f"{apples.stage2_fixed_apples} apples, near the corners",
+        "One apple, anywhere",
+        f"{apples.stage4_fixed_apples} apples, anywhere",
+        f"{apples.goal(5)} apples, one at a time",
+        f"{apples.goal(6)} apples against the clock, {apples.stage6_fixed_apples} at a time",
+        f"{apples.goal(7)} apples against the clock, ever more at a time",
+    )
+    return _ask("Which stage?", [(stage, goal, "") for stage, goal in zip(STAGES, goals, strict=True)])
+
+
+def _ask(question: str, rows: Sequence[tuple[Choice, str, str]]) -> Choice:
+    """Each row is a choice, its label and its description. Enter alone takes the first."""
+    choices = {str(number): choice for number, (choice, _, _) in enumerate(rows, 1)}
+    width = max((len(shorten(label, 24)) for _, label, description in rows if description), default=0)
+    echo(question)
+    for number, (_, label, description) in enumerate(rows, 1):
+        line = (
+            f"{shorten(label, 24):{width}}  {shorten(description, 72 - width)}" if description else shorten(label, 72)
+        )
+        echo(f"{number:>3}  {line}")
+    while (typed := _read_line(f"1 to {len(rows)}, or q to quit [1]: ") or "1") not in choices:
+        echo(f"{typed[:20]!r} is not on the menu.")
+    echo()
+    return choices[typed]
+
+
+def _read_line(prompt: str) -> str:
+    click.echo(prompt, nl=False)
+    line = os.fsdecode(sys.stdin.buffer.readline())
+    if not line.endswith("\n"):  # the end of input
+        echo()
+        raise SystemExit(0)
+    if line.strip().lower() in _QUIT:
+        raise SystemExit(0)
+    return line.strip()
