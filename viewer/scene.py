@@ -35,7 +35,7 @@ class Tile:
     track: str
     colour: Colour
     food: int
-    hunger: float  # from 0, just fed, to 1, starved
+    hunger: float  # from 0 to 1, where it starves or its steps run out
     ending: str = ""  # empty while the game runs
     error: str = ""
     has_won: bool = False

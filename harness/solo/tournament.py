@@ -105,13 +105,15 @@ class Tournament:
     """A round's games share a seed, and so the start and the sequence of cells from which food is drawn.
 
     `entrants` is asked before each round. Each must have a name of its own within its track.
+    `timeout` steps without food are a game's only limit. With None, the task's own limits hold, as in grading.
     """
 
     def __init__(
-        self, entrants: Callable[[], Sequence[Entrant]], task: Task, rounds: int, timeout: int, seed: int
+        self, entrants: Callable[[], Sequence[Entrant]], task: Task, rounds: int, timeout: int | None, seed: int
     ) -> None:
         self.task, self.rounds, self.seed = task, rounds, seed
-        self.rules = Rules(task.width, task.height, max_hunger=timeout)
+        self.has_task_limits = timeout is None
+        self.rules = task.rules if timeout is None else Rules(task.width, task.height, max_hunger=timeout)
         self.results: dict[int, RoundResult] = {}  # of the rounds that were played to their end, by number
         self.round = 0
         self.seats: list[Seat] = []

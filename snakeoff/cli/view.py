@@ -81,6 +81,7 @@ _flags = options.together(
     _number("--seeds", 5, 1_000_000, "Rounds."),
     options.number("--seed", "Repeat the tournament that had this seed.  [default: a new one]", metavar="S"),
     _number("--timeout", 200, 1_000_000_000, "Steps without food that end a game."),
+    click.option("--task-limits", is_flag=True, help="End each game as grading does, in place of --timeout."),
     click.option("--auto", is_flag=True, help="Go through the rounds without waiting for a key."),
     click.option("--follow", is_flag=True, help="Take up the newest checkpoints between rounds."),
     click.option("--record", help="Write a clip, and open no window.", **_file(".gif", ".mp4")),
@@ -132,6 +133,7 @@ class _ViewOptions:
     seeds: int
     seed: int | None
     timeout: int
+    task_limits: bool
     auto: bool
     follow: bool
     record: Path | None
@@ -163,15 +165,15 @@ def _view(
     default_track: Track | None, xg: bool, more_solutions: tuple[str, ...], replay: Path | None = None, **given: Any
 ) -> None:
     given["solutions"] += more_solutions
-    if (suite := given["suite"]) and click.get_current_context().get_parameter_source(
-        "task"
-    ) is ParameterSource.DEFAULT:
+    if (suite := given["suite"]) and not _was_given("task"):
         given["task"] = suite.id.tasks[0]
     elif suite and given["task"] not in suite.id.tasks:
         raise BadArgument(f"The suite has no task {given['task']}. It has: {', '.join(suite.id.tasks)}.")
     flags = _ViewOptions(track=Track.XGBOOST if xg else default_track, **given)
     if flags.terminal and flags.writes_files:
         raise BadArgument("--terminal cannot be used with --record or --screenshot.")
+    if flags.task_limits and (replay or _was_given("timeout")):
+        raise BadArgument(f"--task-limits cannot be used with {'--replay' if replay else '--timeout'}.")
     if flags.record:
         from viewer.screens.recording import why_not_record
 
@@ -182,6 +184,10 @@ def _view(
             _view_replay(replay, flags)
         else:
             _view_tournament(flags)
+
+
+def _was_given(parameter: str) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) is not ParameterSource.DEFAULT
 
 
 def _view_tournament(flags: _ViewOptions) -> None:
@@ -197,7 +203,7 @@ def _view_tournament(flags: _ViewOptions) -> None:
         lambda: [on_terms(each, terms) for each in lineup.entrants()],
         get_task(flags.task),
         flags.seeds,
-        flags.timeout,
+        None if flags.task_limits else flags.timeout,
         seed,
     ) as played:
         try:

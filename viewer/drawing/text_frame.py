@@ -42,7 +42,8 @@ class TextFrame:
             body = self._match(scene.match, room)
         else:
             body = self._standings(scene, room, min(self.columns, 60)) if scene.is_final else self._body(scene, room)
-        return [line.rstrip() for line in (*top, *body, hints)][: self.lines]
+        caption = [fit(scene.caption.replace(" · ", _GAP), self.columns)] if len(body) < room else []
+        return [line.rstrip() for line in (*top, *body, *caption, hints)][: self.lines]
 
     def _match(self, match: MatchView, room: float) -> list[str]:
         board = match.board

@@ -16,7 +16,7 @@ from harness.solo.series import Series
 from harness.text.words import shorten
 from viewer.scene import BoardView, Colour, PanelRow, Scene, SnakeView, Tile
 from viewer.shows.show import HEADINGS, SPEED_KEYS, Event, Key, Pace
-from viewer.shows.tournament_scene import describe_ending
+from viewer.shows.tournament_scene import describe_ending, share_of_limit
 
 RESULT_SECONDS = 1.5
 _GAMES_LISTED = 15
@@ -146,14 +146,13 @@ class PlayShow:
     def _tile(self, now: State, name: str) -> Tile:
         result = self.episode.result
         snake = SnakeView(now.snake, now.direction, self._colour, () if result else self._before, now.has_died)
-        rules = self._series.rules
         return Tile(
             BoardView(now.width, now.height, (snake,), now.apples),
             name,
             self._entrant.track,
             self._colour,
             now.eaten,
-            max(now.hunger / rules.max_hunger, now.steps / rules.max_steps),
+            share_of_limit(now, self._series.rules),
             describe_ending(now.ending),
             (result.error or "") if result else "",
             has_won=result is not None and has_passed(result),

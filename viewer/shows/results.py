@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from harness.game.rules import NO_LIMIT
 from harness.solo.standings import GameResult, PlayerKey, RoundResult
 from harness.solo.tournament import Tournament
 from harness.text.tables import number, text_table
@@ -35,8 +36,14 @@ def announce_winner(tournament: Tournament) -> str:
 
 
 def describe_rules(tournament: Tournament) -> str:
-    timeout = tournament.rules.max_hunger
-    return f"{tournament.task.name} · seed {tournament.seed} · a snake starves after {timeout:,} steps without food"
+    steps, hunger = _limits(tournament)
+    if not tournament.has_task_limits:
+        limits = f"no step limit, starving after {hunger:,} steps without food"
+    elif steps and hunger:
+        limits = f"the task's limits: {steps:,} steps, or {hunger:,} without food"
+    else:
+        limits = f"the task's limits: {f'{steps:,} steps' if steps else f'{hunger:,} steps without food'}"
+    return f"{tournament.task.name} · seed {tournament.seed} · {limits}"
 
 
 def round_columns(tournament: Tournament) -> list[RoundResult]:
@@ -59,9 +66,10 @@ def describe_results(tournament: Tournament) -> str:
         for standing in tournament.standings()
     ]
     headings = ["rank", "player", "track", "wins", "mean food", *(f"round {each.number}" for each in columns)]
+    limits = "--task-limits" if tournament.has_task_limits else f"--timeout {tournament.rules.max_hunger}"
     title = (
         f"After {played} of {counted(tournament.rounds, 'round')} of {tournament.task.name} "
-        f"(--seed {tournament.seed} --timeout {tournament.rules.max_hunger})"
+        f"(--seed {tournament.seed} {limits})"
     )
     return f"{title}\n{text_table(headings, rows, '><<>>' + '>' * len(columns))}"
 
@@ -81,8 +89,20 @@ def results_as_json(tournament: Tournament) -> str:
         }
         for result in tournament.results.values()
     ]
-    facts = {"task": tournament.task.name, "seed": tournament.seed, "timeout": tournament.rules.max_hunger}
+    steps, hunger = _limits(tournament)
+    facts = {
+        "task": tournament.task.name,
+        "seed": tournament.seed,
+        "limits": "task" if tournament.has_task_limits else "tournament",
+        "max_steps": steps,
+        "timeout": hunger,
+    }
     return json.dumps({"format": RESULTS_FORMAT, **facts, "standings": standings, "rounds": rounds}, indent=2)
+
+
+def _limits(tournament: Tournament) -> list[int | None]:
+    """On a game's steps, and on its steps without food."""
+    return [None if limit == NO_LIMIT else limit for limit in (tournament.rules.max_steps, tournament.rules.max_hunger)]
 
 
 def _food(game: GameResult | None) -> str:

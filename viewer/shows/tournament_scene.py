@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from analysis.colours import Colours, baseline_colour
-from harness.game.rules import Cell
-from harness.game.state import GOAL
+from harness.game.rules import Cell, Rules
+from harness.game.state import GOAL, State
 from harness.players.human import HUMAN
 from harness.players.player import Entrant
 from harness.solo.standings import PlayerKey
@@ -76,7 +76,7 @@ class TournamentScene:
             track,
             colour,
             now.eaten,
-            now.hunger / rules.max_hunger,
+            share_of_limit(now, rules),
             _ending(seat),
             (seat.error or "").replace(f"{entrant.folder}/", ""),
             has_won,
@@ -93,6 +93,11 @@ def _colour(entrant: Entrant, colours: Colours) -> Colour:
     if entrant.solution:
         return colours.solution(entrant.track, entrant.solution)
     return _HUMAN_COLOUR if entrant.track == HUMAN else baseline_colour(entrant.name)
+
+
+def share_of_limit(now: State, rules: Rules) -> float:
+    """How near a game is to starving, or to its last step."""
+    return max(now.hunger / rules.max_hunger, now.steps / rules.max_steps)
 
 
 def _ending(seat: Seat) -> str:

@@ -5,15 +5,19 @@ import numpy as np
 import pytest
 
 from harness.game.batch import Batch, Position
-from harness.game.rules import LEFT, RIGHT, STRAIGHT
+from harness.game.rules import LEFT, RIGHT, STRAIGHT, Ending
 from harness.game.seeds import GOLDEN_GAMMA, Stream, derive_seeds, scramble
 from harness.players.baselines import RandomPlayer
-from harness.players.grading import play
+from harness.players.grading import play, play_policy
 from harness.players.human import HumanPlayer
+from harness.players.planners.cycle import CyclePlayer
 from harness.players.player import Entrant, PolicyPlayer
+from harness.policies.network.network import Network
+from harness.policies.network.shape import Shape
 from harness.solo.standings import GameResult, RoundResult, rank
 from harness.solo.tournament import Tournament
 from harness.tasks.classic import CLASSIC
+from harness.tasks.registry import TASKS
 from tests.tournament_support import CIRCLER, CRASHER, GREEDY, Always, entrant, network, tournament_of
 
 
@@ -51,6 +55,41 @@ def test_games_end_by_death_or_hunger_and_never_by_the_step_limit():
     greedy, circler, crasher = tournament.results[1].games.values()
     assert greedy.steps > CLASSIC.rules.max_steps
     assert (circler.ending, circler.steps, crasher.ending) == ("starved", 40, "wall")
+
+
+@pytest.mark.parametrize(
+    ("name", "limits"),
+    [
+        ("classic", {"step limit"}),
+        ("rays", {"starved"}),
+        ("sprint", {"step limit", "starved"}),
+        pytest.param("window", {"step limit", "starved"}, marks=pytest.mark.slow),
+        pytest.param("noisy", {"step limit"}, marks=pytest.mark.slow),
+        pytest.param("large", {"step limit"}, marks=pytest.mark.slow),
+    ],
+)
+def test_under_the_tasks_limits_each_game_ends_as_the_grader_ends_it(name, limits):
+    task, rounds = TASKS[name], range(1, 4)
+    shape = Shape(task.num_inputs, 4, 4)
+    net = (
+        network()
+        if task is CLASSIC
+        else Network(shape, np.random.default_rng(0).normal(size=shape.num_weights).astype("f"))
+    )
+    players = {"greedy": GREEDY, "circler": CIRCLER, "cycle": CyclePlayer(), "net": PolicyPlayer(net)}
+    tournament = Tournament(lambda: [entrant(*each) for each in players.items()], task, len(rounds), None, seed=2)
+    for _ in rounds:
+        tournament.finish_round()
+        tournament.next_round()
+    seeds, endings = derive_seeds(Stream.FREE_PLAY, 2, rounds), set()
+    for player, playing in players.items():
+        graded = play_policy(net, task, seeds) if player == "net" else play(playing, task, seeds)
+        games = [result.games[player, "baseline"] for result in tournament.results.values()]
+        assert [(game.food, game.steps, game.ending) for game in games] == [
+            (food, steps, Ending(ending).label) for food, steps, ending in zip(*graded, strict=True)
+        ]
+        endings |= {game.ending for game in games}
+    assert endings >= limits
 
 
 def test_a_full_board_ends_a_game():

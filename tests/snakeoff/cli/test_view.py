@@ -2,10 +2,8 @@ import contextlib
 import json
 import os
 import pty
-import select
 import shutil
 import subprocess
-import termios
 
 import numpy as np
 import pytest
@@ -16,14 +14,13 @@ from analysis.colours import PALETTE
 from harness.guest.xgboost.models import forest_of
 from snakeoff.cli.view import multiview, view
 from tests.support import command, run_command, wait_until
+from tests.terminal_support import NO_DISPLAY, in_terminal
 from tests.tournament_support import write_run
 from tests.xgboost_support import classifier, noise
 from viewer.drawing.style import GOLD
 from viewer.screens import terminal
 from viewer.screens.terminal import read_keys
 from viewer.shows.show import Key
-
-NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "SDL_VIDEODRIVER": ""}
 
 
 @pytest.fixture
@@ -94,12 +91,30 @@ def test_a_recording_ends_by_itself_with_the_same_table(project):
         (["--record", "t.gif", "--player", "human"], "A human needs keys"),
         (["--record", "t.avi"], "does not end in .gif or .mp4"),
         (["--record", "t.gif", "--terminal"], "cannot be used with"),
+        (["--terminal", "--task-limits", "--timeout", "200"], "cannot be used with --timeout"),
         (["--size", "10x10"], "is not a size"),
         (["--speed", "1001"], "1<=x<=1000"),
     ],
 )
 def test_wrong_usage_is_explained(project, arguments, message):
     assert message in invoke(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "facts", "words"),
+    [
+        ([], ["tournament", None, 200], "no step limit, starving after 200 steps without food"),
+        (["--task-limits"], ["task", 200, None], "the task's limits: 200 steps\n"),
+        (["--task-limits", "--task", "rays"], ["task", None, 288], "the task's limits: 288 steps without food"),
+        (["--task-limits", "--task", "sprint"], ["task", 1008, 288], "limits: 1,008 steps, or 288 without food"),
+    ],
+)
+def test_the_screen_the_table_and_the_json_say_which_limits_held(project, arguments, facts, words):
+    arguments = [*arguments, "--player", "greedy", "--terminal", "--seeds", 1, "--seed", 0]
+    shown = invoke(*arguments, "--json", program=multiview)
+    assert [json.loads(shown.stdout)[key] for key in ("limits", "max_steps", "timeout")] == facts
+    assert words in shown.stderr
+    assert f"(--seed 0 {'--task-limits' if facts[0] == 'task' else '--timeout 200'})" in invoke(*arguments).stdout
 
 
 def test_an_invisible_window_is_refused(project):
@@ -137,30 +152,16 @@ def test_a_terminals_bytes_become_keys():
 
 @pytest.mark.slow
 def test_a_real_terminal_follows_a_study_and_is_left_as_it_was(tmp_path):
-    ours, theirs = pty.openpty()
-    settings, seen = termios.tcgetattr(theirs), bytearray()
-    termios.tcsetwinsize(theirs, (30, 120))
-
-    def shows(text):
-        while select.select([ours], [], [], 0)[0]:
-            seen.extend(os.read(ours, 65536))
-        return text.encode() in seen
-
-    arguments = command("view", "--terminal", "--follow", "--speed", 1)
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with running(arguments, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}, **streams) as process:
-        wait_until(lambda: shows("Waiting for the first"))
+    with in_terminal(command("view", "--terminal", "--follow", "--speed", 1), cwd=tmp_path) as (screen, process):
+        screen.type(b"", "Waiting for the first")
         write_run(tmp_path / "checkpoints", "one", generations=[10])
-        wait_until(lambda: shows("gen 10"))
+        screen.type(b"", "gen 10")
         write_run(tmp_path / "checkpoints", "one", generations=[20])
         for key, text in (b"n", "gen 20"), (b" ", "paused"), (b"\x1b", "After 1 of 5 rounds"):
-            os.write(ours, key)
-            wait_until(lambda text=text: shows(text))
+            screen.type(key, text)
         assert process.wait(60) == 0
-    assert shows("\x1b[?25h\x1b[?1049l")
-    assert termios.tcgetattr(theirs) == settings
-    os.close(ours)
-    os.close(theirs)
+        assert "\x1b[?25h\x1b[?1049l" in screen.text
+        assert screen.is_as_it_was()
 
 
 @pytest.fixture
