@@ -85,6 +85,11 @@ class Family:
         """Every run of both has the same score."""
         return (np.add.outer(self.variances, self.variances) == 0) & (self.mean == 0) & ~np.isnan(self.p_adjusted)
 
+    @property
+    def settled(self) -> NDArray[np.bool_]:
+        """For each, whether it is told apart from every other, or tied with it."""
+        return (self.told_apart | self.tied).sum(axis=1) == len(self.runs) - 1
+
     def rank_ranges(self) -> list[tuple[int, int]]:
         """The best and the worst rank that each could hold, as far as the tests show."""
         behind = self.told_apart & (self.mean < 0)

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from harness.store.record import Record
+from harness.store.record import Record, Status
 from harness.text.tables import number, text_table
 from harness.text.words import shorten
 
 
-def describe_outcome(records: Sequence[Record]) -> str:
+def describe_outcome(records: Sequence[Record], each_run: bool = True) -> str:
     records = sorted(records, key=lambda r: (r.error is not None, r.solution, r.ranked_track, r.seed, r.task))
     in_suite = any(record.protocol.suite for record in records)
     rows = [
@@ -35,11 +35,12 @@ def describe_outcome(records: Sequence[Record]) -> str:
         "training score",
     )
     failed = sum(record.error is not None for record in records)
+    stopped = sum(record.status is Status.RUNNING for record in records)
     parts = [
-        text_table(headings, rows, "><>>>".rjust(len(headings), "<")),
+        text_table(headings, rows, "><>>>".rjust(len(headings), "<")) if each_run else "",
         _by_solution("Warnings", [(record, warning) for record in records for warning in record.warnings]),
         _by_solution("Failures", [(record, _cause(record)) for record in records if record.error]),
-        f"{len(records) - failed} finished, {failed} failed.",
+        f"{len(records) - failed - stopped} finished, {failed} failed{f', {stopped} stopped' if stopped else ''}.",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -50,11 +51,16 @@ def name_runs(records: Sequence[Record]) -> str:
     for record in records:
         tasks[record.seed].append(record.task)
     if not records[0].protocol.suite:
-        return f"seed {', '.join(map(str, tasks))}"
+        return f"seed {_seeds(list(tasks))}"
     seeds = defaultdict(list)
     for seed, names in tasks.items():
-        seeds[", ".join(names)].append(str(seed))
-    return "; ".join(f"seed {', '.join(those)} on {names}" for names, those in seeds.items())
+        seeds[", ".join(names)].append(seed)
+    return "; ".join(f"seed {_seeds(those)} on {names}" for names, those in seeds.items())
+
+
+def _seeds(seeds: list[int]) -> str:
+    is_long_range = len(seeds) > 5 and seeds == list(range(seeds[0], seeds[-1] + 1))
+    return f"{seeds[0]} to {seeds[-1]}" if is_long_range else ", ".join(map(str, seeds))
 
 
 def _cause(record: Record) -> str:

@@ -5,6 +5,7 @@ import heapq
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -91,14 +92,29 @@ class Study:
     def run(self, pool: Pool) -> list[Record]:
         """One record for each job. Closes the pool."""
         try:
-            while len(self._records) < len(self._jobs):
-                self.advance(pool)
+            self.finish(pool)
         finally:
             self.close(pool)
         return [self._records[run] for run in range(len(self._jobs))]
 
+    def finish(self, pool: Pool, deadline: datetime | None = None) -> bool:
+        """Goes on until every run has ended, and returns whether that was before the deadline."""
+        while not (deadline and datetime.now(UTC) >= deadline):
+            if len(self._records) == len(self._jobs):
+                return True
+            self.advance(pool)
+        return False
+
+    def records(self) -> dict[int, Record]:
+        """Of each run that has ended, and of each other that has a record in its folder from which to go on."""
+        records = dict(self._records)
+        for run in set(range(len(self._jobs))) - set(records):
+            with contextlib.suppress(Unreadable):
+                records[run] = replace(self._folder(run).read_record(), solution=self._jobs[run].source.ranked_name)
+        return dict(sorted(records.items()))
+
     def add(self, job: Job) -> int:
-        """Returns the run's number in events. For a caller that uses `advance` and `close` in place of `run`."""
+        """Returns the run's number in events. For a caller that does without `run`, and calls `close` itself."""
         heapq.heappush(self._ready, run := len(self._jobs))
         self._jobs.append(job)
         self._attempts.append(_Attempts())

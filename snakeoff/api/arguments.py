@@ -137,6 +137,11 @@ def _seconds(name: str, value: Any) -> float:
     return _amount(name, value, "a number of seconds")
 
 
+def _hours(name: str, value: Any) -> float:
+    _require(_is_number(value) and 0 < float(value) <= 10_000, name, "a number above 0, up to 10,000", value)
+    return float(value)
+
+
 def _temperature(name: str, value: Any) -> float:
     _require(
         _is_number(value) and 0 <= float(value) <= HIGHEST_TEMPERATURE, name, f"from 0 to {HIGHEST_TEMPERATURE}", value
@@ -240,6 +245,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("models", "labels"), _texts),
     "roster": _file,
     "max_cost": _amount,
+    "hours": _hours,
     "temperature": _temperature,
     **dict.fromkeys(("checkpoints", "out"), _folder),
     "log_actions": _file,

@@ -44,7 +44,7 @@ class StudyProgress:
                 self._advance(event, label)
             case Ended():
                 self._ended += 1
-                self._study.update(self._ended)
+                self._study.update(self._ended, total=len(self._jobs))
                 say(f"[{self._ended}/{len(self._jobs)}] {label}: {_describe_ending(event)}")
             case Note() | Lost():
                 say(f"{label}: {shorten(_describe(event), 600)}")

@@ -4,12 +4,14 @@ import contextlib
 import importlib.util
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.report.check_report import checks_as_json
 from analysis.report.outcome import describe_outcome
+from harness.referee.job import EarlierRound, Job
 from harness.scheduling.checking import Check, check_solutions
 from harness.scheduling.earlier_rounds import earlier_round_jobs, with_latest_rounds
 from harness.scheduling.events import Event, Progress
@@ -22,7 +24,7 @@ from harness.solutions.source import Source
 from harness.store.catalog import StoredRun
 from harness.store.folder import LOG, RunFolder
 from harness.store.protocol import Protocol
-from harness.store.record import Record, Status
+from harness.store.record import Record
 from harness.tasks.suites import Suite
 from harness.text.progress import Say, say, say_nothing
 from harness.text.words import counted
@@ -39,6 +41,7 @@ from snakeoff.api.arguments import (
     StrPaths,
     checked,
 )
+from snakeoff.api.settling import FIRST_SEEDS, Settling
 from snakeoff.api.study_progress import PlanKeeper, StudyLog, StudyProgress, mention_missing_guards
 
 if TYPE_CHECKING:
@@ -58,6 +61,7 @@ def train(
     secret: str | None = None,
     exact_rewards: bool = False,
     runs: int = 1,
+    hours: float | None = None,
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -138,6 +142,7 @@ class StudyOptions(ProtocolOptions):
     track: Track | None = None  # look in this track's folder only
     exact_rewards: bool = False
     runs: int | None = None
+    hours: float | None = None
     seed: int = 0
     workers: int | None = None
     scheduler: str | None = None
@@ -156,7 +161,7 @@ class StudyOptions(ProtocolOptions):
 
     @property
     def seeds(self) -> range:
-        seeds = range(self.seed, self.seed + (self.runs or 1))
+        seeds = range(self.seed, self.seed + max(self.runs or 1, FIRST_SEEDS if self.hours else 1))
         if seeds[-1] > LARGEST_SEED:
             raise BadArgument(f"The last seed would be {seeds[-1]}, and seeds go up to {LARGEST_SEED}.")
         return seeds
@@ -190,26 +195,26 @@ class StudyOptions(ProtocolOptions):
 class StudyResult:
     runs: list[StoredRun]
     summary: str  # what finished, what failed and why
-    ungraded_rounds: int = 0  # runs of earlier rounds that the machine failed
-
-    @property
-    def all_finished(self) -> bool:
-        return not self.ungraded_rounds and all(run.record.status is Status.FINISHED for run in self.runs)
+    any_failed: bool
 
 
 def run_study(options: StudyOptions) -> StudyResult:
-    checkpoints = options.checkpoints
+    checkpoints, workers = options.checkpoints, options.workers or usable_cores()
+    deadline = datetime.now(UTC) + timedelta(hours=options.hours) if options.hours else None
     sources, seeds = options.find_sources(), options.seeds
     if (count := len(sources) * len(seeds)) > MOST_JOBS:
         raise BadArgument(f"That is {count:,} runs, and a study has up to {MOST_JOBS:,}. Go on with a later --seed.")
-    jobs = plan_jobs(sources, options.protocols, seeds, options.limits, options.exact_rewards, options.secret)
-    ranked = submit(jobs, checkpoints)
-    jobs = [*ranked, *earlier_round_jobs(ranked, checkpoints)]
+    planned = plan_jobs(sources, options.protocols, seeds, options.limits, options.exact_rewards, options.secret)
+    planned = [replace(job, sequential=bool(deadline)) for job in planned]
+    jobs = _enter(planned, checkpoints)
+    if settling := Settling(planned, jobs[: len(planned)], checkpoints, workers) if deadline else None:
+        jobs += _enter(settling.begun_earlier(), checkpoints)
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(StudyLog(jobs, checkpoints, options.say)) if options.log else None
         pool = options.open_pool()
-        workers = None if options.scheduler else options.workers or usable_cores()
-        plan = stack.enter_context(PlanKeeper(jobs, checkpoints, workers, options.retry_failed, deadline=None))
+        plan = stack.enter_context(
+            PlanKeeper(jobs, checkpoints, None if options.scheduler else workers, options.retry_failed, deadline)
+        )
         progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
 
         def report(event: Event) -> None:
@@ -221,22 +226,44 @@ def run_study(options: StudyOptions) -> StudyResult:
                     mention_missing_guards(event.record.confinement)
                 progress.show(event)
 
+        study = Study(jobs, checkpoints, report, options.retry_failed)
         try:
-            records = Study(jobs, checkpoints, report, options.retry_failed).run(pool)
+            while (in_time := study.finish(pool, deadline)) and settling:
+                if not (added := _enter(settling.next_round(_ranked_runs(study, jobs, checkpoints)), checkpoints)):
+                    break
+                jobs += added
+                for job in added:
+                    study.add(job)
         except KeyboardInterrupt:
             options.say("Stopping. The same command goes on from the last checkpoints.")
             raise
-        ungraded = sum(bool(each.error and not each.error.kind.is_solutions_fault) for each in records[len(ranked) :])
-        records = [with_latest_rounds(*each, checkpoints) for each in zip(ranked, records, strict=False)]
-        summary = _summarise(records, checkpoints)
-        if ungraded:
-            summary += (
-                f"\nThe machine failed {counted(ungraded, 'run')} of earlier rounds. The same command tries again."
-            )
+        finally:
+            study.close(pool)
+        runs = _ranked_runs(study, jobs, checkpoints)
+        earlier = [record for run, record in study.records().items() if isinstance(jobs[run], EarlierRound)]
+        ungraded = sum(bool(each.error and not each.error.kind.is_solutions_fault) for each in earlier)
+        summary = _summarise([run.record for run in runs], checkpoints, ungraded, each_run=not settling)
+        if settling:
+            summary += f"\n{settling.describe(runs, is_time_up=not in_time)}"
         if log:
             log.write_summary(summary)
-    folders = (RunFolder(job.path_in(checkpoints)) for job in ranked)
-    return StudyResult(list(map(StoredRun, folders, records)), summary, ungraded)
+    return StudyResult(runs, summary, bool(ungraded) or any(run.record.error for run in runs))
+
+
+def _enter(jobs: Sequence[Job], checkpoints: Path) -> list[Job]:
+    """The jobs as submitted, and then those of their solutions' earlier rounds."""
+    submitted = submit(jobs, checkpoints)
+    return [*submitted, *earlier_round_jobs(submitted, checkpoints)]
+
+
+def _ranked_runs(study: Study, jobs: Sequence[Job], checkpoints: Path) -> list[StoredRun]:
+    return [
+        StoredRun(
+            RunFolder(job.path_in(checkpoints)), with_latest_rounds(job, record, checkpoints), sequential=job.sequential
+        )
+        for run, record in study.records().items()
+        if not isinstance(job := jobs[run], EarlierRound)
+    ]
 
 
 def run_checks(options: StudyOptions) -> list[Check]:
@@ -247,10 +274,13 @@ def run_checks(options: StudyOptions) -> list[Check]:
     return check_solutions(sources, options.protocols, options.limits, options.open_pool(), options.secret)
 
 
-def _summarise(records: Sequence[Record], checkpoints: Path) -> str:
-    lines = [describe_outcome(records)]
+def _summarise(records: Sequence[Record], checkpoints: Path, ungraded_rounds: int, each_run: bool) -> str:
+    lines = [describe_outcome(records, each_run)]
     if errors := [record.error for record in records if record.error]:
         lines.append(f"What a run printed, and its traceback, are in {checkpoints / 'SOLUTION' / 'RUN' / LOG}.")
     if any(error.kind.is_solutions_fault for error in errors):
         lines.append("A run that failed by its own fault is tried again after an edit, or with --retry-failed.")
+    if ungraded_rounds:
+        runs = counted(ungraded_rounds, "run")
+        lines.append(f"The machine failed {runs} of earlier rounds. The same command tries again.")
     return "\n".join(lines)

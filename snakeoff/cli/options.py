@@ -149,6 +149,13 @@ study = together(
         "--exact-rewards", is_flag=True, help="Call the reward, and XGBoost's predictions, with no shortcut. Slower."
     ),
     number("--runs", "Runs a solution, with the seeds S to S+N-1."),
+    click.option(
+        "--hours",
+        type=float,
+        callback=_checked,
+        metavar="H",
+        help="Add seeds for so long, or until the order is settled.",
+    ),
     seed,
     workers,
     scheduler,

@@ -40,4 +40,4 @@ def run(quick: bool, out: Path, **flags: Any) -> None:
     finally:  # the files come first, since the terminal may be gone
         echo(f"{result.summary}\n")
     print_report(report)
-    raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)
+    raise SystemExit(SOME_RUN_FAILED if result.any_failed else 0)

@@ -34,4 +34,4 @@ def train_and_rank(**flags: Any) -> None:
     result = run_study(study)
     echo(f"{result.summary}\n")
     echo(describe_leaderboards(all_boards(load_study(result.runs, study.say))))
-    raise SystemExit(0 if result.all_finished else SOME_RUN_FAILED)
+    raise SystemExit(SOME_RUN_FAILED if result.any_failed else 0)

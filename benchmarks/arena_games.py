@@ -1,7 +1,7 @@
 """The arena's targets. Run it on a quiet machine with two cores or more.
 
-    uv run python benchmarks/arena.py                    # every part
-    uv run python benchmarks/arena.py rollouts duels     # only these
+    uv run python benchmarks/arena_games.py                    # every part
+    uv run python benchmarks/arena_games.py rollouts duels     # only these
 
 `lateness` alone takes about four minutes: 2,000 moves of 430 ms, four at a time. Servers listen on loopback.
 """
