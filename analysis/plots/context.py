@@ -1,15 +1,18 @@
 """What every plot of one ranking shares."""
 
 import functools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_lowercase
 from typing import Generic, TypeVar
 
 from analysis.colours import Colours, baseline_colour
-from analysis.plots.sheet import TEXT, WIDTH, Sheet, text_width
+from analysis.plots.labels import Label
+from analysis.plots.sheet import NARROW_WIDTH, WIDTH
 from analysis.ranking import notes
 from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Ranking, Row
-from harness.text.words import counted
+from harness.text.words import counted, shorten
 
 B = TypeVar("B", bound=Ranking, covariant=True)
 
@@ -22,6 +25,11 @@ _FARTHEST_BASELINE = 2.5  # times the best solution's score; a higher one would 
 class PlotContext(Generic[B]):
     board: B
     colours: Colours
+    narrow: bool = False  # for a phone
+
+    @property
+    def width(self) -> float:
+        return NARROW_WIDTH if self.narrow else WIDTH
 
     @property
     def solutions(self) -> list[Row]:
@@ -37,63 +45,72 @@ class PlotContext(Generic[B]):
         """With the baselines."""
         return sorted((*self.solutions, *self.baselines), key=lambda row: row.place)
 
-    def baselines_beside(self, best: float) -> tuple[list[Row], str]:
-        """Those that fit on an axis with that score, and what a caption must say of them and of the others."""
-        near = [row for row in self.baselines if (row.standing.score or 0) <= _FARTHEST_BASELINE * max(best, 1)]
-        far = ", ".join(with_score(row) for row in self.baselines if row not in near)
-        return near, " Grey dashes are baselines' scores" + (f"; above the plot: {far}." if far else ".")
+    def baselines_beside(self, best: float) -> list[Row]:
+        """Those that fit on an axis with that score."""
+        return [row for row in self.baselines if (row.standing.score or 0) <= _FARTHEST_BASELINE * max(best, 1)]
 
-    @property
-    def has_intervals(self) -> bool:
-        return any(row.standing.ci_low is not None for row in self.solutions)
+    def describe_baselines(self, drawn: Sequence[Row], are_labelled: bool) -> str:
+        """For a caption, which names all that the plot does not."""
+        far = ", ".join(with_score(row) for row in self.baselines if row not in drawn)
+        names = "" if are_labelled else f": {', '.join(map(with_score, drawn))}"
+        dashes = f" Grey dashes are baselines' scores{names}." if drawn else ""
+        return dashes + (f" Baselines above the plot: {far}." if far else "")
 
     def colour(self, row: Row) -> str:
         entry = row.entry
         return baseline_colour(entry.name) if entry.is_baseline else self.colours.solution(entry.track, entry.name)
 
-    def sheet(self, title: str, caption: str, height: float, width: float = WIDTH) -> Sheet:
-        return Sheet(title, caption, self._footnote(), height, width)
+    def label(self, row: Row) -> Label:
+        name, rank = shorten(row.entry.name, 300), str(row.standing.solution_rank or "")
+        return Label(name, row.label.removeprefix(name), rank, self.colour(row), row.entry.is_baseline)
 
-    def _footnote(self) -> str:
-        """A plot travels without its report, so it carries its own warnings."""
-        board = self.board
-        runs = [row.standing.runs for row in board.contenders]
+    def tagged(self, row: Row) -> Label:
+        """For where its rank must stand for its name: a shared or missing rank gets a letter."""
+        return replace(self.label(row), rank=self._tags[row])
+
+    @functools.cached_property
+    def _tags(self) -> dict[Row, str]:
+        by_rank = defaultdict(list)
+        for row in self.solutions:
+            by_rank[str(row.standing.solution_rank or "")].append(row)
+        letters = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
+        return {
+            row: letter.upper() if not rank else rank + letter if len(rows) > 1 else rank
+            for rank, rows in by_rank.items()
+            for row, letter in zip(rows, letters, strict=False)
+        }
+
+    def setting(self, shown: Iterable[Row]) -> str:
+        """The task, and the protocols of these solutions alone."""
+        return notes.describe_setting(replace(self.board, rows=list(shown)))
+
+    def footnote(self, shown: Iterable[Row], most: int = MOST_SHOWN) -> str:
+        """Of the rows that a plot shows, out of the best `most`. It travels without its report, so it has to warn."""
+        board, rows = self.board, [row for row in shown if not row.entry.is_baseline]
+        runs = [row.standing.runs for row in rows if row.standing.runs]
         fewest = f"{min(runs)} to " if len(set(runs)) > 1 else ""
-        failed = sum(row.standing.failed for row in self.solutions)
+        failed = sum(row.standing.failed for row in rows)
+        lacking = [row for row in board.solutions[:most] if row not in rows]
         sentences = [
-            notes.describe_setting(board),
-            f"{fewest}{counted(max(runs), board.unit)} a solution." if runs else "",
-            f"Of all the runs, {failed:,} failed, and a failed run scores 0." if failed else "",
-            f"With one {board.unit} there is no interval, and the order is tentative."
-            if notes.is_tentative(board)
-            else "",
-            f"The best {MOST_SHOWN} of {len(board.solutions):,} solutions."
-            if len(board.solutions) > MOST_SHOWN
-            else "",
+            self.setting(rows),
+            runs and f"{fewest}{counted(max(runs), board.unit)} a solution.",
+            failed and f"Of their runs, {failed:,} failed, and a failed run scores 0.",
+            board.leader and 1 in runs and f"With one {board.unit} there is no interval, and the order is tentative.",
+            len(board.solutions) > most and f"Only the best {most} of {len(board.solutions):,} solutions.",
+            lacking and f"Left out, with nothing to draw: {notes.names_of(lacking)}.",
         ]
-        return " ".join(filter(None, sentences))
+        return " ".join(str(sentence) for sentence in sentences if sentence)
 
 
 def with_score(baseline: Row) -> str:
     return f"{baseline.label} {baseline.standing.score:.1f}"
 
 
+def have_intervals(rows: Iterable[Row]) -> bool:
+    return any(row.standing.ci_low is not None for row in rows)
+
+
 def distinct_levels(baselines: Sequence[Row]) -> list[Row]:
     """Those that get a line. Of two that nearly coincide only the better does, since both would make a smudge."""
     scores = [row.standing.score or 0 for row in baselines]
     return [row for n, row in enumerate(baselines) if n == 0 or scores[n - 1] - scores[n] > 0.005 * scores[0]]
-
-
-def fitted_label(row: Row, inches: float, size: float = TEXT) -> str:
-    most = 64
-    while most > 12 and (width := text_width(label := row.short_label(most), size)) > inches:
-        most = min(len(label) - 1, most - 1, int(len(label) * inches / width) + 1)
-    return row.short_label(most)
-
-
-def distinct_labels(rows: Sequence[Row], inches: float, size: float = TEXT) -> list[str]:
-    """For a plot without ranks. They are added if long names would look alike without their middles."""
-    labels = [fitted_label(row, inches, size) for row in rows]
-    if len(set(labels)) == len(labels):
-        return labels
-    return [f"{row.standing.rank or ''} {label}" for row, label in zip(rows, labels, strict=True)]

@@ -1,23 +1,18 @@
 """Learning curves: together while they can be told apart, and a small panel each beyond that."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
-from analysis.plots.context import (
-    BASELINE_DASHES,
-    PlotContext,
-    distinct_labels,
-    distinct_levels,
-    fitted_label,
-    with_score,
-)
-from analysis.plots.labels import spread
-from analysis.plots.sheet import EDGE, FAINT, GRID, INK, MUTED, SMALL, WIDTH, Sheet, widest
+from analysis.plots.amounts import ROOM_FOR_ZERO, tick_amounts
+from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, with_score
+from analysis.plots.labels import Label, distinct_names, rank_keys, spread
+from analysis.plots.sheet import BELOW, EDGE, LEFT, SMALL, TEXT, TINY, Sheet, text_width, widest
+from analysis.plots.theme import FAINT, GRID, INK
 from analysis.ranking import stats
 from analysis.ranking.entries import Entry, Result
 from analysis.ranking.leaderboard import Row
@@ -28,9 +23,7 @@ from harness.tracks import Track
 
 MOST_TOGETHER = 14
 FEWEST_FOR_INTERVALS = 5  # with fewer runs, intervals are several times as wide as the runs are apart
-ROOM_FOR_ZERO = 3  # a log axis starts this many times below its least value, and 0 is drawn on that edge
 
-_LEFT, _BELOW, _HEIGHT = 0.8, 0.5, 3.9
 _PANELS_WIDTH = 9.0
 
 
@@ -42,9 +35,10 @@ class MeanCurve:
     low: Floats  # of its band; NaN where there is one run
     high: Floats
 
-    @property
-    def remark(self) -> str:
-        return "" if self.row.entry.finished else " (unfinished)"
+    def label(self, context: PlotContext) -> Label:
+        label, entry = context.tagged(self.row), self.row.entry
+        remark = " (failed)" if all(result.failed for result in entry.results) else " (unfinished)"
+        return label if entry.finished else replace(label, suffix=label.suffix + remark)
 
 
 def by_generation(context: PlotContext) -> Sheet | None:
@@ -102,13 +96,14 @@ def mean_curve(row: Row, score: str, by: str, has_intervals: bool, part: Entry |
     return MeanCurve(row, x[kept], mean[kept], low[kept], high[kept])
 
 
-def have_intervals(entries: Iterable[Entry], score: str) -> bool:
+def bands_are_intervals(entries: Iterable[Entry], score: str) -> bool:
     return not any(1 < len(_drawn_runs(entry, score)) < FEWEST_FOR_INTERVALS for entry in entries)
 
 
-def describe_bands(curves: Iterable[MeanCurve], has_intervals: bool) -> str:
+def describe_bands(curves: Sequence[MeanCurve], has_intervals: bool) -> str:
     if all(np.isnan(curve.high).all() for curve in curves):
-        return ""
+        is_partial = any(0 < len(curve.row.entry.finished) < len(curve.row.entry.results) for curve in curves)
+        return " Lines are of finished runs." if is_partial else ""
     meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
     return f" Lines are means over finished runs; bands {meaning}."
 
@@ -132,12 +127,12 @@ def _at(x: Floats, curve: Floats, holds: bool) -> Floats:
 
 
 def _curves(context: PlotContext, title: str, caption: str, score: str, by: str) -> Sheet | None:
-    has_intervals = have_intervals((row.entry for row in context.solutions), score)
+    has_intervals = bands_are_intervals((row.entry for row in context.solutions), score)
     curves = [curve for row in context.solutions if (curve := mean_curve(row, score, by, has_intervals))]
     if not curves:
         return None
     best = max(1, *(curve.mean.max() for curve in curves))
-    baselines, about_baselines = context.baselines_beside(best)
+    baselines = context.baselines_beside(best)
     best = min(max([best, *(row.standing.score or 0 for row in baselines)]), context.board.most_food)
     bands = max(np.nan_to_num(curve.high).max() for curve in curves)
     played = [curve.x[curve.x > 0] for curve in curves if curve.x[-1] > 0] or [np.ones(1)]
@@ -150,24 +145,26 @@ def _curves(context: PlotContext, title: str, caption: str, score: str, by: str)
         (left, last),
         max(1.08 * best, min(bands, 1.25 * best)),
         is_log,
-        (_generation_label(curves) if by == "generation" else f"{by.capitalize()} played")
-        + (" (log scale)" if is_log else ""),
+        "Generation" if by == "generation" else f"{by.capitalize()} played" + (" (log scale)" if is_log else ""),
         f"{score.replace('_', ' ').capitalize()} (mean food)",
         baselines,
     )
     caption += describe_bands(curves, has_intervals)
-    caption += " A dot on the left edge had played no game." if has_zero else ""
+    if by == "generation":
+        caption += _about_generations(curves)
+    elif has_zero:
+        caption += " A dot on the left edge had played no game."
     draw = _together if len(curves) <= MOST_TOGETHER else _in_panels
-    return draw(context, title, caption + about_baselines, curves, frame)
+    return draw(context, title, caption, curves, frame)
 
 
-def _generation_label(curves: list[MeanCurve]) -> str:
+def _about_generations(curves: list[MeanCurve]) -> str:
     meanings = {
         "saved model" if curve.row.entry.imported else "iteration"
         for curve in curves
         if curve.row.entry.track == Track.XGBOOST
     }
-    return f"Generation (for XGBoost: {' or '.join(sorted(meanings))})" if meanings else "Generation"
+    return f" For XGBoost, a generation is one {' or '.join(sorted(meanings))}." if meanings else ""
 
 
 @dataclass(frozen=True)
@@ -183,22 +180,6 @@ class Frame:
         axes.set(xscale="log" if self.is_log else "linear", xlim=self.x_range, ylim=(0, self.top))
         tick_amounts(axes, ticks)
         axes.yaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-
-
-def tick_amounts(axes: Axes, ticks: int) -> None:
-    """Ticks such as 20k and 1.5M on an x axis whose scale and limits are set."""
-    low, high = axes.get_xlim()
-    if axes.get_xscale() == "log":
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if 3 * math.log10(high / low) < ticks else (1,)))
-        axes.xaxis.set_minor_locator(NullLocator())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _amount(value)))
-
-
-def _amount(value: float) -> str:
-    size, letter = next(((s, mark) for s, mark in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if value >= s), (1, ""))
-    return f"{value / size:g}{letter}"
 
 
 def draw_curve(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: float, dashed: bool = False) -> None:
@@ -220,64 +201,70 @@ def draw_curve(axes: Axes, curve: MeanCurve, colour: str, width: float, alpha: f
 
 
 def _together(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: Frame) -> Sheet:
-    baselines = frame.baselines
-    names = distinct_labels([curve.row for curve in curves], 2.1)
-    labels = [name + curve.remark for name, curve in zip(names, curves, strict=True)] + [*map(with_score, baselines)]
-    width = WIDTH - EDGE - _LEFT - widest(labels) - 0.5
-    sheet = context.sheet(title, caption, _BELOW + _HEIGHT)
-    axes = sheet.axes(_LEFT, _BELOW, width, _HEIGHT)
-    frame.apply(axes, 8)
+    """Each curve's end is named, or on a narrow sheet numbered."""
+    labels = [curve.label(context) for curve in curves]
+    if context.narrow:
+        names, keys, named = [label.rank for label in labels], rank_keys(labels, context.width), []
+        height, size, leader = 2.7, SMALL, 0.3
+    else:
+        names, keys, named = distinct_names(labels, 2.3), [], frame.baselines
+        height, size, leader = 3.9, TEXT, 0.5
+    names += map(with_score, named)
+    width = context.width - EDGE - LEFT - widest(names, size) - leader
+    caption += context.describe_baselines(frame.baselines, are_labelled=not context.narrow)
+    sheet = Sheet(title, caption, context.footnote(curve.row for curve in curves), BELOW + height, context.width, keys)
+    axes = sheet.axes(LEFT, BELOW, width, height)
+    frame.apply(axes, 5 if context.narrow else 8)
     axes.set(xlabel=frame.x_label, ylabel=frame.y_label)
     axes.grid(axis="y")
     colours = [context.colour(curve.row) for curve in curves]
     for curve, colour in zip(curves[::-1], colours[::-1], strict=True):
         dashed = curve.row.entry.imported and colours.count(colour) > 1  # it has the colour of its own retraining
-        draw_curve(axes, curve, colour, 1.7, float(np.interp(len(curves), [2, 12], [0.2, 0.07])), dashed)
-    for row in distinct_levels(baselines):
+        alpha = float(np.interp(len(curves), [2, 12], [0.2, 0.07]))
+        draw_curve(axes, curve, colour, 1.3 if context.narrow else 1.7, alpha, dashed)
+    for row in distinct_levels(frame.baselines):
         axes.axhline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1)
     ends = [(curve.x[-1], curve.mean[-1]) for curve in curves]
-    ends += [(frame.x_range[1], row.standing.score or 0) for row in baselines]
+    ends += [(frame.x_range[1], row.standing.score or 0) for row in named]
     levels = np.clip([level for _, level in ends], 0, frame.top).tolist()
-    places = spread(levels, 0.18 * frame.top / _HEIGHT, 0, frame.top)
-    beside, rows = axes.get_yaxis_transform(), [curve.row for curve in curves] + baselines
-    for row, label, (end, _), level, place in zip(rows, labels, ends, levels, places, strict=True):
-        colour = context.colour(row)
+    places = spread(levels, 0.02 * size * frame.top / height, 0, frame.top)
+    beside, xs = axes.get_yaxis_transform(), 1 + np.array([0.1, 0.56, 0.84, 1]) * leader / width
+    labels += map(context.label, named)
+    for label, name, (end, _), level, place in zip(labels, names, ends, levels, places, strict=True):
         if end < frame.x_range[1]:
-            axes.plot([end, frame.x_range[1]], [level, level], color=colour, linewidth=0.7, linestyle=(0, (1, 3)))
-        xs = 1 + np.array([0.05, 0.28, 0.42]) / width
-        axes.plot(xs[:2], [level, place], color=colour, linewidth=0.6, transform=beside, clip_on=False)
-        axes.plot(xs[1:], [place, place], color=colour, linewidth=3, transform=beside, clip_on=False)
-        style = {"style": "italic", "color": MUTED} if row.entry.is_baseline else {}
-        axes.text(1 + 0.5 / width, place, label, style, transform=beside, va="center_baseline")
+            axes.plot([end, frame.x_range[1]], [level] * 2, color=label.colour, linewidth=0.7, linestyle=(0, (1, 3)))
+        axes.plot(xs[:2], [level, place], color=label.colour, linewidth=0.6, transform=beside, clip_on=False)
+        axes.plot(xs[1:3], [place, place], color=label.colour, linewidth=3, transform=beside, clip_on=False)
+        axes.text(xs[3], place, name, label.style, size=size, transform=beside, va="center_baseline")
     return sheet
 
 
 def _in_panels(context: PlotContext, title: str, caption: str, curves: list[MeanCurve], frame: Frame) -> Sheet:
-    columns = 4 if len(curves) <= 24 else 5
+    is_crowded = len(curves) > 24
+    width, columns = (context.width, 2) if context.narrow else (_PANELS_WIDTH, 5 if is_crowded else 4)
     lines = math.ceil(len(curves) / columns)
-    across, down = (_PANELS_WIDTH - _LEFT - EDGE + 0.1) / columns, 1.3 if columns == 4 else 1.05
-    dashed = ", ".join(map(with_score, frame.baselines))
-    caption += f" Each panel has {dashed}, and the first panel's curve as a thin line."
-    sheet = context.sheet(title, caption, _BELOW + lines * down, _PANELS_WIDTH)
+    across, down = (width - LEFT - EDGE + 0.1) / columns, 0.9 if context.narrow else 1.05 if is_crowded else 1.3
+    caption += " The thin line in each panel is the first panel's curve."
+    caption += context.describe_baselines(frame.baselines, are_labelled=False)
+    sheet = Sheet(title, caption, context.footnote(curve.row for curve in curves), BELOW + lines * down, width)
     levels = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(0, frame.top)
     for index, curve in enumerate(curves):
         line, column = divmod(index, columns)
-        left, bottom = _LEFT + column * across, _BELOW + (lines - 1 - line) * down
-        axes = sheet.axes(left, bottom, across - 0.22, down - 0.3)
+        left, bottom = LEFT + column * across, BELOW + (lines - 1 - line) * down
+        axes = sheet.axes(left, bottom, across - 0.26, down - 0.3)
         frame.apply(axes, 3)
         # Ticks are slow to draw, so only the outer panels have any.
         axes.xaxis.set_visible(index + columns >= len(curves))
         axes.yaxis.set_visible(column == 0)
-        axes.tick_params(labelsize=SMALL - 0.5, length=2)
+        axes.tick_params(labelsize=TINY, length=2)
         axes.hlines(levels, *frame.x_range, color=GRID, linewidth=0.6, zorder=0)
         scores = [row.standing.score or 0 for row in distinct_levels(frame.baselines)]
         axes.hlines(scores, *frame.x_range, color=FAINT, linestyles=BASELINE_DASHES, linewidth=0.7)
         axes.plot(curves[0].x, curves[0].mean, color=INK, alpha=0.45, linewidth=0.6)
         draw_curve(axes, curve, context.colour(curve.row), 1.4, 0.22)
-        rank = f"{curve.row.standing.rank}  " if curve.row.standing.rank else ""
-        room = across - 0.1 - widest([rank + curve.remark], SMALL - 0.5)
-        name = rank + fitted_label(curve.row, room, SMALL - 0.5) + curve.remark
-        sheet.text(left, bottom + down - 0.26, name, size=SMALL - 0.5)
-    sheet.text((_LEFT + _PANELS_WIDTH - EDGE) / 2, 0.08, frame.x_label, ha="center")
-    sheet.text(EDGE, _BELOW + lines * down / 2, frame.y_label, rotation=90, va="center")
+        rank = f"{curve.row.standing.solution_rank} " if curve.row.standing.solution_rank else ""
+        name = curve.label(context).fitted(across - 0.1 - text_width(rank, TINY), TINY)
+        sheet.text(left, bottom + down - 0.26, rank + name, size=TINY)
+    sheet.text((LEFT + width - EDGE) / 2, 0.08, frame.x_label, ha="center")
+    sheet.text(EDGE, BELOW + lines * down / 2, frame.y_label, rotation=90, va="center")
     return sheet

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
@@ -12,6 +12,7 @@ from analysis.plots.models import models
 from analysis.plots.pairwise import pairwise
 from analysis.plots.rounds import rounds
 from analysis.plots.sheet import Sheet, house_style
+from analysis.plots.theme import PAPER, with_dark_mode
 from analysis.ranking.suite import SuiteBoard
 
 Plots = dict[str, Callable[[PlotContext], Sheet | None]]
@@ -47,17 +48,22 @@ class Picture:
     name: str
     title: str
     caption: str
-    png: bytes
+    png: bytes  # these two are wide and light, for files
     svg: bytes
+    wide: bytes  # these two SVGs follow dark mode, for the page
+    narrow: bytes
+    least_pixels: int  # under which the wide one cannot be read
 
 
 def draw_all(context: PlotContext) -> Iterator[Picture]:
+    on_a_phone = replace(context, narrow=True)
     for name, plot in (SUITE_PLOTS if isinstance(context.board, SuiteBoard) else PLOTS).items():
         with house_style():
-            sheet = plot(context)
-            picture = sheet and Picture(name, sheet.title, sheet.caption, sheet.png(), sheet.svg())
-        if picture:
-            yield picture
+            if not (sheet := plot(context)):
+                continue
+            png, svg = sheet.png(), sheet.svg()
+            narrow = with_dark_mode((plot(on_a_phone) or sheet).svg(outlines=False))
+        yield Picture(name, sheet.title, sheet.caption, png, svg, with_dark_mode(svg), narrow, sheet.least_pixels)
 
 
 def comparison_png(context: PlotContext) -> bytes:
@@ -67,10 +73,10 @@ def comparison_png(context: PlotContext) -> bytes:
         plots = [suite.by_task, suite.curves_by_task]
     with house_style():
         sheets = [sheet for plot in (rows.ranking, *plots) if (sheet := plot(context))]
-        sheets = sheets or [context.sheet("Nothing to compare yet", "No run has reached a checkpoint.", 0.2)]
+        sheets = sheets or [Sheet("Nothing to compare yet", "No run has reached a checkpoint.", "", 0.2)]
         parts = [Image.open(io.BytesIO(sheet.png())) for sheet in sheets]
     size = max(part.width for part in parts), sum(part.height for part in parts)
-    whole, top = Image.new("RGB", size, "white"), 0
+    whole, top = Image.new("RGB", size, PAPER), 0
     for part in parts:
         whole.paste(part, (0, top))
         top += part.height

@@ -1,14 +1,57 @@
-"""Where labels go, so that none covers another."""
+"""What a plot calls a row, and where labels go so that none covers another."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.plots.sheet import SMALL, TEXT, Key, fit, key_room, mark_key, text_width
+from analysis.plots.theme import MUTED
 from analysis.ranking.stats import Floats
 
 _DISTANCES = (9, 15, 22, 32, 44, 58, 76, 100, 130, 170)  # in points
 _ANGLES = np.radians([35, 145, -35, -145, 0, 180, 60, 120, -60, -120, 18, 162, -18, -162])
 _LOOKED_AT_CLOSELY = 24
+_KEY_WIDTH = 1.7
+
+
+@dataclass(frozen=True)
+class Label:
+    """Of a solution, a baseline or a model."""
+
+    name: str
+    suffix: str = ""  # such as ` (xgboost)`, which is kept when the name is cut
+    rank: str = ""
+    colour: str | None = None
+    is_baseline: bool = False
+    # Only for a plot of rows:
+    detail: str = ""  # under the name
+    value: str = ""  # on the right
+    value_detail: str = ""
+    shaded: bool = False
+
+    @property
+    def style(self) -> dict[str, str]:
+        return {"style": "italic", "color": MUTED} if self.is_baseline else {}
+
+    def fitted(self, inches: float, size: float = TEXT) -> str:
+        name = fit(self.name, max(inches - text_width(self.suffix, size), 0.45 * inches), size)
+        return name + fit(self.suffix, inches - text_width(name, size), size)
+
+
+def distinct_names(labels: Sequence[Label], inches: float, size: float = TEXT) -> list[str]:
+    """For a plot without ranks. They are added if long names would look alike without their middles."""
+    names = [label.fitted(inches, size) for label in labels]
+    if len(set(names)) == len(names):
+        return names
+    return [f"{label.rank} {name}" for label, name in zip(labels, names, strict=True)]
+
+
+def rank_keys(labels: Sequence[Label], width: float) -> list[Key]:
+    """For a sheet of that width, whose plot has room only for ranks."""
+    room = key_room(width, int(width / _KEY_WIDTH))
+    names = (f"{each.rank} {each.fitted(room - text_width(each.rank, SMALL), SMALL)}" for each in labels)
+    return [mark_key(name, label.colour or MUTED, "o", 6) for label, name in zip(labels, names, strict=True)]
 
 
 def spread(wanted: Sequence[float], gap: float, low: float, high: float) -> list[float]:

@@ -1,62 +1,113 @@
 """Every solution against every other."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import PercentFormatter
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgba
+from numpy.typing import NDArray
 
 from analysis.plots.context import PlotContext
-from analysis.plots.rows import label_margin, label_rows
-from analysis.plots.sheet import EDGE, INK, MUTED, SMALL, TEXT, WIDTH, Sheet
+from analysis.plots.row_layout import RowLayout
+from analysis.plots.sheet import EDGE, SMALL, TINY, Key, Sheet, mark_key, widest
+from analysis.plots.theme import BLUE, FAINT, GRID, INK, MUTED, ORANGE, PAPER
 from analysis.ranking import stats
-from analysis.ranking.leaderboard import MOST_SHOWN
+from analysis.ranking.leaderboard import MOST_SHOWN, Ranking
 from analysis.ranking.notes import describe_test
+from harness.text.words import counted
 
-_MOST_WITH_NUMBERS = 16
-_SCALE = LinearSegmentedColormap.from_list("improvement", ["#e8a35c", "#f7f7f5", "#6fa8d6"])
+Mask = NDArray[np.bool_]
+
+_MOST_WITH_NUMBERS, _MOST_ON_A_PHONE, _FEW_ON_A_PHONE = 16, 15, 4
+_LEAST_CELL = 0.14
+_CELLS_ON_A_PHONE, _CELLS_AND_NAMES = 2.1, 2.8  # inches across
+_SCALE = LinearSegmentedColormap.from_list(
+    "improvement",
+    [(0, to_rgba(ORANGE, 0.6)), (0.5, to_rgba(ORANGE, 0)), (0.5, to_rgba(BLUE, 0)), (1, to_rgba(BLUE, 0.6))],
+)
+_WINS = {"always wins": 1.0, "wins 3 in 4": 0.75, "wins 1 in 4": 0.25, "never wins": 0.0}
 
 
 def pairwise(context: PlotContext) -> Sheet | None:
-    rows = context.board.contenders[:MOST_SHOWN]
-    if (count := len(rows)) < 2:
+    board, most = context.board, _MOST_ON_A_PHONE if context.narrow else MOST_SHOWN
+    if not board.family.tested_pairs:  # so there are only numbers to show
+        most = _FEW_ON_A_PHONE if context.narrow else _MOST_WITH_NUMBERS
+    rows = board.contenders[:most]
+    if (count := len(rows)) < 2 or not board.leader:
         return None
-    has_numbers = count <= _MOST_WITH_NUMBERS
-    scores = [row.entry.scores for row in rows]
-    chances = np.array([[stats.probability_of_improvement(one, other) for other in scores] for one in scores])
-    apart = context.board.family.told_apart[:count, :count]
-    left = label_margin(rows)
-    cell = float(
-        np.clip(
-            (WIDTH - EDGE - left) / count, 0.43 if has_numbers else 0.165, float(np.interp(count, [3, 10], [0.8, 0.55]))
-        )
+    shown = np.s_[:count, :count]
+    others = ~np.eye(count, dtype=bool)
+    tested = ~np.isnan(board.family.p_adjusted[shown]) & others
+    apart, tied = board.family.told_apart[shown], board.family.tied[shown] & tested
+    texts = {
+        (y, x): "=" if tied[y, x] else _difference(board.family.mean[y, x], apart[y, x]) for y, x in np.argwhere(others)
+    }
+    least_cell = 1.12 * widest(texts.values(), TINY) + 0.03  # bold is wider
+    has_numbers = count * least_cell <= _CELLS_ON_A_PHONE if context.narrow else count <= _MOST_WITH_NUMBERS
+    least_cell = least_cell if has_numbers else _LEAST_CELL
+    labels = list(map(context.tagged, rows))
+    name_room = _CELLS_AND_NAMES - count * least_cell if context.narrow else 2.3
+    room = context.width - EDGE - RowLayout(labels, context.width, 1, name_room).left
+    cell = min(room / count, float(np.interp(count, [3, 10], [0.8, 0.55])))
+    cell = cell if context.narrow else max(cell, least_cell)
+    layout = RowLayout(labels, context.width, max(cell, _LEAST_CELL), name_room)
+    ranks_width = widest((label.rank for label in labels), TINY)
+    is_upright = ranks_width + 0.02 < cell
+    sheet = Sheet(
+        "Pairwise comparison",
+        " ".join(_caption(board, tested, apart, has_numbers)),
+        context.footnote(rows, most),
+        0.1 + layout.height + 0.2 + (0.12 if is_upright else ranks_width),
+        context.width if context.narrow else max(layout.left + cell * count + EDGE, context.width),
+        list(_keys(board, tested, apart, tied, has_numbers)),
     )
-    side, unit = cell * count, context.board.unit
-    caption = (
-        f"Row against column, by rank. The colour is how often a {unit} of the row beats a {unit} of the column"
-        + (", and the number is the difference in score. Bold with a star" if has_numbers else ". A dot")
-        + f": told apart by {describe_test(context.board.family)}."
-    )
-    sheet = context.sheet("Pairwise comparison", caption, side + 1.15, max(left + max(side, 3.2) + EDGE, 6.5))
-    axes = sheet.axes(left, 0.8, side, side)
-    edges = np.arange(count + 1) - 0.5
-    shown = np.ma.masked_array(chances, np.eye(count, dtype=bool))
-    mesh = axes.pcolormesh(edges, edges, shown, cmap=_SCALE, vmin=0, vmax=1, edgecolors="white", linewidth=0.6)
-    label_rows(axes, context, rows)
+    axes = layout.draw(sheet, 0.1, cell * count)
     axes.set(xlim=(-0.5, count - 0.5), xticks=[])
     axes.spines[:].set_visible(False)
-    size = TEXT if has_numbers else SMALL - 1
-    for x, row in enumerate(rows):
-        axes.text(x, -0.5 - 0.17 / cell, str(row.standing.rank), color=MUTED, size=size, ha="center", va="bottom")
-    colours = [context.colour(row) for row in rows]
-    axes.scatter(range(count), np.full(count, -0.5 - 0.09 / cell), 42, colours, marker="s", clip_on=False, linewidths=0)
+    colours = np.where(others[..., None], to_rgba(GRID), 0)
+    for y, x in np.argwhere(tested):
+        colours[y, x] = _SCALE(stats.probability_of_improvement(rows[y].entry.scores, rows[x].entry.scores))
+    edges = np.arange(count + 1) - 0.5
+    axes.pcolormesh(edges, edges, colours, edgecolors=PAPER, linewidth=0.6)
+    axes.plot(edges[[0, -1]], edges[[0, -1]], color=FAINT, linewidth=0.5)
+    inch = count / layout.height
+    squares = np.full(count, -0.5 - 0.09 * inch)
+    axes.scatter(range(count), squares, 42, list(map(context.colour, rows)), marker="s", clip_on=False, linewidths=0)
+    for x, label in enumerate(labels):
+        turn = 0 if is_upright else 90
+        axes.text(x, -0.5 - 0.17 * inch, label.rank, color=MUTED, size=TINY, ha="center", va="bottom", rotation=turn)
     if has_numbers:
-        for y, x in np.argwhere(~shown.mask):
-            text = f"{context.board.family.mean[y, x]:+z.1f}".replace("-", "\N{MINUS SIGN}") + "*" * int(apart[y, x])
-            weight = "bold" if apart[y, x] else "normal"
-            axes.text(x, y, text, size=SMALL - (cell < 0.5), weight=weight, ha="center", va="center_baseline")
+        size = SMALL if cell > least_cell * SMALL / TINY else TINY
+        for (y, x), text in texts.items():
+            style = {"weight": "bold" if apart[y, x] else "normal", "color": INK if tested[y, x] else MUTED}
+            axes.text(x, y, text, style, size=size, ha="center", va="center_baseline")
     else:
         axes.plot(*np.nonzero(apart), "o", color=INK, markersize=2.6, markeredgewidth=0)
-    bar = sheet.figure.colorbar(mesh, sheet.axes(left, 0.48, 3, 0.11), orientation="horizontal", ticks=[0, 0.5, 1])
-    bar.ax.xaxis.set_major_formatter(PercentFormatter(1))
-    bar.set_label("Probability of improvement", labelpad=3)
-    bar.ax.spines[:].set_visible(False)
+        axes.plot(*np.nonzero(tied), "_", color=INK, markersize=5)
     return sheet
+
+
+def _difference(difference: float, is_apart: bool) -> str:
+    return f"{difference:+z.1f}".replace("-", "\N{MINUS SIGN}") + ("*" if is_apart else "")
+
+
+def _caption(board: Ranking, tested: Mask, apart: Mask, has_numbers: bool) -> Iterator[str]:
+    pairs, tests, marks = math.comb(len(tested), 2), tested.sum() // 2, apart.sum() // 2
+    yield "Row against column, by rank." + (" The number is the difference in score." if has_numbers else "")
+    if not tests:
+        yield f"No pair here is tested, since that takes two {board.unit}s of each: any difference may be chance."
+        return
+    yield f"The colour is how often a {board.unit} of the row beats a {board.unit} of the column."
+    untested = f", {pairs - tests:,} not tested" if tests < pairs else ""
+    yield f"{counted(pairs, 'pair')} shown{untested}: {marks:,} told apart by {describe_test(board.family)}."
+
+
+def _keys(board: Ranking, tested: Mask, apart: Mask, tied: Mask, has_numbers: bool) -> Iterator[Key]:
+    if tested.any():
+        yield from (mark_key(words, to_hex(_SCALE(share), True), mew=0) for words, share in _WINS.items())
+    if apart.any():
+        yield mark_key("told apart", INK, *(("*", 5) if has_numbers else ("o", 2.6)), mew=0)
+    if tied.any():
+        yield mark_key("tied", INK, "$=$" if has_numbers else "_", 5, mew=0 if has_numbers else 1)
+    if tested.sum() < tested.size - len(tested):
+        yield mark_key(f"not tested: one {board.unit}", GRID)

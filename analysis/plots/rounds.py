@@ -4,51 +4,58 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from analysis.colours import PALETTE
 from analysis.plots.context import PlotContext
-from analysis.plots.sheet import EDGE, MUTED, SMALL, WIDTH, Sheet
-from analysis.ranking.notes import describe_setting
+from analysis.plots.sheet import BELOW, EDGE, LEFT, SMALL, Sheet, fit, key_room, mark_key
+from analysis.plots.theme import MUTED, PAPER
+from analysis.ranking.notes import listed
 from analysis.ranking.rounds import CurvePoint, rounds_curves
 
-_MOST_MODELS = 10
-_LEFT, _GAP, _BELOW, _HEIGHT, _KEY_HEIGHT = 0.8, 0.3, 0.55, 2.9, 0.2
-_KEY_COLUMNS = 3
-_CONTROL: dict[str, Any] = {"linestyle": (0, (3, 2)), "markerfacecolor": "white", "linewidth": 1.1}
+_MARKERS = "osD^v<>Ph*"  # one for each model that is drawn, so that colour is not all that tells them apart
+_GAP = 0.3
+_CONTROL: dict[str, Any] = {"linestyle": (0, (3, 2)), "markerfacecolor": PAPER, "linewidth": 1.1}
 
 
 def rounds(context: PlotContext) -> Sheet | None:
     ranked = rounds_curves(context.board)
-    if not (curves := ranked[:_MOST_MODELS]):
+    if not (curves := ranked[: len(_MARKERS)]):
         return None
     points = [point for curve in curves for point in curve.points]
     has_cost = any(point.cost for point in points)
     spent = "cost" if has_cost else "tokens"
-    has_control = any(point.control_groups and point.rounds > 1 for point in points)
+    room = key_room(context.width, 2 if context.narrow else 3)
+    styles = [{"color": colour, "marker": marker} for colour, marker in zip(PALETTE, _MARKERS, strict=False)]
     keys = [
-        Line2D([], [], color=colour, marker="o", markersize=5, label=curve.model.label(30))
-        for curve, colour in zip(curves, PALETTE, strict=False)
+        mark_key(fit(curve.model.label(), room, SMALL), style["color"], style["marker"], 5, linewidth=1.5)
+        for curve, style in zip(curves, styles, strict=False)
     ]
     caption = "The held-out score of each sample's best file so far, which its validation score chose."
-    if has_control:
-        keys.append(Line2D([], [], color=MUTED, marker="o", markersize=5, label="control", **_CONTROL))
+    if _has_control(points):
+        keys.append(mark_key("control", MUTED, "o", 5, **_CONTROL))
         caption += " The control is the best of as many independent first answers."
-    footnote = f"{describe_setting(context.board)} Means over samples, with 95% intervals where there are two or more."
-    footnote += f" The best {_MOST_MODELS} of {len(ranked):,} models." if len(ranked) > _MOST_MODELS else ""
-    above = _KEY_HEIGHT * -(-len(keys) // _KEY_COLUMNS) + 0.15
-    sheet = Sheet("Rounds", caption, footnote, _BELOW + _HEIGHT + above)
-    width = (WIDTH - EDGE - _LEFT - _GAP) / 2
-    by_rounds, by_cost = (sheet.axes(left, _BELOW, width, _HEIGHT) for left in (_LEFT, _LEFT + width + _GAP))
-    for place, (curve, colour) in enumerate(zip(curves, PALETTE, strict=False)):
+    footnote = context.setting(sample.row for curve in curves for sample in curve.model.samples)
+    footnote += " Means over samples, with 95% intervals where there are two or more."
+    footnote += f" Only the first {len(curves)} of {len(ranked):,} models." if len(ranked) > len(curves) else ""
+    if unknown := [each.model.label(30) for each in curves if all(getattr(p, spent) is None for p in each.points)]:
+        footnote += f" No record of the {spent} of {listed(unknown)}."
+    width, height = context.width - EDGE - LEFT - 0.05, 2.0 if context.narrow else 2.9
+    if context.narrow:
+        corners = [(LEFT, 2 * BELOW + height + 0.1), (LEFT, BELOW)]
+    else:
+        width = (width - _GAP) / 2
+        corners = [(LEFT, BELOW), (LEFT + width + _GAP, BELOW)]
+    sheet = Sheet("Rounds", caption, footnote, corners[0][1] + height, context.width, keys)
+    by_rounds, by_cost = (sheet.axes(*corner, width, height) for corner in corners)
+    for place, (curve, style) in enumerate(zip(curves, styles, strict=False)):
         # Apart by a little, so that intervals do not cover each other.
         shift = 1.03 ** (2 * place - len(curves) + 1)
-        _draw(by_rounds, curve.points, "rounds", "", colour, shift)
-        _draw(by_cost, curve.points, spent, "", colour)
-        if any(point.control_groups and point.rounds > 1 for point in curve.points):
-            _draw(by_rounds, curve.points, "rounds", "control_", colour, 1.03 * shift)
-            _draw(by_cost, curve.points, f"control_{spent}", "control_", colour)
+        _draw(by_rounds, curve.points, "rounds", "", style, shift)
+        _draw(by_cost, curve.points, spent, "", style)
+        if _has_control(curve.points):
+            _draw(by_rounds, curve.points, "rounds", "control_", style, 1.03 * shift)
+            _draw(by_cost, curve.points, f"control_{spent}", "control_", style)
     best = max(1.0, *(max(point.score, point.control_score or 0) for point in points))
     top = 1.05 * max(best, min(1.4 * best, max(point.ci_high or 0 for point in points)))
     counts = sorted({point.rounds for point in points})
@@ -57,23 +64,28 @@ def rounds(context: PlotContext) -> Sheet | None:
     by_rounds.set_xticks(counts, list(map(str, counts)))
     by_rounds.set(xlabel="Rounds", ylabel=context.board.score_label, ylim=(0, top))
     by_cost.set(xlabel=f"{spent.capitalize()} of a sample", ylim=(0, top), xlim=(0, None))
-    by_cost.tick_params(labelleft=False)
-    by_cost.xaxis.set_major_locator(MaxNLocator(5))
+    by_cost.set_ylabel(context.board.score_label if context.narrow else "")
+    by_cost.tick_params(labelleft=context.narrow)
+    by_cost.xaxis.set_major_locator(MaxNLocator(4))
     if not has_cost:
         by_cost.xaxis.set_major_formatter(EngFormatter(sep=""))
     for axes in (by_rounds, by_cost):
         axes.grid(axis="y")
-    corner = sheet.place(_LEFT, _BELOW + _HEIGHT + 0.05)
-    sheet.figure.legend(handles=keys, loc="lower left", bbox_to_anchor=corner, ncols=_KEY_COLUMNS, fontsize=SMALL)
     return sheet
 
 
-def _draw(axes: Axes, points: Sequence[CurvePoint], across: str, prefix: str, colour: str, shift: float = 1) -> None:
+def _has_control(points: Sequence[CurvePoint]) -> bool:
+    return any(point.control_groups and point.rounds > 1 for point in points)
+
+
+def _draw(
+    axes: Axes, points: Sequence[CurvePoint], across: str, prefix: str, style: dict[str, Any], shift: float = 1
+) -> None:
     names = (across, f"{prefix}score", f"{prefix}ci_low", f"{prefix}ci_high")
     rows = [[getattr(point, name) for name in names] for point in points]
     known = [(x * shift, *rest) for x, *rest in rows if x is not None and rest[0] is not None]
-    style: dict[str, Any] = _CONTROL if prefix else {"linewidth": 1.8, "zorder": 3}
-    axes.plot([row[0] for row in known], [row[1] for row in known], color=colour, marker="o", markersize=5, **style)
+    style = style | (_CONTROL if prefix else {"linewidth": 1.8, "zorder": 3})
+    axes.plot([row[0] for row in known], [row[1] for row in known], markersize=5, **style)
     for x, _, low, high in known:
         if low is not None:
-            axes.vlines(x, low, high, color=colour, linewidth=0.9, alpha=0.3 if prefix else 0.6)
+            axes.vlines(x, low, high, color=style["color"], linewidth=0.9, alpha=0.3 if prefix else 0.6)

@@ -1,4 +1,6 @@
 import itertools
+import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from analysis.plots import curves, rows, scatter
 from analysis.plots.context import PlotContext
 from analysis.plots.gallery import PLOTS, SUITE_PLOTS
 from analysis.plots.labels import spread
-from analysis.plots.sheet import house_style
+from analysis.plots.sheet import NARROW_WIDTH, house_style
 from analysis.ranking import stats
 from analysis.ranking.loading import load_study
 from analysis.ranking.measures import curve_of
@@ -26,34 +28,42 @@ def scene_of(checkpoints):
 
 
 def labels(figure):
-    """Each text's box on the figure, but for those of ticks."""
+    """Each text, with its box on the figure."""
     renderer = FigureCanvasAgg(figure).get_renderer()
-    texts = [text for owner in (figure, *figure.axes) for text in owner.texts if text.get_text()]
-    named = [(text.get_text(), text) for text in texts] + [("legend", legend) for legend in figure.legends]
-    return [(name, artist.get_window_extent(renderer).padded(-1)) for name, artist in named]
+    found = [text for owner in (figure, *figure.axes) for text in owner.texts]
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis) if axis.get_visible()):
+        axis.get_tightbbox(renderer)  # which places its label
+        found += [axis.label, *(tick.label1 for tick in axis._update_ticks())]
+    shown = [text for text in found if text.get_text() and text.get_visible()]
+    return [(text, text.get_window_extent(renderer).padded(-1)) for text in shown]
 
 
-@pytest.mark.parametrize("count", [1, 11, 50])
-def test_no_label_is_cut_off_or_covers_another(tmp_path, count):
+@pytest.mark.parametrize(
+    ("count", "narrow"),
+    [(1, False), (11, False), (50, False), (11, True), pytest.param(50, True, marks=pytest.mark.slow)],
+)
+def test_no_label_is_cut_off_or_covers_another(tmp_path, count, narrow):
     random = np.random.default_rng(count)
     for number in range(count):
         name = f"{'a_very_long_name_' * 4 * (number % 3 == 0)}solution_{number}"
         scores = {name: random.normal(random.uniform(8, 22), 1, 2)}
         write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40), provenance={"model": name})
-    context = scene_of(tmp_path)
+    context = replace(scene_of(tmp_path), narrow=narrow)
     with house_style():
         sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(context))}
         assert set(PLOTS) - set(sheets) == {"training_curves", "learning_curves_by_steps", "rounds"} | (
             {"pairwise"} if count == 1 else set()
         )
-        check_labels(sheets)
+        check_labels(sheets, narrow)
 
 
-def check_labels(sheets):
+def check_labels(sheets, narrow):
     for name, sheet in sheets.items():
         found, page = labels(sheet.figure), sheet.figure.bbox
-        keys = [key.get_text() for legend in sheet.figure.legends for key in legend.texts]
-        assert any(text.endswith("tion_0") for text in (*keys, *(text for text, _ in found))), name
+        assert (sheet.width == NARROW_WIDTH) == narrow, name
+        assert min(text.get_size() for text, _ in found) * sheet.least_pixels / (72 * sheet.width) >= 9, name
+        found = [(text.get_text(), box) for text, box in found]
+        assert any(re.search(r"n_\d+$" if narrow else "tion_0$", text) for text, _ in found), name
         assert [text for text, box in found if not (page.contains(*box.min) and page.contains(*box.max))] == []
         boxes = [(text, *box.extents) for text, box in found]
         clashes = [
@@ -64,18 +74,20 @@ def check_labels(sheets):
         assert clashes == [], name
 
 
-def test_a_suites_plots_are_legible_and_show_each_tasks_score(tmp_path):
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_suites_plots_are_legible_and_show_each_tasks_score(tmp_path, narrow):
     runs = []
     for number in range(16):
         name = f"{'a_very_long_name_' * 4 if number % 3 == 0 else ''}solution_{number}"
         runs += write_suite(tmp_path, name, 0, food_for(60 - number, 20, 30, 40, 50), provenance={"model": name})
     findings = load_study(runs, print)
     with house_style():
-        context = PlotContext(*suite_boards(findings), findings.colours)
-        check_labels(sheets := {name: sheet for name, plot in SUITE_PLOTS.items() if (sheet := plot(context))})
+        context = PlotContext(*suite_boards(findings), findings.colours, narrow)
+        check_labels(sheets := {name: sheet for name, plot in SUITE_PLOTS.items() if (sheet := plot(context))}, narrow)
         assert set(SUITE_PLOTS) - set(sheets) == {"rounds"}
     cells = [text for text in sheets["tasks"].figure.axes[0].texts if "." in text.get_text()[-2:]]
-    leader = [text.get_text() for text in cells if text.get_position()[1] == 2]  # below search and greedy
+    third = sorted({text.get_position()[1] for text in cells})[2]  # below search and greedy
+    leader = [text.get_text() for text in cells if text.get_position()[1] == third]
     assert leader == ["40.0", "60.0", "20.0", "30.0", "40.0", "50.0"]
 
 
@@ -152,7 +164,7 @@ def test_scores_line_up_on_their_decimal_points():
 def test_a_far_baseline_is_named_and_does_not_flatten_the_solutions(tmp_path, score, near):
     write_run(tmp_path, "a", 0, score)
     context = scene_of(tmp_path)
-    assert [row.label for row in context.baselines_beside(score)[0]] == near
+    assert [row.label for row in context.baselines_beside(score)] == near
     with house_style():
         ranking, *others = (plot(context) for plot in (rows.ranking, curves.by_generation, scatter.against_steps))
     ends = [ranking.figure.axes[0].get_xlim()[1], *(sheet.figure.axes[0].get_ylim()[1] for sheet in others)]
@@ -167,8 +179,8 @@ def test_a_far_baseline_is_named_and_does_not_flatten_the_solutions(tmp_path, sc
 def test_a_plot_explains_its_protocol_and_its_failed_runs(tmp_path, track, protocol):
     write_runs(tmp_path, {"a": [20, 21]}, generations=500)
     write_run(tmp_path, "b", 0, 5, generations=500, track=track, fails=Kind.EXCEPTION)
-    footnote = " ".join(scene_of(tmp_path).sheet("", "", 1).figure.texts[-1].get_text().split())
-    assert f"Protocol {protocol} 1 to 2 runs a solution. Of all the runs, 1 failed" in footnote
+    footnote = rows.ranking(scene_of(tmp_path)).footnote
+    assert f"Protocol {protocol} 1 to 2 runs a solution. Of their runs, 1 failed" in footnote
 
 
 def test_crowded_labels_keep_their_order():
