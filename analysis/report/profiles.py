@@ -1,23 +1,29 @@
 """What the page tells of each solution."""
 
 import json
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from analysis.ranking.entries import Entry, Result
 from analysis.ranking.leaderboard import Ranking, Row
-from analysis.ranking.suite import SuiteEntry
+from analysis.ranking.suite import SuiteBoard, SuiteEntry
 from analysis.report.outcome import name_runs
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
 from analysis.report.round_tables import LineageView, lineage_view
 from analysis.report.tables import Cell, Table
+from harness.snake_ai.finding import IMPORTED
+from harness.solutions.config import ITERATIONS
 from harness.solutions.paste.recovery import source_text
 from harness.store.record import Record
 from harness.text.tables import compact, number, score
+from harness.text.words import counted
 
 SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
 _LONGEST_SOURCE = 200_000
+_GENERATIONS_KEY = re.compile(r"((n|num|max|total)[\W_]?)?gen(eration)?s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Profile:
     warnings: list[str]
     runs: Table
     config: dict[str, str]
+    config_notes: dict[str, str]  # for the keys that do not say what was done
     provenance: dict[str, str]
     versions: dict[str, str]
     sources: dict[str, str]
@@ -58,12 +65,50 @@ def profiles(board: Ranking, source_budget: int) -> Iterator[Profile]:
             warnings=_by_seed((result, warning) for result in results for warning in result.record.warnings),
             runs=_runs_table(results),
             config={key: json.dumps(value, ensure_ascii=False) for key, value in row.entry.config.items()},
+            config_notes=dict(_config_notes(row.entry)),
             provenance=_provenance(results),
             versions=_versions(results),
             sources=sources,
             source_note=source_note,
             lineage=lineage,
         )
+
+
+def anchors(board: Ranking) -> dict[Row, str]:
+    """Each solution's id in the page, such as `classic/ga/snes`. No rank goes into it, nor any later solution.
+
+    Of namesakes on one track, the first to be trained has the plain name, and the others a number in that order.
+    """
+    found, namesakes = {}, Counter[str]()
+    for row in sorted(board.solutions, key=lambda row: min(result.record.started for result in row.entry.results)):
+        track = [] if isinstance(board, SuiteBoard) else [row.entry.track]  # a suite's board is of one track
+        parts = [board.name, *track, row.entry.name, *([IMPORTED] if row.entry.imported else [])]
+        anchor = "/".join(quote(part, safe="", errors="surrogatepass") for part in parts)
+        namesakes[anchor] += 1
+        found[row] = anchor if namesakes[anchor] == 1 else f"{anchor}/{namesakes[anchor]}"
+    return found
+
+
+def _config_notes(entry: Entry) -> Iterator[tuple[str, str]]:
+    record = entry.results[0].record
+    is_trainer = record.ranked_track.spec.plays_own_games
+    unit, done = "iteration" if is_trainer else "generation", [result.record.generations for result in entry.finished]
+    if entry.imported:
+        used = "snake-ai trained it" if is_trainer else f"snake-ai's last checkpoint is of generation {max(done):,}"
+    elif done:
+        least = f"{min(done):,} to " if min(done) < max(done) else ""
+        used = f"it trained for {least}{counted(max(done), unit)}"
+    elif limit := record.protocol.budget(record.ranked_track).generations:
+        used = f"the protocol allows at most {counted(limit, unit)}"
+    else:
+        used = "no run has finished"
+    for key, value in entry.config.items():
+        if _GENERATIONS_KEY.fullmatch(key):
+            yield key, f"ignored: {used}"
+        elif isinstance(value, dict) and (inner := next(filter(_GENERATIONS_KEY.fullmatch, value), None)):
+            yield key, f"{inner} is ignored: {used}"
+        elif is_trainer and key in ITERATIONS.spellings and isinstance(value, int) and not entry.imported:
+            yield from [(key, f"cut short: {used}")] if min(done, default=value) < value else []
 
 
 def _replay(entry: Entry) -> TaskReplay:

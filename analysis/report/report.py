@@ -7,13 +7,14 @@ from pathlib import Path
 
 from analysis.plots.context import PlotContext
 from analysis.plots.gallery import PLOTS, SUITE_PLOTS, Picture, draw_all
-from analysis.ranking.leaderboard import Leaderboard, Ranking
+from analysis.ranking import notes
+from analysis.ranking.leaderboard import Leaderboard, Ranking, Row
 from analysis.ranking.loading import Findings
 from analysis.ranking.suite import SuiteBoard
 from analysis.report import exports, tables
 from analysis.report.model_table import models_table
 from analysis.report.page import render_page
-from analysis.report.profiles import SOURCE_BUDGET, Profile, profiles
+from analysis.report.profiles import SOURCE_BUDGET, Profile, anchors, profiles
 from analysis.report.round_tables import rounds_table
 from analysis.report.suite_table import suite_table
 from analysis.report.tables import Table
@@ -43,10 +44,19 @@ class Chapter:
     further: list[Table]
     pictures: list[Picture]
     profiles: list[Profile]
+    anchors: dict[Row, str]
 
     @property
     def is_suite(self) -> bool:
         return isinstance(self.context.board, SuiteBoard)
+
+    @property
+    def finding(self) -> str:
+        return notes.finding(self.context.board)
+
+    @property
+    def setting(self) -> str:
+        return notes.describe_setting(self.context.board)
 
 
 def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Path:
@@ -89,10 +99,9 @@ def _chapter(context: PlotContext, source_budget: int) -> Chapter:
         ranking = tables.ranking_table(board)
         further = [tables.leader_table(board), tables.measures_table(board), tables.code_table(board)]
     further = [table for table in further if table.rows]
-    solutions = list(profiles(board, source_budget))
-    return Chapter(
-        context, ranking, models_table(board), rounds_table(board), further, list(draw_all(context)), solutions
-    )
+    pictures, solutions = list(draw_all(context)), list(profiles(board, source_budget))
+    models, rounds = models_table(board), rounds_table(board)
+    return Chapter(context, ranking, models, rounds, further, pictures, solutions, anchors(board))
 
 
 def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:

@@ -2,20 +2,28 @@
 
 import base64
 import csv
+import html
 import io
+import re
+from dataclasses import replace
 
 import pytest
 from PIL import Image, ImageStat
 from selenium.webdriver.common.by import By
 
+from analysis.ranking import notes
+from analysis.ranking.leaderboard import leaderboards
 from analysis.ranking.loading import load_folder
 from analysis.ranking.selection import Selection
 from analysis.ranking.suite import all_boards
 from analysis.report.exports import lines_as_csv
+from analysis.report.profiles import anchors, profiles
 from analysis.report.report import write_report
+from analysis.report.suite_table import suite_table
+from analysis.report.tables import ranking_table
 from harness.wire.failure import Kind
 from tests.made_up_runs import SOURCE, food_for, write_run, write_runs, write_suite
-from tests.report_support import chromium, emulate
+from tests.report_support import analyse, chromium, emulate
 from tests.support import wait_until
 
 LONG, FORMULA = "W" * 90 + "_v2", '=HYPERLINK("x"), 蛇'
@@ -37,7 +45,9 @@ def alone(tmp_path_factory):
     runs, source = root / "runs", SOURCE + f"# {'wide ' * 60}\n" * 80
     write_runs(runs, {LONG: [22, 22.25]}, source=source, provenance={"model": LONG}, first_validation_score=1.0)
     write_runs(runs, {FORMULA: [9, 9.125]})
+    write_runs(runs, {FORMULA: [5]}, track="xgboost", generations=4, config={"GENERATIONS": 500})
     write_run(runs, "broken", 0, 3, fails=Kind.EXCEPTION)
+    write_run(runs, "broken", 1, 3, running=True)
     write_suite(runs, LONG, 0, food_for(30))
     return write_page(runs, root / "out").rename(root / "alone.html")
 
@@ -58,6 +68,88 @@ def browser(session, alone):
 
 def test_a_heading_is_no_formula_either():
     assert lines_as_csv([["=a", "b"], [-1, "@c"]]).splitlines() == ["'=a,b", "-1,'@c"]
+
+
+def test_it_opens_with_the_findings_and_explains_every_baseline_and_column(alone):
+    boards = all_boards(load_folder(alone.parent / "runs", Selection(), print))
+    opening = alone.read_text().partition("<main>")[2].partition("<h2>")[0]
+    assert re.findall('class="finding">(.*?)</p>', html.unescape(opening))[0].startswith(notes.finding(boards[0]))
+    assert notes.finding(boards[1]) in html.unescape(opening)
+    explained = {term.lower() for term in re.findall(r"<(?:b|i|dt)>(.*?)</", opening)}
+    headings = {*suite_table(boards[0]).headings, *ranking_table(boards[1]).headings} - set(boards[0].suite.tasks)
+    assert headings | {row.entry.name for board in boards for row in board.baselines} <= explained
+    assert "cycle" not in explained
+
+
+def test_a_profile_has_its_rank_among_solutions(alone):
+    assert "Rank 1 of 4, score <b>22.12</b>" in alone.read_text()  # below the baseline `search`
+
+
+def test_a_link_is_a_name_which_no_later_solution_changes(tmp_path):
+    def links():
+        findings = load_folder(tmp_path, Selection(), print)
+        first = findings.entries[0]
+        old = replace(first, name="a", track="ga", results=(replace(first.results[0], imported=True),))
+        (board,) = leaderboards(replace(findings, entries=[*findings.entries, old]))
+        return {(row.entry.name, row.entry.track, row.entry.imported): link for row, link in anchors(board).items()}
+
+    write_runs(tmp_path, {"a": [3], "a b": [2]})
+    before = links()
+    assert sorted(before.values()) == ["classic/ga/a", "classic/ga/a%20b", "classic/ga/a/imported"]
+    write_runs(tmp_path, {"a%20b": [9], "a_b": [8], "plots": [7]})
+    write_runs(tmp_path, {"a": [30]}, track="xgboost")
+    after = links()
+    assert before.items() < after.items()
+    assert len(set(after.values())) == 7
+
+
+def test_of_two_files_of_one_name_the_older_keeps_its_link(tmp_path):
+    entries = []
+    for score in (1, 2):
+        write_run(tmp_path / str(score), "a", 0, score, source=f"# {score}")
+        findings, _ = analyse(tmp_path / str(score))
+        entries += findings.entries
+    (board,) = leaderboards(replace(findings, entries=entries))
+    assert {row.entry.score: link for row, link in anchors(board).items()} == {1: "classic/ga/a", 2: "classic/ga/a/2"}
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "expected"),
+    [
+        ({"GENERATIONS": 500, "GENES": 3}, {}, {"GENERATIONS": "ignored: it trained for 30 generations"}),
+        ({"es": {"num_gens": 9}}, {}, {"es": "num_gens is ignored: it trained for 30 generations"}),
+        (
+            {"generations": 500},
+            {"fails": Kind.EXCEPTION},
+            {"generations": "ignored: the protocol allows at most 30 generations"},
+        ),
+        ({"ITERATIONS": 50}, {"track": "xgboost"}, {"ITERATIONS": "cut short: it trained for 30 iterations"}),
+        ({"ITERATIONS": 30}, {"track": "xgboost"}, {}),
+    ],
+)
+def test_a_config_that_was_not_followed_says_what_was_used(tmp_path, config, options, expected):
+    write_run(tmp_path, "a", 0, 5, config=config, replayable=False, **options)
+    (profile,) = profiles(analyse(tmp_path)[1], 0)
+    assert profile.config_notes == expected
+
+
+@pytest.mark.slow
+def test_a_link_opens_at_its_solution_and_an_unknown_one_says_so(browser, alone):
+    run = browser.execute_script
+    links = dict(run("return [...document.querySelectorAll('#classic td a')].map((a) => [a.title, a.href])"))
+    assert len(links) == 4
+    for name, link in links.items():
+        browser.get("about:blank")
+        browser.get(link)
+        heading = browser.find_element(By.CSS_SELECTOR, "article:target h3")
+        assert heading.text == name
+        wait_until(lambda h3=heading: 0 <= run("return arguments[0].getBoundingClientRect().top", h3) < 40, 20)
+        assert not browser.find_element(By.ID, "missing").is_displayed()
+    browser.get(links[f"{FORMULA} (xgboost)"])
+    browser.find_element(By.XPATH, "//article[contains(@id, '/xgboost/')]//summary[.='Config']").click()
+    assert "500 ignored: it trained for 4 iterations" in browser.find_element(By.CSS_SELECTOR, ":target").text
+    browser.get(f"{alone.as_uri()}#classic-2")
+    wait_until(lambda: "nothing at your link, #classic-2" in browser.find_element(By.ID, "missing").text, 20)
 
 
 @pytest.mark.slow
@@ -128,5 +220,5 @@ def test_each_table_downloads_with_whole_names_and_unrounded_numbers(browser, tm
     link.click()
     wait_until((file := tmp_path / link.get_attribute("download")).exists)
     rows = {row["solution"]: row for row in csv.DictReader(file.read_text(encoding="utf-8").splitlines())}
-    assert (rows[LONG]["score"], rows[f"'{FORMULA}"]["score"]) == ("22.125", "9.0625")
+    assert (rows[LONG]["score"], rows[f"'{FORMULA} (ga)"]["score"]) == ("22.125", "9.0625")
     assert (rows[LONG]["95% interval"], rows["greedy"]["95% interval"]) == ("[20.54, 23.71]", "")
