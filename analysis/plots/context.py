@@ -107,7 +107,7 @@ def with_score(baseline: Row) -> str:
 
 
 def have_intervals(rows: Iterable[Row]) -> bool:
-    return any(row.standing.ci_low is not None for row in rows)
+    return any(row.standing.ci_low is not None and row.entry.finished for row in rows)
 
 
 def distinct_levels(baselines: Sequence[Row]) -> list[Row]:

@@ -105,7 +105,8 @@ def describe_bands(curves: Sequence[MeanCurve], has_intervals: bool) -> str:
         is_partial = any(0 < len(curve.row.entry.finished) < len(curve.row.entry.results) for curve in curves)
         return " Lines are of finished runs." if is_partial else ""
     meaning = "are 95% intervals" if has_intervals else "go from the worst run to the best"
-    return f" Lines are means over finished runs; bands {meaning}."
+    but = "" if all(curve.row.entry.finished for curve in curves) else ", where there are any"
+    return f" Lines are means over finished runs{but}; bands {meaning}."
 
 
 def _drawn_runs(entry: Entry, score: str) -> list[Result]:

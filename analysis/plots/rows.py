@@ -35,6 +35,7 @@ def ranking(context: PlotContext) -> Sheet | None:
     shaded = (Verdict.LEADER, *level) if level else ()
     has_ranges = _has_ranges(board)
     has_protocols = isinstance(board, Leaderboard) and mixes_protocols(replace(board, rows=solutions))
+    values = score_texts([(row.standing.score, row.standing.ci_high if row.entry.finished else None) for row in rows])
     labels = [
         replace(
             context.label(row),
@@ -43,7 +44,7 @@ def ranking(context: PlotContext) -> Sheet | None:
             value_detail=_range(row) if has_ranges else "",
             shaded=row.standing.versus_leader in shaded,
         )
-        for row, value in zip(rows, score_texts([(r.standing.score, r.standing.ci_high) for r in rows]), strict=True)
+        for row, value in zip(rows, values, strict=True)
     ]
     caption = " ".join(_ranking_caption(board, solutions, Verdict.UNCLEAR in level))
     keys = list(_ranking_keys(board, solutions, near, far, level))
@@ -94,6 +95,8 @@ def _ranking_caption(board: Ranking, solutions: Sequence[Row], is_unclear: bool)
         yield "Every run failed, so no solution leads and none has a rank."
     if _has_ranges(board):
         yield f"Under a score: the ranks that it could hold, by {describe_test(board.family)}."
+        if any(row.standing.runs == 1 for row in board.contenders):
+            yield f"A solution with one {board.unit} is not tested, so it could hold any, which widens the others'."
     if is_unclear:
         yield f"Shaded rows need not be equal: {why_unclear(board)}."
     if any(row.standing.untrained_runs for row in solutions):
@@ -107,7 +110,7 @@ def _ranking_keys(
         yield mark_key(f"a {board.unit}", MUTED, "o", 3.5 if have_intervals(solutions) else 6)
     if any(any(row.entry.failures) for row in solutions):
         yield mark_key("failed: 0", INK, "x", 5)
-    if board.leader and have_intervals(solutions):
+    if have_intervals(solutions):
         yield mark_key("mean and interval", MUTED, "o", 6, linewidth=2)
     if near:
         yield mark_key("a baseline: no rank", MUTED, "D", 5)

@@ -78,7 +78,7 @@ def _score_against(
     context: PlotContext, amount: Callable[[Row], float | None], title: str, caption: str, label: str
 ) -> Sheet | None:
     rows = [row for row in context.solutions if row.entry.scores and amount(row) is not None]
-    if not rows:
+    if not any(row.entry.finished for row in rows):
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
     baselines = context.baselines_beside(spots[:, 1].max())

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 
 from analysis.plots import curves
@@ -20,7 +21,8 @@ _SCALE = LinearSegmentedColormap.from_list("share", [to_rgba(BLUE, 0.05), to_rgb
 _SCORE = "validation_score"
 _BOLD = 1.15  # times as wide
 _LONGEST_HEADING = 1.4
-_PANEL_HEIGHT = 1.55
+_PANEL_HEIGHT, _TICKS = 1.55, 0.33
+_TO_THE_RANKS = 1.13  # times a panel's width
 
 
 def by_task(context: PlotContext[SuiteBoard]) -> Sheet | None:
@@ -74,15 +76,15 @@ def curves_by_task(context: PlotContext[SuiteBoard]) -> Sheet | None:
         caption += " A dashed curve has no finished run."
     columns = 1 if context.narrow else min(len(panels), 3)
     lines, down = math.ceil(len(panels) / columns), _PANEL_HEIGHT + 0.6
-    gap = 0.38 + widest((label.rank for label in labels), TINY)
-    across = (context.width - EDGE - LEFT + 0.33) / columns
+    across = (context.width - EDGE - LEFT + _TICKS) / columns
+    width = (across - _TICKS - widest((label.rank for label in labels), TINY)) / _TO_THE_RANKS
     footnote, keys = context.footnote(rows, curves.MOST_TOGETHER), rank_keys(labels, context.width)
     sheet = Sheet("Learning curves, by task", caption, footnote, 0.2 + lines * down, context.width, keys)
     for index, (task, found) in enumerate(panels.items()):
         line, column = divmod(index, columns)
         left, bottom = LEFT + column * across, 0.5 + (lines - 1 - line) * down
-        sheet.text(left, bottom + _PANEL_HEIGHT + 0.08, fit(task, (across - gap) / _BOLD), weight="bold")
-        _draw_panel(sheet.axes(left, bottom, across - gap, _PANEL_HEIGHT), context, task, found)
+        sheet.text(left, bottom + _PANEL_HEIGHT + 0.08, fit(task, width / _BOLD), weight="bold")
+        _draw_panel(sheet.axes(left, bottom, width, _PANEL_HEIGHT), context, task, found)
     sheet.text((LEFT + context.width - EDGE) / 2, 0.08, "Steps played", ha="center")
     sheet.text(EDGE - 0.04, 0.2 + lines * down / 2, "Validation score (mean food)", rotation=90, va="center")
     return sheet
@@ -91,7 +93,7 @@ def curves_by_task(context: PlotContext[SuiteBoard]) -> Sheet | None:
 def _draw_panel(axes: Axes, context: PlotContext[SuiteBoard], task: str, found: list[curves.MeanCurve]) -> None:
     top = 1.15 * max(1, *(curve.mean.max() for curve in found))
     last = max(context.board.protocol.max_steps or 1, *(curve.x[-1] for curve in found))
-    curves.Frame((0, last), top, False, "", "", []).apply(axes, 4)
+    curves.Frame((0, last), top, False, "", "", []).apply(axes, 3)
     axes.tick_params(labelsize=SMALL, length=2)
     axes.grid(axis="y")
     levels = {row: row.entry.task_food(task) or 0 for row in context.baselines}
@@ -105,7 +107,13 @@ def _draw_panel(axes: Axes, context: PlotContext[SuiteBoard], task: str, found: 
     for curve, end in zip(found[::-1], ends[::-1], strict=True):
         is_unfinished = not curve.row.entry.parts[task].finished
         curves.draw_curve(axes, curve, context.colour(curve.row), 1.3, 0.12, dashed=is_unfinished)
-        axes.text(1.03 * last, end, context.tagged(curve.row).rank, size=TINY, va="center_baseline")
+        axes.text(_TO_THE_RANKS * last, end, context.tagged(curve.row).rank, size=TINY, va="center_baseline")
+    leaders = [
+        [(1.01 * last, curve.mean[-1]), ((_TO_THE_RANKS - 0.02) * last, end)]
+        for curve, end in zip(found, ends, strict=True)
+    ]
+    colours = [context.colour(curve.row) for curve in found]
+    axes.add_collection(LineCollection(leaders, colors=colours, linewidths=0.6, clip_on=False), autolim=False)
 
 
 def _curves_on(task: str, rows: list[Row[SuiteEntry]], has_intervals: bool) -> list[curves.MeanCurve]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from analysis.colours import PALETTE, Colours, baseline_colour
+from analysis.plots.theme import DARK, ENDINGS, GRID, INK, MUTED, PAPER, SHADE
 from analysis.ranking.loading import load_folder
 from analysis.ranking.selection import Selection
 from tests.made_up_runs import write_run
@@ -43,3 +44,18 @@ def test_a_solution_keeps_its_colour(tmp_path):
     subset = load_folder(tmp_path, Selection(["zebra"], track="xgboost"), print).colours
     assert subset.solution("xgboost", "zebra") == before.solution("xgboost", "zebra")
     assert len({subset.solution(*key) for key in [("ga", "ant"), ("ga", "zebra"), ("xgboost", "zebra")]}) == 3
+
+
+def test_dark_mode_changes_no_solutions_colour_and_text_reads_on_either_paper():
+    greys = {baseline_colour(name) for name in ("random", "greedy", "search", "cycle", *map(str, range(20)))}
+    assert not {*DARK, *DARK.values()} & {*PALETTE, *greys}
+    on = [
+        (INK, PAPER),
+        (MUTED, PAPER),
+        (MUTED, SHADE),
+        (MUTED, GRID),
+        *((ink, each) for each, _, ink in ENDINGS.values()),
+    ]
+    for pair in (*on, *((DARK[ink], DARK[ground]) for ink, ground in on)):
+        darker, lighter = sorted([0.2126, 0.7152, 0.0722] @ linear(pair) + 0.05)
+        assert lighter / darker > 4.4, pair
