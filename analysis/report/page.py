@@ -34,11 +34,13 @@ def render_page(template: str, **context: Any) -> bytes:
 
 def page_columns(headings: Sequence[str], align: str) -> list[PageColumn]:
     """The score and its interval come right after the name, so that a phone shows them together."""
-    names = [place for place, heading in enumerate(headings) if heading in _NAMING]
-    scores = [place for place, heading in enumerate(headings) if heading in _SCORING]
-    intervals = [place for place, heading in enumerate(headings) if place - 1 in scores and "interval" in heading]
-    ranks = [place for place, heading in enumerate(headings) if heading == "rank"]
-    order = dict.fromkeys([*ranks, *names, *scores, *intervals, *range(len(headings))])
+
+    def places(*wanted: str) -> list[int]:
+        return [place for place, heading in enumerate(headings) if heading in wanted]
+
+    names, scores = places(*_NAMING), places(*_SCORING)
+    certainty = places("95% interval", "could rank") if scores else []
+    order = dict.fromkeys([*places("rank"), *names, *scores, *certainty, *range(len(headings))])
     return [PageColumn(place, align[place] == "<", place in names[:1]) for place in order]
 
 

@@ -13,7 +13,7 @@ from harness.game.state import GOAL, RANKED_STAGES
 from harness.solo.episode import EpisodeResult
 from harness.solo.series import Series
 from harness.text.tables import number, text_table
-from harness.text.words import shorten
+from harness.text.words import counted, shorten
 
 SUMMARY_FORMAT = 1
 RANKS_SHOWN = 10
@@ -55,7 +55,7 @@ def conduct_warnings(games: Sequence[EpisodeResult]) -> list[str]:
         )
     if chatty := sum(game.conduct.unasked_lines > 0 for game in games if not game.error):
         warnings.append(
-            f"In {_games(chatty)} the agent wrote more lines than it was sent states. "
+            f"In {counted(chatty, 'game')} the agent wrote more lines than it was sent states. "
             "Each line on stdout is taken for a move, so print anything else to stderr."
         )
     return warnings
@@ -101,7 +101,7 @@ class Summary:
         if not self.games:
             return "No game was played to its end."
         series, count = self.series, len(self.games)
-        played = _games(count, "held-out " * series.is_held_out)
+        played = counted(count, "held-out game" if series.is_held_out else "game")
         lines = [f"{shorten(self.player, 80)}: {played} of {describe_series(series)}", ""]
         if series.stage:
             lines += [f"Passed {sum(map(has_passed, self.games)):,} of {count:,}", ""]
@@ -129,8 +129,8 @@ class Summary:
             [str(rank), str(g.number), "pass" if has_passed(g) else f"fail ({g.ending})", f"{g.steps:,}", str(g.food)]
             for rank, g in enumerate(rank_games(self.games)[:RANKS_SHOWN], 1)
         ]
-        title = "Ranking by ticks" + f" (the best {RANKS_SHOWN}; --json has all)" * (len(self.games) > RANKS_SHOWN)
-        return f"{title}\n{text_table(('rank', 'game', 'outcome', 'ticks', 'apples'), rows, '>><>>')}"
+        cut = f" (the best {RANKS_SHOWN}; --json has all)" if len(self.games) > RANKS_SHOWN else ""
+        return f"Ranking by ticks{cut}\n{text_table(('rank', 'game', 'outcome', 'ticks', 'apples'), rows, '>><>>')}"
 
     def _interval(self) -> tuple[float, float] | None:
         return interval([game.food for game in self.games])
@@ -152,10 +152,6 @@ def _spread(values: Sequence[int]) -> dict[str, float | None]:
 def _result(game: EpisodeResult) -> dict[str, Any]:
     result = {"game": game.number, "score": game.food, "steps": game.steps, "ending": game.ending}
     return result | ({"error": game.error, "stderr": game.conduct.stderr_end} if game.error else {})
-
-
-def _games(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}game{'s' * (count != 1)}"
 
 
 def _short_time(seconds: float) -> str:

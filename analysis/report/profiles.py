@@ -14,6 +14,7 @@ from analysis.report.outcome import name_runs
 from analysis.report.replay import NoTypicalGame, TypicalGame, typical_replay
 from analysis.report.round_tables import LineageView, lineage_view
 from analysis.report.tables import Cell, Table
+from harness.game.rules import Ending
 from harness.snake_ai.finding import IMPORTED
 from harness.solutions.config import ITERATIONS
 from harness.solutions.paste.recovery import source_text
@@ -23,6 +24,13 @@ from harness.text.words import counted
 
 SOURCE_BUDGET = 5_000_000  # characters in one page, which keeps that of a thousand solutions small enough to open
 _LONGEST_SOURCE = 200_000
+_ENDINGS = {
+    Ending.WALL.label: "hit a wall",
+    Ending.BODY.label: "hit its own body",
+    Ending.STEP_LIMIT.label: "reached the step limit",
+    Ending.STARVED.label: "starved",
+    Ending.FULL_BOARD.label: "filled the board",
+}
 _GENERATIONS_KEY = re.compile(r"((n|num|max|total)[\W_]?)?gen(eration)?s", re.IGNORECASE)
 
 
@@ -117,7 +125,8 @@ def _replay(entry: Entry) -> TaskReplay:
     except NoTypicalGame as why:
         return TaskReplay(entry.task, None, str(why))
     whose = "its champion" if result.imported else f"the champion of seed {result.record.seed}"
-    return TaskReplay(entry.task, replay, f"A typical game of {whose}: {replay.food} food, ended by {replay.ending}.")
+    ending = _ENDINGS[replay.ending]
+    return TaskReplay(entry.task, replay, f"A typical game of {whose}: it ate {replay.food} food, and {ending}.")
 
 
 def _cause(result: Result) -> str:

@@ -85,6 +85,10 @@ def test_a_profile_has_its_rank_among_solutions(alone):
     assert "Rank 1 of 4, score <b>22.12</b>" in alone.read_text()  # below the baseline `search`
 
 
+def test_a_long_model_name_is_whole(alone):
+    assert f'<td class="text name"><span>{LONG}</span>' in alone.read_text()
+
+
 def test_a_link_is_a_name_which_no_later_solution_changes(tmp_path):
     def links():
         findings = load_folder(tmp_path, Selection(), print)
