@@ -114,7 +114,7 @@ def is_plain(value: Any) -> bool:
 def is_plain_enum(kind: Any) -> bool:
     """Whether its members compare, hash and count as the library's do."""
     is_simple = getattr(kind, "_member_type_", None) in (object, int, str) and enum.Flag not in kind.__mro__
-    if not (is_simple and type(kind) in (enum.EnumType,)):
+    if not (is_simple and type(kind) is enum.EnumType):
         return False
     return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"
 

@@ -61,8 +61,8 @@ class Rewards:
         refusal = self.refusal
         return {
             "name": self.tier,
-            "reason": refusal and f"the reward {refusal.reason}",
-            "line": refusal and refusal.line,
+            "reason": f"the reward {refusal.reason}" if refusal else None,
+            "line": refusal.line if refusal else None,
         }
 
     def _by_fastest_tier(self, reward: Reward, trace: Trace, episodes: int) -> NDArray[np.float64]:

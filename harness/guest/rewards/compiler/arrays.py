@@ -180,12 +180,17 @@ def dtype_of(array: Any) -> type:
     return array.dtype if isinstance(array, Strided) else array.items[0].kind
 
 
+def ndim_of(array: Value) -> int:
+    """Of what `as_array` gives."""
+    return len(array.shape) if isinstance(array, Strided) else 1
+
+
 def _filled(number: int, flow: Flow, shape: Value, dtype: Value = NONE) -> Value:
     kind = np.dtype(constant(dtype, "a dtype")).type
     extents = shape.items if isinstance(shape, Items) else [shape]
     if kind not in KINDS or any(extent.kind is not int for extent in extents):
         raise mismatch("makes an array of the shape", shape)
-    return strided.tabulate(flow, extents, lambda *_: Known(kind(number)), kind)
+    return strided.tabulate(flow, extents, lambda *_: Known(kind(number)))
 
 
 @compiles(np.where)
@@ -204,7 +209,7 @@ def _where(flow: Flow, condition: Value, a: Value, b: Value, /) -> Value:
 @compiles(np.diff)
 def _diff(flow: Flow, values: Value, /, *, axis: Value = _LAST) -> Value:
     def differences(array: Value) -> Value:
-        dimensions, along = len(getattr(array, "shape", "1")), constant(axis, "an axis")
+        dimensions, along = ndim_of(array), constant(axis, "an axis")
         if dtype_of(array) is np.bool_ or along not in range(-dimensions, dimensions):
             raise mismatch("calls diff() on", array)
         before = (Items(slice, (NONE,) * 3),) * (along % dimensions)

@@ -34,7 +34,6 @@ from harness.guest.rewards.compiler.values import (
     Items,
     Known,
     Lazy,
-    Pointer,
     Ref,
     Strided,
     Value,
@@ -44,6 +43,7 @@ from harness.guest.rewards.compiler.values import (
     mismatch,
     python_type,
 )
+from harness.guest.rewards.compiler.vectors import maxlen_of
 from harness.guest.rewards.dependencies import MISSING, computes_attributes, is_plain, is_plain_enum
 from harness.guest.rewards.refusal import Refusal
 
@@ -73,7 +73,7 @@ def _get(flow: Flow, owner: Value, name: str, missing: Missing) -> Value:
             flow, lambda body: count_up(flow, owner.shape[1], lambda at: body(strided.line(flow, owner, at, 1)))
         )
     if kind is deque and name == "maxlen":
-        return Known(owner.keys[0] if isinstance(owner, Pointer) else None)
+        return maxlen_of(owner)
     if not callable(getattr(kind, name)):
         raise mismatch(f"reads .{name} of", owner)
     return method(flow, owner, name)

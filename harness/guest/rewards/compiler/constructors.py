@@ -85,18 +85,13 @@ def _sequence_of(flow: Flow, iterable: Value, kind: type) -> Value:
             raise Unbounded("")
         return found if kind is tuple else flow.split(found, lambda form: new_list(flow, form.items))
 
-    def dynamic(error: Mismatch) -> Value:
-        if not isinstance(error, Unbounded):
-            raise error
-        return _filled_vector(flow, kind, iterable)
-
     if flow.site in flow.facts.on_heap:
         return _filled_vector(flow, kind, iterable)
     if isinstance(iterable, Cells) and iterable.kind is not set:
         return replace(iterable, kind=kind, site=flow.site)
     if isinstance(iterable, Known) and iterable.kind is list and len(iterable.value) > MOST_UNROLLED:
         return Known(iterable.value, flow.site) if kind is list else lift(tuple(iterable.value))
-    return flow.unless_mismatch(static, dynamic)
+    return flow.unless_unbounded(static, lambda: _filled_vector(flow, kind, iterable))
 
 
 def _filled_vector(flow: Flow, kind: type, iterable: Value, maxlen: int | None = None) -> Value:
@@ -166,12 +161,12 @@ def as_dict(flow: Flow, entries: Value = _EMPTY, /, **more: Value) -> Value:
             raise mismatch("makes a dict of", form)
         return dict_display(flow, [*rows, *((Known(name), value) for name, value in more.items())])
 
-    def dynamic(error: Mismatch) -> Value:
-        if more or not isinstance(error, Unbounded):
-            raise error
+    def dynamic() -> Value:
+        if more:
+            raise Mismatch("adds keywords to a dict whose keys depend on the game")
         return _filled_dict(flow, new_table(flow, dict), entries)
 
-    return flow.spread([entries], lambda form: flow.unless_mismatch(lambda: static(form), dynamic))
+    return flow.spread([entries], lambda form: flow.unless_unbounded(lambda: static(form), dynamic))
 
 
 def _filled_dict(flow: Flow, table: Pointer, entries: Value) -> Value:

@@ -33,6 +33,8 @@ from harness.guest.rewards.compiler.values import (
     Items,
     Known,
     Mismatch,
+    Pointer,
+    Ref,
     Stale,
     Unbounded,
     Value,
@@ -229,7 +231,7 @@ class Expressions(ABC):
             case [ast.ListComp() as listed] if library is len:  # these need no list
                 return total(self.flow, self._counted(self._in_any_order(listed)))
             case [ast.ListComp() as listed] if any(library is each for each in _REDUCERS) and not node.keywords:
-                arguments = [self._in_any_order(listed)]
+                return self._reduced(function, listed)
             case [ast.GeneratorExp() as items] if any(library is each for each in _ORDER_FREE) and has_no_key:
                 arguments = [self._in_any_order(items)]
             case [ast.Starred(value=rows)] if library is zip and not node.keywords:
@@ -241,16 +243,29 @@ class Expressions(ABC):
         keywords = {constant(name, "a keyword"): value for name, value in pairs}
         return self.flow.split(function, lambda form: self.call(form, arguments, keywords))
 
+    def _reduced(self, function: Value, listed: ast.ListComp) -> Value:
+        """`sum([...])` and its like need no list, unless making a later item might change an earlier one."""
+        flow = self.flow
+
+        def unchanging(item: Value) -> Value:
+            if any(isinstance(part, Pointer | Ref) for part in parts_of(item)):
+                raise Mismatch("reduces a list of collections")
+            return item
+
+        def fused() -> Value:
+            items = self._in_any_order(listed)
+            return flow.call(function, new_lazy(flow, lambda body: each(flow, items, lambda x: body(unchanging(x)))))
+
+        return flow.unless_mismatch(fused, lambda _: flow.call(function, self.evaluate(listed)))
+
     def _transposed(self, rows: Value) -> Value:
         flow = self.flow
 
-        def of_any_length(error: Mismatch) -> Value:
-            if not isinstance(error, Unbounded):
-                raise error
+        def of_any_length() -> Value:
             with flow.uncaught():  # rows that are no pairs are Python's to take
                 return flow.call(prelude.unzipped, rows)
 
-        return flow.unless_mismatch(lambda: collect(flow, rows, lambda items: flow.call(zip, *items)), of_any_length)
+        return flow.unless_unbounded(lambda: collect(flow, rows, lambda items: flow.call(zip, *items)), of_any_length)
 
     def _counted(self, stream: Value) -> Value:
         return new_lazy(self.flow, lambda body: each(self.flow, stream, lambda _: body(Known(1))))
@@ -278,9 +293,7 @@ class Expressions(ABC):
         """The items of a display that may have a starred part, whose length may depend on the game."""
         flow = self.flow
 
-        def on_heap(error: Mismatch) -> Value:
-            if not isinstance(error, Unbounded):
-                raise error
+        def on_heap() -> Value:
             made = new_vector(flow, kind)
             for node in nodes:
                 items = (
@@ -289,7 +302,7 @@ class Expressions(ABC):
                 each(flow, items, Vector(flow, made).append)
             return made
 
-        return flow.unless_mismatch(lambda: flow.call(kind, Items(tuple, tuple(self._unpacked(nodes)))), on_heap)
+        return flow.unless_unbounded(lambda: flow.call(kind, Items(tuple, tuple(self._unpacked(nodes)))), on_heap)
 
     def _unpacked(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []

@@ -26,6 +26,7 @@ from harness.guest.rewards.compiler.values import (
     Number,
     Pointer,
     Ref,
+    Unbounded,
     Value,
     is_storable,
     options_of,
@@ -40,6 +41,7 @@ Action = Callable[[], Any]
 
 _MOST_BLOCKS = 6000
 _MOST_WIDENINGS = 16
+_ONLY_ON_HEAP = (deque, defaultdict, Counter)
 _UNBOUNDED = "grows a tuple, or a collection of collections, without a fixed bound"
 
 
@@ -131,14 +133,20 @@ class Flow(PassContext):
             self.builder.position_at_end(block)
             return otherwise(error)
 
+    def unless_unbounded(self, action: Action, on_heap: Action) -> Any:
+        """`on_heap` takes over if `action` needs a length that depends on the game."""
+
+        def otherwise(error: Mismatch) -> Any:
+            if not isinstance(error, Unbounded):
+                raise error
+            return on_heap()
+
+        return self.unless_mismatch(action, otherwise)
+
     def spread(self, values: Sequence[Value], action: Callable[..., Any]) -> Value:
         """`split` for several values, with what a list or dict holds in the place of its Ref."""
         for index, value in enumerate(values):
-            if isinstance(value, Known) and value.kind in (
-                deque,
-                defaultdict,
-                Counter,
-            ):  # their only form is the heap's
+            if isinstance(value, Known) and value.kind in _ONLY_ON_HEAP:
                 self.promote(value, f"reads a {value.kind.__name__} that is out of the compiler's reach")
             if isinstance(value, Choice | Ref):
                 return self.split(

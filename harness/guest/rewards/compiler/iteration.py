@@ -311,12 +311,7 @@ def _sorted(flow: Flow, iterable: Value, /, *, key: Value = NONE, reverse: Value
             raise Unbounded("")
         return sort(found.items)
 
-    def on_heap(error: Mismatch) -> Value:
-        if not isinstance(error, Unbounded):
-            raise error
-        return flow.call(prelude.sorted_copy, iterable, key, reverse)
-
-    return flow.unless_mismatch(in_registers, on_heap)
+    return flow.unless_unbounded(in_registers, lambda: flow.call(prelude.sorted_copy, iterable, key, reverse))
 
 
 compiles(min, raw=True)(functools.partial(_extreme, operator.lt))

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.guest.rewards.compiler.callbacks import call_python
 from harness.guest.rewards.compiler.codegen import DOUBLE
-from harness.guest.rewards.compiler.conversions import as_float, convert, is_finite, new_finite
+from harness.guest.rewards.compiler.conversions import TOO_LARGE, as_float, convert, is_exact, is_finite, new_finite
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.libm import call_c
 from harness.guest.rewards.compiler.operators import binary, elements, truth, unary
@@ -131,7 +131,8 @@ def _hypot(flow: Flow, x: Value, y: Value, /) -> Value:
     if x.kind in FLOATS or y.kind in FLOATS:  # Python has a way of its own, which rounds otherwise than C's
         return call_python(flow, math.hypot, (x, y), {})
     squares = flow.builder.fadd(flow.builder.fmul(a, a), flow.builder.fmul(b, b))
-    return new_finite(flow, float, flow.code.intrinsic("sqrt", squares))
+    flow.guard(is_exact(flow, squares), TOO_LARGE)
+    return Number(float, flow.code.intrinsic("sqrt", squares))
 
 
 @compiles(math.dist)

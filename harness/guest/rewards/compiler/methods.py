@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from harness.guest.rewards.compiler import prelude, strided
+from harness.guest.rewards.compiler.arrays import dtype_of
 from harness.guest.rewards.compiler.constructors import as_dict, as_list, as_set, fresh
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.hash_tables import HashTable, new_table
@@ -33,6 +34,7 @@ from harness.guest.rewards.compiler.values import (
     EnvMap,
     Items,
     Known,
+    Lazy,
     Mismatch,
     Pointer,
     Ref,
@@ -45,7 +47,7 @@ from harness.guest.rewards.compiler.values import (
     mismatch,
     options_of,
 )
-from harness.guest.rewards.compiler.vectors import Vector
+from harness.guest.rewards.compiler.vectors import Vector, maxlen_of
 from harness.guest.rewards.refusal import Refusal
 
 _EMPTY = Items(tuple, ())
@@ -100,8 +102,7 @@ def in_place(flow: Flow, op: Any, target: Value, change: Value) -> Value:
 
 
 def _overwrite(flow: Flow, array: Strided, result: Any) -> None:
-    dtype = result.dtype if isinstance(result, Strided) else result.items[0].kind
-    if not np.can_cast(dtype, array.dtype, "same_kind"):
+    if not np.can_cast(dtype_of(result), array.dtype, "same_kind"):
         flow.throw(TypeError)
     strided.assign(flow, array, result)
 
@@ -129,12 +130,12 @@ def _extend(flow: Flow, target: Value, iterable: Value, /) -> None:
             raise Unbounded("")
         flow.store[target] = contents
 
-    def grow_on_heap(error: Mismatch | None = None) -> None:
-        if error and not isinstance(error, Unbounded):
-            raise error
+    if not isinstance(target, Ref):
         flow.call(prelude.extend, writable(flow, target), iterable)
-
-    flow.unless_mismatch(grow_statically, grow_on_heap) if isinstance(target, Ref) else grow_on_heap()
+    elif any(isinstance(form, Lazy) for form in options_of(iterable)):  # it may read the list as that grows
+        flow.call(prelude.extend, target, iterable)
+    else:
+        flow.unless_unbounded(grow_statically, lambda: writable(flow, target))
 
 
 def _append(flow: Flow, target: Value, item: Value, /) -> None:
@@ -191,7 +192,7 @@ def _index(flow: Flow, sequence: Value, wanted: Value, /) -> Value:
 
 def _copy(flow: Flow, original: Value, /) -> Value:
     if original.kind is deque:
-        return flow.call(deque, original, Known(original.keys[0] if isinstance(original, Pointer) else None))
+        return flow.call(deque, original, maxlen_of(original))
     if isinstance(original, Pointer) and original.kind in MAPPINGS:
         flow.call(prelude.put_all, made := new_table(flow, original.kind, *original.keys), original)
         return made

@@ -216,6 +216,9 @@ def difference(a: Any, b: Any, /) -> set[Any]:
 
 
 def intersection(a: Any, b: Any, /) -> set[Any]:
+    """Of two members that are equal, such as 1 and np.int64(1), Python keeps the smaller set's."""
+    if isinstance(b, (set, frozenset)) and len(b) > len(a):
+        return {item for item in unordered(a) if item in b}
     return {item for item in unordered(b) if item in a}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from harness.guest.rewards.compiler import prelude, strided
-from harness.guest.rewards.compiler.arrays import as_array, dtype_of, maximum, minimum
+from harness.guest.rewards.compiler.arrays import as_array, dtype_of, maximum, minimum, ndim_of
 from harness.guest.rewards.compiler.conversions import as_bit, convert, not_nan
 from harness.guest.rewards.compiler.flow import Flow, Slot
 from harness.guest.rewards.compiler.iteration import all_of, any_of
@@ -40,7 +40,7 @@ def _reduce(reduce: _Reduce, flow: Flow, values: Value, /, axis: Value = NONE) -
     along = constant(axis, "an axis")
 
     def on_array(array: Any) -> Value:
-        dimensions = len(array.shape) if isinstance(array, Strided) else 1
+        dimensions = ndim_of(array)
         if along is not None and (type(along) is not int or not -dimensions <= along < dimensions):
             raise mismatch("reduces along", axis)
         if dimensions == 1:
@@ -138,7 +138,7 @@ def dot(flow: Flow, a: Value, b: Value, /) -> Value:
         products = binary(flow, operator.mul, left, right)
         if isinstance(products, Items):
             return dot_product(flow, products)
-        if len(getattr(right, "shape", "1")) != 1 or dtype_of(products) is not np.int64:
+        if ndim_of(right) != 1 or dtype_of(products) is not np.int64:
             raise mismatch("takes a dot product, other than of whole numbers and a flat array, of", left, right)
         last = left.shape[-1] if isinstance(left, Strided) else length(flow, left)
         flow.guard(flow.code.ir_of(equal(flow, last, length(flow, right))), "raises ValueError")
@@ -166,7 +166,7 @@ def _norm(flow: Flow, values: Value, /, ord: Value = NONE, axis: Value = NONE) -
         return add(flow, sizes) if order == 1 else _extreme(maximum, flow, sizes, add)
 
     def checked(array: Value) -> Value:
-        if is_by_blas and order is not None and len(getattr(array, "shape", "1")) > 1:
+        if is_by_blas and order is not None and ndim_of(array) > 1:
             raise mismatch("takes a matrix norm of", array)
         return _reduce(norm, flow, array, axis)
 

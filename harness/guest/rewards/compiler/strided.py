@@ -51,9 +51,9 @@ def allocate_array(flow: Flow, shape: Sequence[Value], dtype: type = np.float64)
     return Strided(np.ndarray, items, (dtype, True), heap_type=heap_type)
 
 
-def tabulate(flow: Flow, shape: Sequence[Value], item: Callable[..., Value], dtype: type = np.float64) -> Strided:
-    """A new array of `item(*places)`. It has their type, or `dtype` if there can be none."""
-    array = allocate_array(flow, shape, dtype)
+def tabulate(flow: Flow, shape: Sequence[Value], item: Callable[..., Value]) -> Strided:
+    """A new array of `item(*places)`, which has their type."""
+    array = allocate_array(flow, shape)
 
     def fill(*places: Value) -> None:
         number = item(*places)
@@ -62,7 +62,8 @@ def tabulate(flow: Flow, shape: Sequence[Value], item: Callable[..., Value], dty
         array.keys = (number.kind, True)
         _element(flow, array, places).set_number(0, number)
 
-    each_place(flow, shape, fill)
+    # A loop that is known to be empty would leave no code, and so not tell the type.
+    each_place(flow, [Number(int, LONG(0)) if _is_known(extent, 0) else extent for extent in shape], fill)
     return array
 
 
@@ -150,7 +151,7 @@ def broadcast(flow: Flow, operands: Sequence[Value]) -> tuple[list[Value], Calla
 
 def copy_of(flow: Flow, array: Strided, dtype: type | None = None) -> Strided:
     kind = dtype or array.dtype
-    return tabulate(flow, array.shape, lambda *places: convert(flow, get(flow, array, *places), kind), kind)
+    return tabulate(flow, array.shape, lambda *places: convert(flow, get(flow, array, *places), kind))
 
 
 def assign(flow: Flow, target: Strided, source: Value) -> None:
@@ -180,4 +181,8 @@ def is_contiguous(array: Strided) -> bool:
 
 
 def _is_one(extent: Value) -> bool:
-    return isinstance(extent, Known) and extent.value == 1
+    return _is_known(extent, 1)
+
+
+def _is_known(extent: Value, count: int) -> bool:
+    return isinstance(extent, Known) and extent.value == count

@@ -52,7 +52,7 @@ def subscript(flow: Flow, container: Value, key: Value) -> Value:
 def _subscript(flow: Flow, container: Value, key: Value) -> Value:
     if container.kind in MAPPINGS or isinstance(container, EnvMap):
         return get_entry(flow, container, key)
-    if container.kind in (type(None), bool, int, float):
+    if container.kind in (type(None), bool, int, Big, float):
         flow.throw(TypeError)
     if is_enum(container):
         return get_entry(flow, Known(dict(lower(container).__members__)), key)

@@ -14,7 +14,9 @@ from harness.guest.rewards.compiler.heap import index_of, words_of
 from harness.guest.rewards.compiler.operators import binary
 from harness.guest.rewards.compiler.registry import compiles
 from harness.guest.rewards.compiler.sequences import each
+from harness.guest.rewards.compiler.strided import as_strided
 from harness.guest.rewards.compiler.values import (
+    FLOATS,
     IR,
     KINDS,
     Big,
@@ -69,6 +71,8 @@ def numpy_total(flow: Flow, array: Items) -> Value:
     kind = type(np.sum(np.ones(1, array.items[0].kind)))
     if kind not in KINDS:
         raise mismatch("adds up an array of", array.items[0])
+    if kind in FLOATS and len(array.items) > _BLOCK:
+        return pairwise_total(flow, as_strided(flow, array))
     items = [convert(flow, item, kind) for item in array.items]
     if in_lanes := len(items) - len(items) % _LANES:
         sums = [functools.reduce(add, items[lane:in_lanes:_LANES]) for lane in range(_LANES)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from harness.guest.rewards.compiler.codegen import LONG
 from harness.guest.rewards.compiler.flow import Flow
 from harness.guest.rewards.compiler.heap import CAPACITY, HostWords, Words, allocate, checked_item, index_of, words_of
-from harness.guest.rewards.compiler.values import IR, Number, Pointer, Value
+from harness.guest.rewards.compiler.values import IR, Known, Number, Pointer, Value
 
 # The header. A hash table's starts alike.
 COUNT, VERSION = 0, 1
@@ -25,6 +25,13 @@ def new_vector(flow: Flow, kind: type, items: Iterable[Value] = (), maxlen: int 
 
 def count_of(flow: Flow, collection: Pointer) -> Number:
     return Number(int, words_of(flow, collection).get(COUNT))
+
+
+def maxlen_of(queue: Value) -> Known:
+    """Of a deque: one on the heap, Python's own, or the snake."""
+    if isinstance(queue, Known):
+        return Known(queue.value.maxlen)
+    return Known(queue.keys[0] if isinstance(queue, Pointer) else None)
 
 
 def version_of(flow: Flow, collection: Pointer) -> IR:

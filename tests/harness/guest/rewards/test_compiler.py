@@ -10,7 +10,9 @@ from tests.reward_support import EPISODES, compile_reward, module_of, plain, tra
 TOP = """
 import contextlib, functools, multiprocessing, numbers, os
 from collections.abc import Sequence
+from collections import deque
 GRID, DEBUG = np.arange(100.0).reshape(10, 10), False
+COLUMNS, WINDOW, STEPS = GRID.T / 7, deque(maxlen=5), tuple(range(13))
 @functools.cache
 def get_config():
     return {"a": 2}
@@ -115,6 +117,32 @@ COMPILED = {
             return -1
     """,
     "an index into a NumPy number": "try:\n    return np.float64(env.steps)[0]\nexcept IndexError:\n    return 1",
+    "an index into a rounded float": """
+        try:
+            return int(env.steps / 2)[0]
+        except TypeError:
+            return 1
+    """,
+    "the maxlen of a global": "return WINDOW.maxlen or 0",
+    "a generator that reads the list it extends": """
+        seen = [env.head[0]]
+        seen.extend(x for x in (*env.food, env.food[0], env.head[1]) if x not in seen)
+        more = [env.steps]
+        more += (n + 1 for n in more if n < env.steps + 3)
+        return len(seen) + 10 * len(more)
+    """,
+    "a list of one array that changes": """
+        total = np.zeros(2)
+        def add():
+            total[0] += env.steps
+            return total
+        return sum([add() for _ in range(3)])[0] + min([[x, 1] for x in env.head])[0]
+    """,
+    "members of an intersection": """
+        small, large = {np.int64(env.head[0])}, {env.head[0], 98, 99}
+        return sum(type(x) is int for x in small & large) + 2 * sum(type(x) is int for x in large & small)
+    """,
+    "the type of an empty array": "return type((np.array(env.snake)[:0] + 1).sum()) is np.int64",
     "a float32 bound": "return np.clip(env.steps / 7, np.float32(1), None)",
     "milestones": """
         for length, bonus in sorted({2: 5, 9: 0.5, 4: 7}.items(), reverse=True):
@@ -144,6 +172,7 @@ EXACT = {
     "sum": "sum([1e16, env.steps / 7, 3, -1e16]) + sum(x / 7 if y else 1 for x, y in env.snake)",
     "sum that turns to NumPy": "sum([1e16, env.steps / 7, -1e16, np.float64(0.1), 0.3])",
     "long NumPy sum": "np.sum([(env.steps + n) ** 2 / 7e4 for n in range(19)])",
+    "NumPy sum of two blocks": "np.sum([(env.steps + a * b) ** 2 / 7e6 for a in STEPS for b in STEPS])",
     "square": "sum((env.steps / n) ** 2 - (env.steps / n) * (env.steps / n) for n in range(1, 99))",
     "NumPy's squares": "sum((np.array([x]) ** 2)[0] - x**2 for n in range(1, 99) for x in [np.float64(env.steps / n)])",
     "hypot": "math.hypot(env.head[0] / 9, env.steps / 9) + np.hypot(env.steps, 27)",
@@ -152,6 +181,7 @@ REFUSED = {
     "next of a view": "return next({1: 2}.values())",
     "a mangled name": "return PRIVATE.read()",
     "used iterator": "once = iter(env.head)\nreturn sum(once) + sum(once)",
+    "a transposed grid": "return (COLUMNS * env.steps).sum()",
     "with": "with np.errstate(): return 1",
     "recursion": "def down(n): return n and down(n - 1)\nreturn down(env.steps)",
 }
@@ -161,6 +191,7 @@ HANDED_BACK = {
     "near tie": "return 10 ** (env.steps + 20) + 1 > 10 ** (env.steps + 20)",
     "numpy overflow": "return np.int64(10) ** (env.steps + 20)",
     "int32 overflow": "return np.int32(2**30) * np.int32(env.steps + 2)",
+    "squares that round": "return math.hypot(env.steps * 123456789, 987654321)",
     "complex": "return abs((-1.0 - env.steps) ** 0.5)",
     "numpy division": "return min(np.float64(1) / (env.steps - 1), 1)",
     "error from Python": "return math.factorial(env.steps - 2)",
