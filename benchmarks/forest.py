@@ -19,6 +19,7 @@ from harness.guest.xgboost.context import TrainerSetup, open_context
 from harness.players.baselines import GreedyPlayer
 from harness.policies.forest.forest import Predictor
 from harness.tasks.classic import CLASSIC
+from harness.wire.budget import Budget
 
 GAMES = 1000
 
@@ -77,7 +78,7 @@ def main(folder):
     own, own_answers = per_row(model.predict_proba, rows[:3000]), model.predict_proba(rows[:3000])
     readable_step = per_step(moves[:30_000].tolist())
 
-    context = open_context(TrainerSetup(CLASSIC.name, False, folder, [], 0))
+    context = open_context(TrainerSetup(CLASSIC.name, False, folder, [], 0, None, None, Budget()))
     play_games(CLASSIC.name, model, 2, seed=0)  # compiles
     per_step([1])
     answers = np.concatenate([model.predict_proba(row[None]) for row in rows[:3000]])

@@ -19,7 +19,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-import llvmlite.binding as llvm
 import numpy as np
 import reward_styles as styles
 
@@ -32,6 +31,7 @@ from harness.policies.network.population import play_population
 from harness.policies.network.shape import Shape
 from harness.referee.job import Job
 from harness.referee.referee import referee
+from harness.scheduling.events import EventSender
 from harness.solutions.source import read_source
 from harness.store.folder import RunFolder
 from harness.store.protocol import Protocol
@@ -135,16 +135,6 @@ def corpus(split):
     print(f"worst {max(ratios):.2f}x (at most 5, aim 3)")
 
 
-class Unwatched:
-    threads = 1
-
-    def progress(self, record, checkpointed):
-        pass
-
-    def note(self, text):
-        pass
-
-
 def whole_run(name):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -152,7 +142,7 @@ def whole_run(name):
         (folder / "styled.py").write_text(f"{SNES.read_text()}\nfrom ._styles import {name} as calculate_reward\n")
         source = read_source(folder / "styled.py")
         job = Job(source, Protocol().on_track(source.expected_track), 0, Limits())
-        record = referee(job, RunFolder(job.path_in(folder / "checkpoints")), Unwatched())
+        record = referee(job, RunFolder(job.path_in(folder / "checkpoints")), EventSender(0, lambda event: None))
     if record.error:
         return f"{name:20} {record.error.message}"
     nanoseconds = 1e9 * record.harness_seconds / record.steps
@@ -160,7 +150,7 @@ def whole_run(name):
 
 
 def main(names):
-    print(f"CPU: {llvm.get_host_cpu_name()}")
+    print(f"CPU: {measuring.cpu_name()}")
     if names in (["open"], ["aside"]):
         corpus(names[0])
     elif names:

@@ -41,7 +41,7 @@ class Predictor:
 
 
 class Forest:
-    """`actions` tells which action each of the model's columns stands for. `forest_models.forest_of` makes one."""
+    """`actions` tells which action each of the model's columns stands for."""
 
     def __init__(self, predictor: Predictor, actions: Sequence[int]) -> None:
         self.predictor, self.actions = predictor, tuple(actions)
