@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import sys
 from collections.abc import Sequence
@@ -9,13 +10,6 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-# Landlock resolves /proc/self once, so only the first process can read its own entry. All of /proc would show every
-# command line on the machine. These globals make each module do without.
-_WITHOUT_PROC: dict[str, dict[str, object]] = {
-    "joblib.externals.loky.process_executor": {"_USE_PSUTIL": False},
-    "joblib.externals.loky.backend.utils": {"psutil": None},
-    "threadpoolctl": {"_HAS_PROCFS": False},
-}
 _NUMBA_OPENMP, _SKLEARN_OPENMP = "numba.np.ufunc.omppool", "sklearn.utils._openmp_helpers"
 _OMP_PAUSE_SOFT = 1
 
@@ -29,23 +23,56 @@ def adapt_libraries(code: Path, confined: bool) -> None:
 
 def install(confined: bool) -> None:
     if confined:
-        sys.meta_path.insert(0, _PatchingFinder())
+        sys.meta_path.insert(0, _WithoutProc())
     if sys.platform == "linux":
         os.register_at_fork(before=_release_openmp_threads, after_in_child=_relaunch_numba_threads)
 
 
-class _PatchingFinder:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _WITHOUT_PROC else None
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _PatchingLoader(name, spec.loader.path)
-        return spec
+class _JoblibLoader(SourceFileLoader):
+    """Hides psutil, which is optional for joblib, and which it would use to watch and end its workers."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        psutil = sys.modules.get("psutil")
+        sys.modules["psutil"] = None  # type: ignore[assignment]
+        try:
+            with contextlib.suppress(ImportError):  # a release that needs it is imported as it is
+                return super().exec_module(module)
+        finally:
+            del sys.modules["psutil"]
+            if psutil:
+                sys.modules["psutil"] = psutil
+        return super().exec_module(module)
 
 
-class _PatchingLoader(SourceFileLoader):
+class _ThreadpoolctlLoader(SourceFileLoader):
+    """Has it ask the C library for the loaded libraries. A release that ignores that finds none, and goes on."""
+
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        vars(module).update(_WITHOUT_PROC[self.name])
+        vars(module)["_HAS_PROCFS"] = False
+        find_libraries = module.ThreadpoolController.__init__
+
+        @functools.wraps(find_libraries)
+        def tolerant(*arguments: object, **keywords: object) -> None:
+            with contextlib.suppress(PermissionError):
+                find_libraries(*arguments, **keywords)
+
+        module.ThreadpoolController.__init__ = tolerant
+
+
+class _WithoutProc:
+    """Imports two libraries so that they do without /proc.
+
+    Landlock resolves /proc/self once, so only the first process can read its own entry. All of /proc would show every
+    command line on the machine.
+    """
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        loader = {"joblib": _JoblibLoader, "threadpoolctl": _ThreadpoolctlLoader}.get(name)
+        spec = PathFinder.find_spec(name, path) if loader else None
+        if loader and spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = loader(name, spec.loader.path)
+        return spec
 
 
 def _release_openmp_threads() -> None:

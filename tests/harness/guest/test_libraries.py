@@ -1,5 +1,8 @@
 """What the prompt offers works in a confined process, and in its workers."""
 
+import subprocess
+import sys
+
 import pytest
 
 from harness.wire.limits import Limits
@@ -52,6 +55,25 @@ def test_joblib_has_workers_that_can_list_their_libraries_and_can_stop_them(tmp_
     run = train(tmp_path, ga_solution(top=top, init=init), limits=LIMITS)
     assert run.record.error is None
     assert "PermissionError" not in run.folder.log_path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "use"),
+    [
+        ("joblib", "try:\n    import psutil as renamed\nexcept ImportError:\n    renamed = None", "renamed is None"),
+        ("joblib", "import psutil", "psutil.cpu_count()"),
+        (
+            "threadpoolctl",
+            "class ThreadpoolController:\n    def __init__(self):\n        raise PermissionError('/proc/self/maps')",
+            "ThreadpoolController()",
+        ),
+    ],
+    ids=["renamed globals", "needs psutil", "reads /proc all the same"],
+)
+def test_another_release_of_a_library_still_works(tmp_path, name, release, use):
+    (tmp_path / f"{name}.py").write_text(release)
+    code = f"from harness.guest.libraries import install; install(True); import {name}, psutil; assert {name}.{use}"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 @pytest.mark.slow

@@ -44,9 +44,7 @@ def describe(data: Any, site: Hashable, facts: Facts, task: Task, is_constant: b
         if not (data.dtype.type in KINDS and data.ndim in (1, 2) and data.size <= CAPACITY and is_exact):
             raise Mismatch(f"uses an array of {data.dtype} and of shape {data.shape}")
         if data.ndim == 2 and not data.flags.c_contiguous:  # NumPy sums it, and what is made of it, in memory's order
-            raise Mismatch(
-                "uses a global grid that is transposed or sliced; pass it to np.ascontiguousarray()"
-            )
+            raise Mismatch("uses a global grid that is transposed or sliced; pass it to np.ascontiguousarray()")
         items = tuple(map(Known, (0, 0, *data.shape, *data.shape[1:], 1)))
         return Strided(kind, items, (data.dtype.type, True), heap_type=heap_type)
     if len(data) >= MOST_KEYS or (kind is defaultdict and data.default_factory not in FACTORIES):
