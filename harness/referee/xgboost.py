@@ -17,6 +17,7 @@ from harness.players.samples import sample_observations
 from harness.policies.forest.forest import Forest
 from harness.policies.forest.walk import compile_walk
 from harness.policies.policy import Policy
+from harness.referee.ga import LEAST_CHECKPOINTS
 from harness.referee.job import Trial
 from harness.referee.run import CHECKPOINT_EVERY, Run
 from harness.referee.with_memory import PolicyWithMemory
@@ -134,7 +135,7 @@ class XgboostLoop:
             self._take_model(_Model(iteration, claim, reply))
             is_last = self._plan(iteration, games, steps)
             due = is_last or iteration % CHECKPOINT_EVERY == 0
-            checkpointed = due and self._checkpoint()
+            checkpointed = (due or self._passes_a_share(before.steps, steps)) and self._checkpoint(with_best=due)
             run.end_generation(games, steps, checkpointed, training_score=claim, mean_training_score=mean)
             if is_last or (isinstance(run.job, Trial) and run.job.has_seen_enough(run.record, self._has_model())):
                 break
@@ -153,6 +154,11 @@ class XgboostLoop:
         progress = budget.share_spent(iteration, 0, before.steps + steps)
         self._run.update(planned_generations=min(last, round(iteration / progress)))
         return iteration == last or progress == 1
+
+    def _passes_a_share(self, spent: int, steps: int) -> bool:
+        """A step budget may last for only a few iterations, which would leave its curve two or three points."""
+        most = self._budget.steps
+        return bool(most and (spent + steps) * LEAST_CHECKPOINTS // most > spent * LEAST_CHECKPOINTS // most)
 
     def _has_model(self) -> bool:
         return bool(self._unsaved or self._kept or self._run.folder.checkpoint_paths())
@@ -189,18 +195,20 @@ class XgboostLoop:
             if error.failure.kind not in (Kind.EXCEPTION, Kind.CONTRACT):  # only its last model has to play
                 raise
 
-    def _checkpoint(self) -> bool:
-        """Stores the newest model and the best claimed. Tells whether the newest is of the iteration under way."""
-        run, newest, best = self._run, self._unsaved, self._unsaved_best
-        self._unsaved = self._unsaved_best = None
-        if newest is None:
-            return False
-        is_current = newest.iteration > run.record.generations
-        self._champion = forest = newest.policy(run)
-        store = run.checkpoint if is_current else run.checkpoint_ended_generation
-        outcomes = store(forest, newest.iteration, newest.claim)
-        self._check_claim(newest.iteration, newest.claim, outcomes)
-        if best:
+    def _checkpoint(self, with_best: bool = True) -> bool:
+        """Stores the newest model, and tells whether it is of the iteration under way.
+
+        The best claimed replaces the one before it, so it is stored only where no resume can go back to that.
+        """
+        run, newest, self._unsaved = self._run, self._unsaved, None
+        is_current = newest is not None and newest.iteration > run.record.generations
+        if newest:
+            self._champion = forest = newest.policy(run)
+            store = run.checkpoint if is_current else run.checkpoint_ended_generation
+            outcomes = store(forest, newest.iteration, newest.claim)
+            self._check_claim(newest.iteration, newest.claim, outcomes)
+        if with_best and (best := self._unsaved_best):
+            self._unsaved_best = None
             if best is not newest:
                 outcomes = run.validate(forest := best.policy(run))
                 self._check_claim(best.iteration, best.claim, outcomes)

@@ -120,6 +120,29 @@ def test_every_observation_of_a_trainer_counts_and_the_iteration_that_passes_is_
     assert printed(run, "at") == [max(total / 2000, done / 30) for done, total in enumerate(totals)]
 
 
+def test_a_trainer_has_a_checkpoint_at_each_tenth_of_the_budget_and_resumes_exactly(tmp_path):
+    iterate = """
+        for _ in range(50):
+            SnakeEnv().reset()
+        return {"best_score": {3: 1, 12: 2}.get(iteration, 0), "model": tiny_model()}
+    """
+    text = xgboost_solution(sklearn=False, top="from eval_harness import SnakeEnv", iterate=iterate)
+    protocol = {"max_steps": 980, "generations": None}
+    calm = train(tmp_path / "calm", text, **protocol)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, text, watcher=Watcher(stop_after=13), **protocol)
+    resumed = train(tmp_path, text, watcher=(watcher := Watcher()), **protocol)
+    assert watcher.notes[0] == "resumed after generation 10"
+    curves = [
+        {row.generation: row.validation_score for row in run.folder.read_history() if row.validation_score is not None}
+        for run in (calm, resumed)
+    ]
+    assert curves[0] == curves[1]
+    for run in (calm, resumed):
+        assert list(run.folder.checkpoint_paths()) == list(curves[0]) == [*range(2, 20, 2), 19]
+        assert run.folder.read_best_claimed().generation == 12
+
+
 def test_a_trainer_that_swallows_the_cut_off_gains_nothing(tmp_path):
     iterate = """
         try:
