@@ -2,7 +2,8 @@
 
 import base64
 import gzip
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ def write_arena_page(folder: Path, leagues: Sequence[League], files: Mapping[str
     tables = [[_linked(make(each)) for make in (leaderboard_table, deaths_table, remote_table)] for each in leagues]
     games = [_game(replay, files[replay.id]) for league in leagues for replay in league.replays]
     data = {"colours": list(colours.items()), "palette": PALETTE, "games": games}
-    page = render_page("arena.html", leagues=list(zip(leagues, tables, strict=True)), colours=colours, data=data)
+    sections = list(zip(leagues, tables, map(_head_to_head_lines, leagues), strict=True))
+    page = render_page("arena.html", leagues=sections, colours=colours, data=data, game_lines=_game_lines(games))
     write_atomically(folder / PAGE, page)
     return folder / PAGE
 
@@ -35,6 +37,21 @@ def _linked(table: Table) -> dict[str, Any]:
     names = table.headings.index("player")
     rows = [[cell._asdict() | {"row": cell is row[names] and cell.text} for cell in row] for row in table.rows]
     return vars(table) | {"rows": rows}
+
+
+def _head_to_head_lines(league: League) -> Iterator[Sequence[object]]:
+    """For download. A spreadsheet would take the page's 3-1-2 for a date, so each count has a column."""
+    yield "player", "rival", "wins", "losses", "ties"
+    for one, rival in permutations(league.standings, 2):
+        if scores := one.against.get(rival.name):
+            yield one.name, rival.name, scores[1], scores[0], scores[0.5]
+
+
+def _game_lines(games: Sequence[Mapping[str, Any]]) -> Iterator[Sequence[object]]:
+    facts = "id", "rules", "started", "seconds", "rounds", "reason"
+    yield "game", "player", "result", "apples", "cause of death", *facts[:-1], "decided by"
+    for number, game in enumerate(games, 1):
+        yield from ((number, *seat, *(game[fact] for fact in facts)) for seat in game["seats"])
 
 
 def _game(replay: Replay, file: Path) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def fill_from_menu(flags: Mapping[str, Any]) -> dict[str, Any]:
         chosen["stage"] = _ask_stage()
     if flags["watch"] is None and not flags["window"]:
         if chosen["player"] != HUMAN:
-            chosen["watch"] = _ask("Watch it?", [(True, "Watch", "In this terminal"), (False, "Only score it", "")])
+            chosen["watch"] = _ask("Watch it?", [(True, "Yes, in this terminal", ""), (False, "No, only score it", "")])
         elif terminal_stream():  # or else a window is the only way
             chosen["watch"] = True
     words = [

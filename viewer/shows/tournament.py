@@ -196,7 +196,8 @@ class TournamentShow:
             return "Press an arrow key to start"
         if self._unprepared:
             return "Getting the players ready"
-        return "Same start, same food. The most food wins."
+        limits = ", and the task's own limits" if tournament.has_task_limits else ""
+        return f"Same start, same food{limits}. The most food wins."
 
     def _hints(self) -> tuple[tuple[str, str], ...]:
         replay, leave = ("R", "replay"), ("ESC", "quit")

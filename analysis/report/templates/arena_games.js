@@ -41,7 +41,7 @@ function gameRow(game, number, [, result, apples, cause], others) {
   };
   const link = element("a", { href: `#game=${encodeURIComponent(game.id)}` }, `▸ ${number}`);
   const row = element("tr", { game },
-    figure(number, link), text(others.map(([name]) => name).join(", ")), text(result ?? "", result ?? ""), text(game.reason),
+    figure(number, link), text(element("span", {}, others.map(([name]) => name).join(", ")), "name"), text(result ?? "", result ?? ""), text(game.reason),
     figure(apples, [apples, ...others.map((other) => other[2])].join(" : ")), figure(game.rounds), text(cause ?? ""),
     text(game.rules), text(new Date(game.started).toLocaleString("sv")), figure(game.seconds, game.seconds.toFixed(1)));
   row.onclick = (event) => {

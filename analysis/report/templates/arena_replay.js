@@ -68,6 +68,8 @@ const viewer = {
   },
 };
 const playback = new Playback(byId("replay"), (round) => viewer.draw(round));
+// Paper shows how the game ended, unless its reader has gone to another round.
+addEventListener("beforeprint", () => viewer.replay && playback.stepTo(playback.frame || Infinity));
 
 // The start, and the board after each round. A snake's `cells` leave out the repeats of a stacked tail.
 function boardsOf(replay) {

@@ -1,6 +1,12 @@
+import base64
+import csv
+import io
+from dataclasses import replace
+from itertools import pairwise
 from urllib.parse import unquote
 
 import pytest
+from PIL import Image, ImageStat
 from selenium.webdriver.support.select import Select
 
 from analysis.report.arena_page import write_arena_page
@@ -8,7 +14,7 @@ from arena.explanation import explain
 from arena.snakebench_replay import from_snakebench
 from arena.standings import leagues
 from tests.arena_support import play, snakebench_document
-from tests.report_support import chromium
+from tests.report_support import chromium, emulate
 from tests.support import wait_until
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> & <!--<script>"
@@ -166,3 +172,83 @@ def test_a_linked_game_is_listed_and_says_why_it_was_won(browser, page, replays)
         wait_until(lambda: text(browser, "#why"))
         assert text(browser, "#why") == explain(replay).sentence
         assert explain(replay).reason in text(browser, "#list tr[aria-current]")
+
+
+LONG_NAMES = ["=SUM(1), 蛇", *(f"{'W' * 40}-{number}" for number in range(6))]
+
+
+@pytest.fixture
+def crowded(browser, tmp_path):
+    """Seven players with long names, each of whom beat the next, with a long reply."""
+    duel = from_snakebench(snakebench_document(reply="Thinking.\n" * 30 + "LEFT"))
+    games = [
+        replace(
+            duel,
+            id=f"g{number}",
+            seats=tuple(replace(seat, name=name) for seat, name in zip(duel.seats, pair, strict=True)),
+        )
+        for number, pair in enumerate(list(pairwise(LONG_NAMES)) * 20)
+    ]
+    emulate(browser, 390)
+    visit(browser, write_arena_page(tmp_path, leagues(games), {game.id: tmp_path / "g.json" for game in games}))
+    wait_until(lambda: text(browser, ".position"))
+    yield browser
+    emulate(browser, 1300)
+
+
+@pytest.mark.slow
+def test_a_phone_shows_names_with_results_and_says_how_many_rivals_are_out_of_sight(crowded):
+    in_sight = """return [...document.querySelectorAll(arguments[0] + " th")]
+        .filter((th) => th.getBoundingClientRect().right <= th.closest(".scrolls").getBoundingClientRect().right + 1)
+        .map((th) => th.innerText.trim())"""
+    run = crowded.execute_script
+    assert run("return document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+    assert run(in_sight, "#snakebench > .scrolls")[:3] == ["rank", "player", "rating"]
+    assert run(in_sight, "#games")[:3] == ["game", "against", "result"]
+    rivals = run(in_sight, ".matrix")[1:]
+    assert rivals[:3] == ["1", "2", "3"]
+    assert text(crowded, ".matrix tbody tr:nth-child(2) .name").split() == ["2", LONG_NAMES[1]]
+    wait_until(lambda: text(crowded, ".beside .more").startswith(f"{len(LONG_NAMES) - len(rivals)} more columns"))
+
+
+@pytest.mark.slow
+def test_every_part_follows_dark_mode(crowded):
+    emulate(crowded, 1300, "dark")
+    for selector in (".matrix", "#games thead", "#list tr[aria-current]", "#list .won", ".seat", "#board"):
+        picture = crowded.find_element("css selector", selector).screenshot_as_png
+        greys = ImageStat.Stat(Image.open(io.BytesIO(picture)).convert("L"))
+        assert greys.median[0] < 60 and greys.extrema[0][1] > 140, selector
+
+
+@pytest.mark.slow
+def test_it_prints_whole_with_the_end_of_its_game(crowded):
+    assert base64.b64decode(crowded.print_page()).startswith(b"%PDF")  # which runs the page's own preparations
+    emulate(crowded, 700, media="print")
+    cut_off = """return [...document.querySelectorAll("table, pre:not([hidden]), .scrolls, canvas")].filter((each) =>
+        each.getBoundingClientRect().right > document.documentElement.clientWidth + 1
+        || each.scrollWidth > each.clientWidth + 2 || each.scrollHeight > each.clientHeight + 2
+    ).map((each) => each.outerHTML.slice(0, 80))"""
+    assert crowded.execute_script(cut_off) == []
+    assert text(crowded, ".position") == "Over after 2 rounds"
+
+
+@pytest.mark.slow
+def test_each_table_downloads(crowded, tmp_path):
+    crowded.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    links, files = crowded.find_elements("css selector", ".download a"), {}
+    for link in links:
+        link.click()
+        wait_until((file := tmp_path / link.get_attribute("download")).exists)
+        files[file.stem] = list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+    assert len(files) == len(crowded.find_elements("tag name", "table"))
+    first = f"'{LONG_NAMES[0]}"
+    assert [files["snakebench_leaderboard"][0][key] for key in ("player", "wins")] == [first, "20"]
+    assert list(files["snakebench_head_to_head"][0].values()) == [first, LONG_NAMES[1], "20", "0", "0"]
+    assert len(files["games"]) == 240
+    loser = files["games"][1]
+    assert [loser[key] for key in ("id", "result", "cause of death", "decided by")] == [
+        "g0",
+        "lost",
+        "wall",
+        "last alive",
+    ]
