@@ -1,6 +1,5 @@
 """The arena's kinds of player. A new kind is one row of `KINDS`."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -16,7 +15,7 @@ from arena.players.scripted import ArenaGreedyPlayer, ArenaRandomPlayer, FloodPl
 from arena.players.url import UrlPlayer, public_url
 from harness.llm.model import COMMAND, DEFAULT_SECONDS, OPTIONS, BadModel, ModelSpec, check_labels
 from harness.llm.roster import ModelRoster
-from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
+from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, describe_kinds, number_option, parse_spec
 from harness.store.errors import Unreadable
 from harness.store.joining import Checkpoints
 from harness.store.protocol import Protocol
@@ -46,19 +45,6 @@ class Sources:
         return Champions(self.checkpoints, get_task(self.task), self.protocol, self.solutions_dirs)
 
 
-def _number(least: float, is_whole: bool = False) -> Callable[[str], float]:
-    def read(text: str) -> float:
-        try:
-            value = int(text) if is_whole else float(text)
-        except ValueError:
-            value = math.nan
-        if not least <= value <= 10**9:
-            raise ValueError(f"it is a {'whole number' if is_whole else 'number'} from {least:g} to a billion")
-        return value
-
-    return read
-
-
 def _scripted(spec: Spec, _: Sources) -> Contestant:
     players = {"random": ArenaRandomPlayer, "greedy": ArenaGreedyPlayer, "flood": FloodPlayer}
     return Contestant(spec.kind, spec.kind, players[spec.kind])
@@ -76,8 +62,7 @@ def _solution(spec: Spec, sources: Sources) -> Contestant:
     except Unreadable as error:
         raise BadSpec(f"{spec.argument} cannot play: {error}") from None
     except BadSpec as error:
-        others = (f"{name}:{kind.argument}" if kind.argument else name for name, kind in KINDS.items())
-        hint = f" The kinds of player are: {', '.join(others)}." if spec.text == spec.argument else ""
+        hint = f" {describe_kinds(KINDS)}" if spec.text == spec.argument else ""
         raise BadSpec(f"{error}{hint}") from None
     run = entrant.folder.name if entrant.folder else ""
     identity = f"{SOLUTION}:{entrant.track}/{entrant.solution}@{entrant.generation} of {run}"
@@ -101,7 +86,7 @@ def _llm(spec: Spec, sources: Sources) -> Contestant:
 
 def _race(spec: Spec, sources: Sources) -> Contestant:
     """Options are each model's own, but where only the last has any, they are for both."""
-    runner = {"race": PlayerKind(None, "MODEL[+MODEL]", _MODEL_OPTIONS | {"stagger": _number(0)})}
+    runner = {"race": PlayerKind(None, "MODEL[+MODEL]", _MODEL_OPTIONS | {"stagger": number_option(float, 0)})}
     parts = [parse_spec(f"race:{part}", runner) for part in spec.argument.split("+")]
     if len(parts) > 2:
         raise BadSpec(f"A race has one model or two, and this one has {len(parts)}.")
@@ -126,7 +111,7 @@ def _url(spec: Spec, _: Sources) -> Contestant:
     return Contestant(name, name, partial(UrlPlayer, spec.text), url=spec.text)
 
 
-_COUNT = _number(1, is_whole=True)
+_COUNT = number_option(int, 1)
 _MODEL_OPTIONS: dict[str, Callable[[str], Any]] = {option: str for option in OPTIONS if option != "timeout"}
 
 KINDS: dict[str, PlayerKind[Callable[[Spec, Sources], Contestant]]] = {

@@ -1,5 +1,6 @@
 """A player SPEC, `KIND[:ARGUMENT][,option=value...]`, read against any table of kinds."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -49,6 +50,26 @@ def parse_spec(text: str, kinds: Mapping[str, PlayerKind[Any]]) -> Spec:
     if argument and not kind.argument:
         raise BadSpec(f"In {text!r}, {name} takes nothing after a colon.")
     return Spec(text, name, argument, _read_options(text, settings, kind))
+
+
+def describe_kinds(kinds: Mapping[str, PlayerKind[Any]]) -> str:
+    forms = (f"{name}:{kind.argument}" if kind.argument else name for name, kind in kinds.items())
+    return f"The kinds of player are: {', '.join(forms)}."
+
+
+def number_option(kind: type[int] | type[float], least: int, most: int = 10**9) -> Callable[[str], float]:
+    """Makes the parser of a numeric option."""
+
+    def read(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            raise ValueError(f"it takes a {'whole number' if kind is int else 'number'} from {least:,} to {most:,}.")
+        return value
+
+    return read
 
 
 def _read_options(text: str, settings: list[str], kind: PlayerKind[Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from harness.players.human import HUMAN, HumanPlayer
 from harness.players.planners.cycle import CyclePlayer
 from harness.players.planners.settings import SEARCH_OPTIONS, SearchSettings
 from harness.players.player import Entrant, Player, PolicyPlayer
-from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, parse_spec
+from harness.players.spec import SOLUTION, BadSpec, PlayerKind, Spec, describe_kinds, parse_spec
 from harness.solo.champions import Champions
 
 BASELINE = "baseline"
@@ -62,8 +62,7 @@ def _solution(spec: Spec, champions: Champions) -> Entrant:
     except BadSpec as error:
         if spec.text != spec.argument or not spec.text.isalpha():
             raise
-        others = (f"{name}:{kind.argument}" if kind.argument else name for name, kind in KINDS.items())
-        raise BadSpec(f"{error} The kinds of player are: {', '.join(others)}.") from None
+        raise BadSpec(f"{error} {describe_kinds(KINDS)}") from None
 
 
 KINDS: dict[str, PlayerKind[Callable[[Spec, Champions], Entrant]]] = {

@@ -28,7 +28,8 @@ def _font(size: int, bold: bool) -> pygame.Font:
     pygame.font.init()
     matplotlib = importlib.util.find_spec("matplotlib")
     assert matplotlib and matplotlib.origin
-    path = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf" / f"DejaVuSans{'-Bold' * bold}.ttf"
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    path = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf" / name
     return pygame.Font(path if path.exists() else None, max(size, _SMALLEST_TEXT))
 
 

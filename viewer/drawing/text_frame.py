@@ -35,7 +35,10 @@ class TextFrame:
 
     def render(self, scene: Scene) -> list[str]:
         facts = _GAP.join([scene.title, *(f"{label} {value}" for label, value in scene.facts)])
-        top = [fit(facts, self.columns), self._paint(fit(scene.headline, self.columns), _GOLD * scene.is_result)]
+        top = [
+            fit(facts, self.columns),
+            self._paint(fit(scene.headline, self.columns), _GOLD if scene.is_result else ""),
+        ]
         hints = fit(_GAP.join(f"{key} {action}" for key, action in scene.hints), self.columns)
         room = math.inf if self.lines is None else max(1, self.lines - 3)
         if scene.match:
@@ -53,7 +56,8 @@ class TextFrame:
         for card in match.cards:
             said = card.problem or card.reply[-width:]
             cards.append(self._paint(fit(f"{card.name}: {card.apples} apples", width), card.colour))
-            cards += [fit(card.status, width), fit(said, width)] * (3 * len(match.cards) <= room)
+            if 3 * len(match.cards) <= room:
+                cards += [fit(card.status, width), fit(said, width)]
         return [f"{row or blank}{_GAP}{card}" for row, card in zip_longest(rows, cards, fillvalue="")]
 
     def _body(self, scene: Scene, room: float) -> list[str]:
@@ -96,7 +100,9 @@ class TextFrame:
 
     def _tile(self, tile: Tile, width: int, is_small: bool) -> list[str]:
         food = f" {tile.food}"
-        name = self._paint(fit(tile.name, width - len(food)), tile.colour) + self._paint(food, _GOLD * tile.has_won)
+        name = self._paint(fit(tile.name, width - len(food)), tile.colour) + self._paint(
+            food, _GOLD if tile.has_won else ""
+        )
         length = max(3, width - len(tile.track) - 1) if is_small else min(10, max(3, width - len(tile.track) - 1))
         full, empty = "#-" if self.depth is Depth.PLAIN else "━┄"
         hunger = (full * round(length * tile.hunger)).ljust(length, empty)

@@ -23,11 +23,13 @@ _GROUPS = {
 }
 # Where a task's inputs are not in the order of its groups. Each ray has its three values together.
 _ORDERS = {"rays": (*range(0, 24, 3), *range(1, 24, 3), *range(2, 24, 3), *range(24, 39))}
+_SAME_INPUTS = {"large": "classic", "sprint": "rays"}
 _UNNAMED_GROUP = 13
 
 
 def name_inputs(task: str, values: Sequence[float]) -> tuple[tuple[str, tuple[tuple[str, float], ...]], ...]:
     """In groups. Those of a task that is not listed here are numbered."""
+    task = _SAME_INPUTS.get(task, task)
     numbers = [str(index) for index in range(len(values))]
     parts = (numbers[first : first + _UNNAMED_GROUP] for first in range(0, len(values), _UNNAMED_GROUP))
     groups = _GROUPS.get(task) or {f"Inputs {part[0]} to {part[-1]}": tuple(part) for part in parts}

@@ -97,7 +97,8 @@ class ReplayShow:
         heading = MOVES.index(step.move if step else heading_of(self._replay.rules, now) or "up")
         if now.death:  # where it stood, facing what killed it
             return SnakeView(self._flipped(before.cells), heading, colour, is_dead=True)
-        return SnakeView(self._flipped(now.cells), heading, colour, self._flipped(before.cells) * (now != before))
+        glides_from = () if now == before else self._flipped(before.cells)
+        return SnakeView(self._flipped(now.cells), heading, colour, glides_from)
 
     def _card(self, seat: int) -> Card:
         snake, step = self._boards[self.round].snakes[seat], self._last_step(seat)
@@ -118,7 +119,7 @@ class ReplayShow:
 
 def _describe(step: Step) -> list[str]:
     parts = (
-        step.move + f" by {step.strategy}" * bool(step.strategy),
+        f"{step.move} by {step.strategy}" if step.strategy else step.move,
         f"{step.rollouts:,} rollouts" if step.rollouts else "",
         "" if step.latency_ms is None else f"{step.latency_ms:,.0f} ms",
     )

@@ -1,10 +1,11 @@
 """The options of `search`."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-MOST_DEPTH, MOST_BEAM, MOST_WEIGHT = 200, 1000, 10**9
+from harness.players.spec import number_option
+
+MOST_DEPTH, MOST_BEAM = 200, 1000
 
 
 class SearchSettings(NamedTuple):
@@ -18,27 +19,8 @@ class SearchSettings(NamedTuple):
     w_guide: float = 1.0  # for each move that the guide likes least; its favourite costs nothing
 
 
-def _count(most: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not (text.isdecimal() and 1 <= int(text) <= most):
-            raise ValueError(f"it takes a whole number from 1 to {most}.")
-        return int(text)
-
-    return read
-
-
-def _weight(text: str) -> float:
-    try:
-        weight = float(text)
-    except ValueError:
-        weight = math.nan
-    if not 0 <= weight <= MOST_WEIGHT:
-        raise ValueError(f"it takes a number from 0 to {MOST_WEIGHT:,}.")
-    return weight
-
-
 SEARCH_OPTIONS: dict[str, Callable[[str], Any]] = {
-    "depth": _count(MOST_DEPTH),
-    "beam": _count(MOST_BEAM),
-    **dict.fromkeys(("w-food", "w-trap", "w-space", "w-guide"), _weight),
+    "depth": number_option(int, 1, MOST_DEPTH),
+    "beam": number_option(int, 1, MOST_BEAM),
+    **dict.fromkeys(("w-food", "w-trap", "w-space", "w-guide"), number_option(float, 0)),
 }

@@ -6,6 +6,7 @@ import pytest
 from analysis.colours import PALETTE, baseline_colour
 from harness.players.human import HUMAN, HumanPlayer
 from harness.players.player import Entrant, PolicyPlayer
+from harness.tasks.registry import TASKS
 from tests.tournament_support import CIRCLER, CRASHER, GREEDY, network
 from viewer.screens.live import play_live
 from viewer.shows.inputs import name_inputs
@@ -133,6 +134,12 @@ def test_the_inputs_of_rays_are_named_and_grouped_by_what_a_ray_meets():
     groups = {group: dict(values) for group, values in name_inputs("rays", range(39))}
     assert sorted(value for values in groups.values() for value in values.values()) == list(range(39))
     assert (groups["1 / distance to the body"]["→"], groups["Tail"]["ahead"]) == (7, 30)
+
+
+def test_tasks_that_share_an_observation_share_its_names():
+    for task, same in ("large", "classic"), ("sprint", "rays"):
+        assert TASKS[task].observe is TASKS[same].observe
+        assert name_inputs(task, range(TASKS[task].num_inputs)) == name_inputs(same, range(TASKS[same].num_inputs))
 
 
 def test_the_inputs_of_another_task_are_numbered():
