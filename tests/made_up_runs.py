@@ -20,7 +20,7 @@ from harness.store.record import GameSummary, HistoryRow, Status
 from harness.tasks.registry import get_task
 from harness.tasks.suites import BLIND
 from harness.tracks import Track
-from harness.wire.failure import Failure
+from harness.wire.failure import Failure, Kind
 
 SOURCE = '''"""A docstring."""
 
@@ -149,3 +149,26 @@ def write_runs(checkpoints, scores, **options):
         for name, each in scores.items()
         for seed, score in enumerate(each)
     ]
+
+
+def write_samples(checkpoints, model, scores, *, cost=None, **options):
+    """A run of each of a model's samples, as `author` wrote them. A score of None is one that failed."""
+    for number, score in enumerate(scores, 1):
+        provenance = {
+            "model": model,
+            "works": score is not None,
+            "cost": cost,
+            "input_tokens": 900,
+            "output_tokens": 100,
+        }
+        fails = Kind.SOURCE if score is None else None
+        write_run(
+            checkpoints,
+            f"{model}_{number}",
+            0,
+            score or 0,
+            generations=2,
+            fails=fails,
+            provenance=provenance,
+            **options,
+        )

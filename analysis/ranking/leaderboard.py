@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import median
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -216,26 +216,30 @@ class Ranking(ABC, Generic[E]):
         return next((row for row in self.rows if row.standing.versus_leader is Verdict.LEADER), None)
 
     def pairs(self, leader_only: bool = False) -> Iterator[tuple[Row, Row, Pair]]:
-        """The better one first. Past `MOST_SHOWN`, a solution is paired only with the leader."""
+        """The better one first."""
         rows = self.contenders
-        for first in range(min(len(rows), 1 if leader_only else MOST_SHOWN)):
-            for second in range(first + 1, min(len(rows), MOST_SHOWN) if first else len(rows)):
-                yield rows[first], rows[second], self._pair(rows[first].entry, rows[second].entry, (first, second))
+        for place in pair_places(len(rows), leader_only):
+            one, other = (rows[each].entry for each in place)
+            names = one.task, one.name, one.track, one.protocol, other.name, other.track, other.protocol
+            pair = Pair(*names, **compare(self.family, place, one.scores, other.scores))
+            yield rows[place[0]], rows[place[1]], pair
 
-    def _pair(self, one: Entry, other: Entry, place: tuple[int, int]) -> Pair:
-        matrices = (*self.family.welch, self.family.p_adjusted)
-        low, high, p_value, p_holm, p = (None if math.isnan(each[place]) else float(each[place]) for each in matrices)
-        return Pair(
-            *(one.task, one.name, one.track, one.protocol, other.name, other.track, other.protocol),
-            difference=float(self.family.mean[place]),
-            difference_low=low,
-            difference_high=high,
-            probability_of_improvement=stats.probability_of_improvement(one.scores, other.scores),
-            p_value=p_value,
-            p_holm=p_holm,
-            told_apart=p is not None and p < stats.ALPHA,
-            p_adjusted=p,
-        )
+
+def pair_places(count: int, leader_only: bool = False) -> Iterator[tuple[int, int]]:
+    """Of so many contenders. Past `MOST_SHOWN`, one is paired only with the leader."""
+    for first in range(min(count, 1 if leader_only else MOST_SHOWN)):
+        yield from ((first, second) for second in range(first + 1, min(count, MOST_SHOWN) if first else count))
+
+
+def compare(family: stats.Family, place: tuple[int, int], one: stats.Sample, other: stats.Sample) -> dict[str, Any]:
+    """The columns that a pair of solutions and a pair of models share."""
+    names = "difference_low", "difference_high", "p_value", "p_holm", "p_adjusted"
+    matrices = zip(names, (*family.welch, family.p_adjusted), strict=True)
+    return {name: None if math.isnan(each[place]) else float(each[place]) for name, each in matrices} | {
+        "difference": float(family.mean[place]),
+        "probability_of_improvement": stats.probability_of_improvement(one, other),
+        "told_apart": bool(family.told_apart[place]),
+    }
 
 
 @dataclass(frozen=True)

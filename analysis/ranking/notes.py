@@ -13,7 +13,11 @@ from harness.text.tables import score
 from harness.text.words import counted, shorten
 from harness.tracks import Track
 
+# The name, rank and verdict of each solution or model, from the leader down.
+Ranked = Sequence[tuple[str, int | None, Verdict | None]]
+
 UNCLEAR_MARK = "~"
+HOW_TO_NAME = "`snakeoff attribute SOLUTION=MODEL` names one, without retraining."
 
 _SHUFFLED = "shuffled inputs and actions"
 
@@ -23,7 +27,7 @@ def title(board: Leaderboard) -> str:
 
 
 def notes(board: Leaderboard) -> list[str]:
-    topics = (certainty, learning, _comparability, own_count, _failures, _imports, _stored, _passed_over)
+    topics = (certainty, learning, _comparability, own_count, _failures, _imports, _stored, _passed_over, no_models)
     return [note for topic in topics for note in topic(board)]
 
 
@@ -45,7 +49,11 @@ def is_tentative(board: Ranking) -> bool:
 
 
 def why_unclear(board: Ranking) -> str:
-    return f"the {board.unit}s are too few, for their spread, to show a difference"
+    return too_few(board.unit)
+
+
+def too_few(unit: str) -> str:
+    return f"the {unit}s are too few, for their spread, to show a difference"
 
 
 def describe_test(family: Family) -> str:
@@ -64,9 +72,8 @@ def finding(board: Ranking) -> str:
         return f"No solution has a result on {board.subject} yet."
     if not (leader := board.leader):
         return f"No solution leads on {board.subject}, since every run failed."
-    ranked = [(row.short_label(40), row.standing.solution_rank, row.standing.versus_leader) for row in board.contenders]
     best = leader.entry.score or 0
-    lead = describe_lead(ranked, f"on {board.subject} with a score of {score(best)}", "solution", board.unit)
+    lead = describe_lead(_ranked(board), f"on {board.subject} with a score of {score(best)}", "solution", board.unit)
     references = [row for row in board.baselines if row.entry.score is not None]
     above = [row for row in references if (row.entry.score or 0) > best]
     nearest = [*above[-1:], *references[len(above) :][:1]]
@@ -74,8 +81,7 @@ def finding(board: Ranking) -> str:
     return f"{lead} Among the baselines, {compared}." if compared else lead
 
 
-def describe_lead(ranked: Sequence[tuple[str, int | None, Verdict | None]], where: str, noun: str, unit: str) -> str:
-    """`ranked` has the name, rank and verdict of each solution or model, from the leader down."""
+def describe_lead(ranked: Ranked, where: str, noun: str, unit: str) -> str:
     if len(ranked) == 1:
         return f"The only {noun} is {ranked[0][0]}, {where}."
     first = [name for name, rank, _ in ranked if rank == 1]
@@ -144,16 +150,33 @@ def certainty(board: Ranking) -> Iterator[str]:
         would_help = len(single) == len(contenders) or not all(row.entry.imported for row in single)
         advice = ": train with --runs 5" if would_help else ""
         yield f"The order is tentative. {who} one {board.unit}, which gives no interval and no test{advice}."
-    leader = f"the leader, {names_of([board.leader])} ({describe_test(board.family)})"
-    verdicts = Counter(row.standing.versus_leader for row in contenders)
-    if tied := [row for row in contenders if row.standing.versus_leader is Verdict.TIED]:
-        yield f"{names_of([board.leader, *tied])} are tied: every {board.unit} of theirs has the same score."
+    yield from describe_verdicts(_ranked(board), board.family, "solution", board.unit)
+
+
+def describe_verdicts(ranked: Ranked, family: Family, noun: str, unit: str) -> Iterator[str]:
+    leader = f"the leader, {ranked[0][0]} ({describe_test(family)})"
+    verdicts = Counter(verdict for _, _, verdict in ranked)
+    if verdicts[Verdict.TIED]:
+        tied = listed(name for name, _, verdict in ranked if verdict in (Verdict.LEADER, Verdict.TIED))
+        yield f"{tied} are tied: every {unit} of theirs has the same score."
     if verdicts[Verdict.UNCLEAR]:
-        marked = counted(verdicts[Verdict.UNCLEAR], "solution")
-        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {why_unclear(board)}."
+        marked = counted(verdicts[Verdict.UNCLEAR], noun)
+        yield f"{UNCLEAR_MARK} marks {marked} that cannot be told from {leader}: {too_few(unit)}."
     elif verdicts[Verdict.BEHIND]:
-        others = "every other solution" + (f" with two {board.unit}s or more" if verdicts[Verdict.UNTESTED] else "")
-        yield f"{others.capitalize()} is behind {leader}."
+        others = f"Every other {noun}" + (f" with two {unit}s or more" if verdicts[Verdict.UNTESTED] else "")
+        yield f"{others} is behind {leader}."
+
+
+def _ranked(board: Ranking) -> Ranked:
+    return [(row.short_label(40), row.standing.solution_rank, row.standing.versus_leader) for row in board.contenders]
+
+
+def no_models(board: Ranking) -> Iterator[str]:
+    """Where there is a ranking of models, it has this note instead."""
+    if len(board.solutions) > 1 and not any(
+        run.record.provenance for row in board.solutions for run in row.entry.results
+    ):
+        yield f"No solution here has a model, so no models are ranked. {HOW_TO_NAME}"
 
 
 def learning(board: Ranking) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from analysis.ranking.code_size import CodeSize
 from analysis.ranking.leaderboard import Leaderboard, Pair, Ranking, Standing
-from analysis.ranking.models import ModelStanding, rank_models
+from analysis.ranking.models import ModelPair, ModelStanding, model_rankings, rank_models
 from analysis.ranking.rounds import CurvePoint, rounds_curves
 from analysis.ranking.suite import SuiteBoard
 from analysis.report.tables import Table
@@ -19,6 +19,7 @@ EXPORT_FORMAT = 1
 LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
 PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
 MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
+MODEL_PAIR_COLUMNS = (*(field.name for field in fields(ModelPair)), "format")
 ROUND_COLUMNS = (*(field.name for field in fields(CurvePoint)), "format")
 _SUITE_STANDING = (
     *("rank", "solution", "track", "protocol", "runs", "failed", "score", "ci_low", "ci_high", "median", "iqm"),
@@ -69,6 +70,11 @@ def pair_rows(boards: Iterable[Ranking]) -> Rows:
 
 def model_rows(boards: Iterable[Ranking]) -> Rows:
     return [vars(row.standing) | {"format": EXPORT_FORMAT} for board in boards for row in rank_models(board)]
+
+
+def model_pair_rows(boards: Iterable[Ranking]) -> Rows:
+    rankings = (ranking for board in boards for ranking in model_rankings(board))
+    return [vars(pair) | {"format": EXPORT_FORMAT} for ranking in rankings for _, pair in ranking.pairs()]
 
 
 def round_rows(boards: Iterable[Ranking]) -> Rows:

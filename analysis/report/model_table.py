@@ -1,83 +1,153 @@
 """The ranking of models as people read it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from analysis.ranking.leaderboard import Ranking
-from analysis.ranking.models import ModelRow, rank_models, samples_of
+from analysis.ranking import notes
+from analysis.ranking.leaderboard import Leaderboard, Ranking
+from analysis.ranking.model_costs import COST, best_for_cost, cost_measure
+from analysis.ranking.models import ModelRanking, ModelRow, RankedSample, model_rankings, samples_of
 from analysis.ranking.notes import listed, names_of
-from analysis.report.tables import Cell, Table, interval_cell
+from analysis.report.tables import Cell, Table, against_leader, interval_cell, range_cell, rank_cell
 from harness.text.tables import compact, number, score
 
-_HEADINGS = {
-    "rank": ">",
-    "model": "<",
-    "samples": ">",
-    "first try": ">",
-    "after repair": ">",
-    "score": ">",
-    "95% interval": ">",
-    "best sample": "<",
-    "best": ">",
-    "tokens": ">",
-    "cost": ">",
-}
+_MOST_UNNAMED = 40  # that a note lists
 
 
 def models_table(board: Ranking) -> Table:
-    models = rank_models(board)
+    """Without rows if no solution has a model."""
+    rankings = model_rankings(board)
+    rows = [_cells(model, ranking) for ranking in rankings for model in ranking.rows]
+    headings = ["rank", "model", "samples", "first try", "after repair", "score", "95% interval"]
+    headings += ["could rank"] if any(ranking.has_ranges for ranking in rankings) else []
+    headings += ["best sample", "best"]
+    align = "".join("<" if heading in ("model", "best sample") else ">" for heading in headings)
+    cells = [[row[heading] for heading in headings] for row in rows]
     title = f"Models on {board.subject}: mean score of their samples"
-    return Table(
-        title, list(_HEADINGS), "".join(_HEADINGS.values()), list(map(_cells, models)), list(_notes(board, models))
-    )
+    return Table(title, headings, align, cells, list(_notes(board, rankings)) if rows else [])
 
 
-def _cells(model: ModelRow) -> list[Cell]:
+def model_details(board: Ranking) -> list[Table]:
+    """Those that have rows, of each track's leader against its rivals, and of score against cost."""
+    rankings = model_rankings(board)
+    return [table for table in (*map(_leader_table, rankings), _cost_table(board, rankings)) if table.rows]
+
+
+def _name(model: ModelRow) -> Cell:
+    return Cell(model.label(44), model.label())
+
+
+def _cells(model: ModelRow, ranking: ModelRanking) -> dict[str, Cell]:
     standing, best = model.standing, model.best
-    known = [count for count in (standing.input_tokens, standing.output_tokens) if count is not None]
-    tokens = sum(known) if known else None
-    return [
-        Cell(str(standing.rank), standing.rank),
-        Cell(model.label(60), model.label()),
-        Cell(compact(standing.samples), standing.samples),
-        *(Cell(f"{share:.0%}", share) for share in (standing.worked_first_try, standing.worked_after_repair)),
-        Cell(score(standing.score), standing.score),
-        interval_cell(standing.ci_low, standing.ci_high),
-        Cell(best.row.label, best.row.label, best.row) if best else Cell("-"),
-        Cell(score(standing.best_score), standing.best_score),
-        Cell(compact(tokens), tokens),
-        Cell(number(standing.cost, 4), standing.cost),
+    return {
+        "rank": rank_cell(standing.rank, standing.versus_leader),
+        "model": _name(model),
+        "samples": Cell(compact(standing.samples), standing.samples),
+        "first try": Cell(f"{standing.worked_first_try:.0%}", standing.worked_first_try),
+        "after repair": Cell(f"{standing.worked_after_repair:.0%}", standing.worked_after_repair),
+        "score": Cell(score(standing.score), standing.score),
+        "95% interval": interval_cell(standing.ci_low, standing.ci_high),
+        "could rank": range_cell(standing.best_rank, standing.worst_rank) if ranking.has_ranges else Cell("-"),
+        "best sample": Cell(best.row.label, best.row.label, best.row) if best else Cell("-"),
+        "best": Cell(score(standing.best_score), standing.best_score),
+    }
+
+
+def _leader_table(ranking: ModelRanking) -> Table:
+    pairs = ranking.pairs(leader_only=True) if ranking.leader else ()
+    rivals = [(_name(row), pair, row.standing.versus_leader, pair.more_samples) for row, pair in pairs]
+    title = f"Against the leading {ranking.noun}, {ranking.ranked[0][0]}"
+    return against_leader(title, rivals, "model", "sample", "samples")
+
+
+def _cost_table(board: Ranking, rankings: Sequence[ModelRanking]) -> Table:
+    models = [model for ranking in rankings for model in ranking.rows]
+    title = f"Models on {board.subject}: score against cost"
+    if not (measure := cost_measure(models)):
+        return Table(title, [], "", [])
+    what = "cost" if measure == COST else "tokens"
+    frontier = [model.standing for ranking in rankings for model in best_for_cost(ranking.rows, measure)]
+
+    def cells(model: ModelRow) -> list[Cell]:
+        standing = model.standing
+        verdict = "unknown" if getattr(standing, measure) is None else "yes" if standing in frontier else "no"
+        return [
+            _name(model),
+            Cell(score(standing.score), standing.score),
+            Cell(number(standing.cost_per_sample, 4), standing.cost_per_sample),
+            Cell(compact(standing.tokens_per_sample), standing.tokens_per_sample),
+            Cell(number(standing.cost, 4), standing.cost),
+            Cell(verdict, verdict),
+        ]
+
+    headings = ["model", "score", "cost a sample", "tokens a sample", "total cost", f"best for its {what}"]
+    remarks = [
+        "A sample's cost includes its repairs and rounds, and failed samples count. A dash is unknown, and not zero. "
+        f"Best for its {what}: no other model of its track scores as much for less, or more for as much. That goes by "
+        "the means, and is no test."
     ]
+    priced = (sample for model in models if model.standing.cost is not None for sample in model.samples)
+    if unknown := [sample.row for sample in priced if sample.origin.cost is None]:
+        remarks.append(f"Of unknown cost, and neither in the mean nor in the total: {names_of(unknown)}.")
+    return Table(title, headings, "<>>>><", list(map(cells, models)), remarks)
 
 
-def _notes(board: Ranking, models: Sequence[ModelRow]) -> Iterator[str]:
-    yield (
-        "A failed sample scores 0, and the interval is over samples. First try and after repair: the share of the "
-        "samples that worked by then. The best sample is chosen by validation score. Tokens and cost are totals."
-    )
-    if single := [model.label(40) for model in models if len(model.samples) == 1]:
-        yield f"One sample says little about a model, and gives no interval: {listed(single)}."
+def _notes(board: Ranking, rankings: Sequence[ModelRanking]) -> Iterator[str]:
+    models = [model for ranking in rankings for model in ranking.rows]
     ranked = [sample for model in models for sample in model.samples]
-    if len(versions := {sample.origin.prompt_version for sample in ranked} - {None}) > 1:
+    yield (
+        "A failed sample scores 0, and intervals and tests are over samples. First try and after repair: the share of "
+        "the samples that worked by then. The best sample is chosen by validation score."
+    )
+    if len(rankings) > 1:
+        yield "Each track had its own prompt, so the tracks are ranked and tested apart."
+    for ranking in rankings:
+        if ranking.leader:
+            yield from notes.describe_verdicts(ranking.ranked, ranking.family, ranking.noun, "sample")
+        else:
+            yield f"No {ranking.noun} leads, since every sample failed."
+    if single := [model.label(40) for model in models if len(model.samples) == 1]:
+        who = "each model has one" if len(single) == len(models) else listed(single)
+        yield f"One sample says little about a model, and gives no interval and no test: {who}."
+    for ranking in rankings:
+        yield from _comparability(board, [sample for model in ranking.rows for sample in model.samples])
+    yield from _about_samples(board, ranked)
+
+
+def _comparability(board: Ranking, samples: Sequence[RankedSample]) -> Iterator[str]:
+    """Of one track's samples."""
+    own = replace(board, rows=[sample.row for sample in samples])
+    if isinstance(own, Leaderboard) and notes.mixes_protocols(own):
+        yield f"The samples mix protocols ({listed(notes.protocols(own))}), so they did not train alike."
+    if len(versions := {sample.origin.prompt_version for sample in samples} - {None}) > 1:
         yield f"The samples answer different versions of the prompt: {listed(sorted(map(str, versions)))}."
-    if len(counts := {sample.origin.rounds_done for sample in ranked if sample.origin.works}) > 1:
-        yield f"The samples have had different numbers of rounds: {listed(list(map(str, sorted(counts))))}."
-    priced = [sample for model in models if model.standing.cost is not None for sample in model.samples]
-    rows = {sample.row for sample in ranked}
-    left_out = [sample for sample in samples_of(board) if sample.row not in rows]
+    if len(counts := {sample.origin.rounds_done for sample in samples if sample.origin.works}) > 1:
+        yield f"The samples have had different numbers of rounds: {listed(map(str, sorted(counts)))}."
+
+
+def _about_samples(board: Ranking, ranked: Sequence[RankedSample]) -> Iterator[str]:
+    with_model, rows = samples_of(board), {sample.row for sample in ranked}
+    left_out = [sample for sample in with_model if sample.row not in rows]
+    displaced = [sample for sample in left_out if sample.counts]
     for sentence, samples in {
-        "Its model is the user's word, and it is taken for a first try": [
-            each for each in ranked if each.origin.works is None
+        "The model is the user's word, so its prompt is unknown, and it is taken for a first try": [
+            each for each in ranked if each.origin.is_users_word
         ],
-        "Counted like any other sample": [each for each in ranked if each.row.standing.untrained_runs],
+        "Not trained here, but counted like any other sample": [
+            each for each in ranked if each.row.standing.untrained_runs
+        ],
         "Written by a program, which may have used tools": [each for each in ranked if each.origin.may_use_tools],
         "Edited since the model wrote it": [each for each in ranked if each.origin.edited],
         "Counted as 0, since it failed the check when it was written": [
             each for each in ranked if each.origin.works is False and each.row.entry.finished
         ],
         "Written for another task": [each for each in ranked if not each.was_written_for(board)],
-        "Of unknown cost, and not in the total": [each for each in priced if each.origin.cost is None],
         "Left out, with no run that counts yet": [each for each in left_out if not each.counts],
-        "Left out, as written for another task": [each for each in left_out if each.counts],
+        "Left out, as written for another task": [each for each in displaced if not each.was_written_for(board)],
+        "Left out, since its training here counts": [each for each in displaced if each.was_written_for(board)],
     }.items():
         if samples:
             yield f"{sentence}: {names_of(sample.row for sample in samples)}."
+    named = {sample.row for sample in with_model}
+    if unnamed := [row.short_label(40) for row in board.solutions if row not in named]:
+        yield f"Left out, with no model: {listed(unnamed, _MOST_UNNAMED)}. {notes.HOW_TO_NAME}"

@@ -48,6 +48,7 @@ def _notes(board: SuiteBoard) -> Iterator[str]:
     if changed := sorted({each.task for each in old if each.task_version != board.tasks[each.task].version}):
         yield f"These runs played another version of {notes.listed(changed)}, so {REFERENCE} is no true reference."
     yield from _passed_over(board)
+    yield from notes.no_models(board)
 
 
 def _failures(board: SuiteBoard) -> Iterator[str]:

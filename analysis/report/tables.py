@@ -7,6 +7,7 @@ from typing import NamedTuple
 from analysis.ranking import notes, stats
 from analysis.ranking.leaderboard import Leaderboard, Pair, Ranking, Row, Verdict
 from analysis.ranking.measures import COMPETENT
+from analysis.ranking.models import ModelPair
 from harness.text.tables import compact, number, score
 
 
@@ -77,26 +78,40 @@ def measures_table(board: Leaderboard) -> Table:
 
 def leader_table(board: Ranking) -> Table:
     against = board.pairs(leader_only=True) if board.leader else ()
-    pairs: dict[Row, Pair] = {row: pair for _, row, pair in against if pair.p_adjusted is not None}
+    rivals = [
+        (SOLUTION.cell(row), pair, row.standing.versus_leader, row.standing.more_seeds) for _, row, pair in against
+    ]
+    leader = "".join(row.short_label(60) for row in board.contenders[:1])
+    return against_leader(f"Against the leader, {leader}", rivals, "solution", board.unit, "seeds")
 
-    def of_pair(heading: str, field: str, write: Callable[[float], str]) -> Column:
-        return Column(heading, lambda row: Cell(write(getattr(pairs[row], field)), getattr(pairs[row], field)))
 
-    columns = [
-        SOLUTION,
-        of_pair("behind by", "difference", score),
-        Column("95% interval", lambda row: interval_cell(pairs[row].difference_low, pairs[row].difference_high)),
-        of_pair(f"leader's {board.unit} wins", "probability_of_improvement", "{:.0%}".format),
-        of_pair("p", "p_adjusted", p_value),
-        Column("verdict", lambda row: Cell(str(row.standing.versus_leader), row.standing.versus_leader), is_text=True),
-        Column("more seeds", _more_seeds),
+def against_leader(
+    title: str,
+    rivals: Iterable[tuple[Cell, Pair | ModelPair, Verdict | None, int | None]],
+    noun: str,
+    unit: str,
+    wanted: str,
+) -> Table:
+    """Each rival has its name, its pair with the leader, its verdict, and how many more of `wanted` would settle it."""
+    headings = [noun, "behind by", "95% interval", f"leader's {unit} wins", "p", "verdict", f"more {wanted}"]
+    rows = [
+        [
+            name,
+            _cell(pair.difference, score),
+            interval_cell(pair.difference_low, pair.difference_high),
+            Cell(f"{pair.probability_of_improvement:.0%}", pair.probability_of_improvement),
+            Cell(p_value(pair.p_adjusted), pair.p_adjusted),
+            Cell(str(verdict), verdict),
+            _more_cell(verdict, more),
+        ]
+        for name, pair, verdict, more in rivals
+        if pair.p_adjusted is not None
     ]
     note = (
-        "Each interval is for that pair alone, while p allows for all the pairs. More seeds: about how many more "
-        f"{board.unit}s of each of the two would settle it, if the difference is as large as it seems."
+        f"Each interval is for that pair alone, while p allows for all the pairs. More {wanted}: about how many more "
+        f"{unit}s of each of the two would settle it, if the difference is as large as it seems."
     )
-    leader = "".join(row.short_label(60) for row in board.contenders[:1])
-    return table_of(f"Against the leader, {leader}", columns, pairs, [note])
+    return Table(title, headings, "<>>>><>", rows, [note])
 
 
 def code_table(board: Ranking) -> Table:
@@ -166,10 +181,10 @@ def interval_cell(low: float | None, high: float | None) -> Cell:
     return Cell("-" if low is None else f"[{number(low)}, {number(high)}]", low)
 
 
-def _more_seeds(row: Row) -> Cell:
-    if row.standing.versus_leader is Verdict.UNCLEAR and row.standing.more_seeds is None:
+def _more_cell(verdict: Verdict | None, more: int | None) -> Cell:
+    if verdict is Verdict.UNCLEAR and more is None:
         return Cell(f">{stats.MOST_RUNS:,}", stats.MOST_RUNS)
-    return _cell(row.standing.more_seeds, compact)
+    return _cell(more, compact)
 
 
 RANK = Column("rank", lambda row: rank_cell(row.standing.solution_rank, row.standing.versus_leader))

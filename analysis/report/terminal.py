@@ -7,7 +7,7 @@ from itertools import compress
 
 from analysis.ranking.leaderboard import Leaderboard, Ranking
 from analysis.ranking.suite import SuiteBoard
-from analysis.report.model_table import models_table
+from analysis.report.model_table import model_details, models_table
 from analysis.report.round_tables import rounds_table
 from analysis.report.suite_table import suite_table
 from analysis.report.tables import Table, leader_table, measures_table, ranking_table
@@ -26,10 +26,11 @@ def describe_leaderboards(boards: Iterable[Ranking]) -> str:
 
 
 def _tables(board: Ranking) -> list[Table]:
+    of_models = rounds_table(board), *model_details(board), models_table(board)
     if isinstance(board, SuiteBoard):
-        return [suite_table(board), rounds_table(board), models_table(board)]
+        return [suite_table(board), *of_models]
     assert isinstance(board, Leaderboard)
-    return [measures_table(board), leader_table(board), ranking_table(board), rounds_table(board), models_table(board)]
+    return [measures_table(board), leader_table(board), ranking_table(board), *of_models]
 
 
 def describe_table(table: Table) -> str:

@@ -8,7 +8,7 @@ from analysis.plots.context import PlotContext
 from analysis.plots.models import models
 from analysis.plots.sheet import house_style
 from analysis.ranking.models import rank_models
-from analysis.report.model_table import models_table
+from analysis.report.model_table import model_details, models_table
 from analysis.report.report import write_report
 from analysis.report.terminal import describe_leaderboards
 from harness.wire.failure import Kind
@@ -59,16 +59,19 @@ def test_neither_a_mended_sample_nor_one_that_fails_in_training_has_worked(study
 
 
 def test_the_notes_name_what_the_numbers_hide(study):
-    notes = " ".join(models_table(study[1]).notes)
+    notes = " ".join(note for table in (models_table(study[1]), *model_details(study[1])) for note in table.notes)
+    assert "Left out, with no model: shipped, damaged. `snakeoff attribute" in notes
+    assert "user's word, so its prompt is unknown, and it is taken for a first try: steady_4, pasted." in notes
     for words in ("yet: steady_5.", "another task: steady_6.", "wrote it: lucky_2.", "in the total: steady_4."):
         assert words in notes
 
 
-def test_tracks_are_not_pooled(tmp_path):
+def test_tracks_are_neither_pooled_nor_ranked_together(tmp_path):
     write_run(tmp_path, "toy_1", 0, 10, provenance=asked("toy"))
     write_run(tmp_path, "toy_1", 0, 20, provenance=asked("toy"), track="xgboost")
     rows = rank_models(analyse(tmp_path)[1])
-    assert [(row.label(), row.standing.score) for row in rows] == [("toy (xgboost)", 20), ("toy (ga)", 10)]
+    found = [(row.label(), row.standing.score, row.standing.rank) for row in rows]
+    assert found == [("toy (ga)", 10, 1), ("toy (xgboost)", 20, 1)]
 
 
 def test_the_plot_shows_each_sample(study):
