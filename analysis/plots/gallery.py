@@ -8,7 +8,7 @@ from PIL import Image
 
 from analysis.plots import curves, rows, scatter, suite
 from analysis.plots.context import PlotContext
-from analysis.plots.models import models
+from analysis.plots.models import against_cost, models
 from analysis.plots.pairwise import pairwise
 from analysis.plots.rounds import rounds
 from analysis.plots.sheet import Sheet, house_style
@@ -19,6 +19,7 @@ Plots = dict[str, Callable[[PlotContext], Sheet | None]]
 
 PLOTS: Plots = {
     "models": models,
+    "models_cost": against_cost,
     "rounds": rounds,
     "ranking": rows.ranking,
     "learning_curves": curves.by_generation,
@@ -36,6 +37,7 @@ PLOTS: Plots = {
 SUITE_PLOTS: Plots = {
     "tasks": suite.by_task,
     "models": models,
+    "models_cost": against_cost,
     "rounds": rounds,
     "ranking": rows.ranking,
     "learning_curves": suite.curves_by_task,

@@ -1,58 +1,176 @@
-"""The ranking of models: each one's samples, with their mean and its interval."""
+"""The ranking of models, a panel for each track, and their scores against their cost."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
+from analysis.colours import PALETTE
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels
 from analysis.plots.labels import Label
-from analysis.plots.row_layout import row_sheet
+from analysis.plots.row_layout import RowLayout
 from analysis.plots.rows import score_texts
-from analysis.plots.sheet import Sheet, mark_key
-from analysis.plots.theme import GRID, INK, MUTED, PAPER
-from analysis.ranking.leaderboard import MOST_SHOWN
-from analysis.ranking.models import ModelRow, rank_models
+from analysis.plots.scatter import score_sheet
+from analysis.plots.sheet import BELOW, EDGE, Key, Sheet, mark_key
+from analysis.plots.theme import INK, MUTED, PAPER, SHADE
+from analysis.ranking import notes
+from analysis.ranking.leaderboard import MOST_SHOWN, Verdict
+from analysis.ranking.model_costs import COST, best_for_cost, cost_measure
+from analysis.ranking.models import ModelRanking, ModelRow, describe_users_word, model_rankings, samples_of
+from harness.text.words import counted
 
-_ROW_HEIGHT = 0.42
+_ROW_HEIGHT, _HEADING = 0.4, 0.3
+_LEVEL = Verdict.UNCLEAR, Verdict.TIED
 
 
 def models(context: PlotContext) -> Sheet | None:
-    ranked = rank_models(context.board)
-    if not (rows := ranked[:MOST_SHOWN]):
+    if not (rankings := model_rankings(context.board)):
         return None
-    values = score_texts([(row.standing.score, row.standing.ci_high) for row in rows])
-    labels = [
-        Label(row.label().removesuffix(row.suffix), row.suffix, str(row.standing.rank), value=value)
-        for row, value in zip(rows, values, strict=True)
-    ]
-    best = max(1, *(sample.score for row in rows for sample in row.samples))
+    rows = [row for ranking in rankings for row in ranking.rows[:MOST_SHOWN]]
+    best = max(1, *(score for row in rows for score in row.scores))
     baselines = context.baselines_beside(best)
-    caption = "The score of each sample that a model wrote, with the mean over its samples and its 95% interval."
-    caption += context.describe_baselines(baselines, are_labelled=False)
-    footnote = context.setting(sample.row for row in rows for sample in row.samples)
-    footnote += f" A sample's score is the mean over its {context.board.unit}s. One sample gives no interval."
-    footnote += f" The best {MOST_SHOWN} of {len(ranked):,} models." if len(ranked) > MOST_SHOWN else ""
-    keys = [mark_key("a sample, in its solution's colour", MUTED, "o", 4.5)]
-    keys += [mark_key("failed: 0", INK, "x", 5)] if any(row.standing.worked_after_repair < 1 for row in rows) else []
-    keys.append(mark_key("mean and interval", INK, "o", 6, linewidth=2))
-    sheet, axes, ys = row_sheet("Models", caption, footnote, context.width, labels, keys, _ROW_HEIGHT)
-    for y, row in zip(ys, rows, strict=True):
-        _draw_model(axes, y, row, context)
-    for each in distinct_levels(baselines):
-        axes.axvline(each.standing.score or 0, color=context.colour(each), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.3 * best))
     reach = max([reach, *(each.standing.score or 0 for each in baselines)])
-    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=context.board.score_label)
+    layouts = [RowLayout(_labels(ranking), context.width, _ROW_HEIGHT) for ranking in rankings]
+    for layout in layouts:  # so that the panels have one scale
+        layout.left, layout.right = max(each.left for each in layouts), max(each.right for each in layouts)
+    heading = _HEADING if len(rankings) > 1 else 0
+    top = sum(heading + layout.height + BELOW for layout in layouts)
+    caption = " ".join(_caption(rankings)) + context.describe_baselines(baselines, are_labelled=False)
+    sheet = Sheet("Models", caption, _footnote(context, rankings, rows), top, context.width, list(_keys(rows)))
+    for ranking, layout in zip(rankings, layouts, strict=True):
+        if heading:
+            sheet.text(EDGE, top - 0.22, f"Track {ranking.rows[0].track}", weight="bold")
+        axes = layout.draw(sheet, top - heading - layout.height)
+        top -= heading + layout.height + BELOW
+        for y, row in zip(layout.ys, ranking.rows, strict=False):
+            _draw_model(axes, y, row, context)
+        for each in distinct_levels(baselines):
+            level = each.standing.score or 0
+            axes.axvline(level, color=context.colour(each), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
+        axes.grid(axis="x")
+        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=context.board.score_label)
     return sheet
 
 
+def against_cost(context: PlotContext) -> Sheet | None:
+    rankings = model_rankings(context.board)
+    ranked = [row for ranking in rankings for row in ranking.rows[:MOST_SHOWN]]
+    if not (measure := cost_measure(ranked)) or not any(row.best for row in ranked):
+        return None
+    rows = [row for row in ranked if getattr(row.standing, measure) is not None]
+    what = "cost" if measure == COST else "tokens"
+    colours = dict(zip((ranking.rows[0].track for ranking in rankings), PALETTE, strict=False))
+    labels = [
+        Label(row.label().removesuffix(row.suffix), row.suffix, tag, colours[row.track])
+        for row, tag in zip(rows, _tags(rows), strict=True)
+    ]
+    fronts = [front for each in rankings if len(front := best_for_cost(each.rows[:MOST_SHOWN], measure)) > 1]
+    caption = f"Each model's mean score against the mean {what} of one sample, with its repairs and rounds."
+    caption += " Each track had its own prompt, so compare within a colour." if len(rankings) > 1 else ""
+    footnote = _footnote(context, rankings, rows)
+    if unknown := [row.label(30) for row in ranked if getattr(row.standing, measure) is None]:
+        footnote += f" Left out, with no record of the {what}: {notes.listed(unknown)}."
+    caption += f" The shade's corners are the models that are best for their {what}." if fronts else ""
+    spots = np.array([(getattr(row.standing, measure), row.standing.score) for row in rows], float)
+    bars = np.array([(row.standing.ci_low, row.standing.ci_high) if row.best else (None, None) for row in rows], float)
+    title, across = f"Models' score against {what}", f"{what.capitalize()} of a sample"
+    sheet, axes = score_sheet(context, labels, spots, bars, title, caption, footnote, across)
+    for front in fronts:
+        left, right = axes.get_xlim()
+        xs = [*(max(getattr(row.standing, measure), left) for row in front), right]
+        ys = [row.standing.score for row in (*front, front[-1])]
+        axes.fill_between(xs, ys, step="post", color=colours[front[0].track], alpha=0.1, linewidth=0, zorder=0)
+    return sheet
+
+
+def _tags(rows: Sequence[ModelRow]) -> Iterator[str]:
+    """Each one's rank, with a letter if that is shared or missing."""
+    ranks, seen = [str(row.standing.rank or "") for row in rows], Counter[str]()
+    letters = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
+    for rank in ranks:
+        yield rank if rank and ranks.count(rank) == 1 else rank + letters[seen[rank]]
+        seen[rank] += 1
+
+
+def _labels(ranking: ModelRanking) -> list[Label]:
+    rows = ranking.rows[:MOST_SHOWN]
+    values = score_texts([(row.standing.score, row.standing.ci_high if row.best else None) for row in rows])
+    shaded = (Verdict.LEADER, *_LEVEL) if any(row.standing.versus_leader in _LEVEL for row in rows) else ()
+    labels = []
+    for row, value in zip(rows, values, strict=True):
+        standing, name = row.standing, row.label().removesuffix(row.suffix)
+        ranks = f"rank {notes.rank_range(standing.best_rank, standing.worst_rank)}"
+        label = Label(
+            name,
+            row.label(with_track=False).removeprefix(name),
+            str(standing.rank or ""),
+            detail=counted(standing.samples, "sample"),
+            value=value,
+            value_detail=ranks if ranking.has_ranges else "",
+            shaded=standing.versus_leader in shaded,
+        )
+        labels.append(label)
+    return labels
+
+
+def _caption(rankings: Sequence[ModelRanking]) -> Iterator[str]:
+    has_intervals = any(row.best and len(row.samples) > 1 for ranking in rankings for row in ranking.rows)
+    mean = ", with the mean over its samples and its 95% interval" if has_intervals else ""
+    yield f"The score of each sample that a model wrote{mean}."
+    if len(rankings) > 1:
+        yield "Each track had its own prompt, and is ranked and tested apart."
+    if tests := [notes.describe_test(ranking.family) for ranking in rankings if ranking.has_ranges]:
+        test = tests[0] if len(set(tests)) == 1 else "a Games-Howell test at 5% of all its track's pairs"
+        yield f"Under a score: the ranks that it could hold, by {test}."
+    yield from (f"No {each.noun} leads, since every sample failed." for each in rankings if not each.leader)
+
+
+def _keys(rows: Sequence[ModelRow]) -> Iterator[Key]:
+    if any(row.best for row in rows):
+        yield mark_key("a sample, in its solution's colour", MUTED, "o", 4.5)
+    if any(row.standing.worked_after_repair < 1 for row in rows):
+        yield mark_key("failed: 0", INK, "x", 5)
+    if any(row.best and len(row.samples) > 1 for row in rows):
+        yield mark_key("mean and interval", INK, "o", 6, linewidth=2)
+    verdicts = {row.standing.versus_leader for row in rows}
+    if words := [
+        word for kind, word in zip(_LEVEL, ("cannot be told from", "tied with"), strict=True) if kind in verdicts
+    ]:
+        yield mark_key(f"{' or '.join(words)} the leader", SHADE, size=10, markeredgecolor=MUTED, markeredgewidth=0.3)
+
+
+def _footnote(context: PlotContext, rankings: Sequence[ModelRanking], rows: Sequence[ModelRow]) -> str:
+    """Of the rows that a plot shows. It travels without its report, so it has to warn."""
+    board, samples = context.board, [sample for row in rows for sample in row.samples]
+    named = {sample.row for sample in samples_of(board)}
+    unnamed = [row for row in board.solutions if row not in named]
+    sentences = [
+        context.setting(sample.row for sample in samples),
+        f"A sample's score is the mean over its {board.unit}s.",
+        "One sample gives no interval and no test." if any(len(row.samples) == 1 for row in rows) else "",
+        describe_users_word(samples),
+        f"Only a track's best {MOST_SHOWN} models." if any(len(each.rows) > MOST_SHOWN for each in rankings) else "",
+        f"Left out, with no model: {notes.names_of(unnamed)}." if unnamed else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
 def _draw_model(axes: Axes, y: float, row: ModelRow, context: PlotContext) -> None:
-    standing = row.standing
-    axes.axhspan(y - 0.44, y + 0.44, color=GRID, alpha=0.4, linewidth=0, zorder=0)
-    if standing.ci_low is not None and standing.ci_high is not None:
-        axes.plot([standing.ci_low, standing.ci_high], [y, y], color=INK, linewidth=2, solid_capstyle="butt")
-    axes.plot(standing.score, y, "o", color=INK, markersize=7.5, markeredgecolor=PAPER, markeredgewidth=0.8, zorder=4)
-    # Samples lie above and below the interval, at several heights, so that failed ones do not cover each other.
+    standing, offsets = row.standing, [0.0]
+    if len(row.samples) > 1:
+        # Samples lie above and below the interval, at several heights, so that failed ones do not cover each other.
+        offsets = [-0.2, 0.2, -0.35, 0.35]
+        if row.best:
+            axes.plot(
+                [standing.ci_low or 0, standing.ci_high or 0], [y, y], color=INK, linewidth=2, solid_capstyle="butt"
+            )
+            axes.plot(standing.score, y, "o", color=INK, markersize=7.5, mec=PAPER, mew=0.8, zorder=4)
     in_order = sorted(row.samples, key=lambda sample: sample.score)
-    for sample, offset in zip(in_order, np.resize([-0.17, 0.17, -0.31, 0.31], len(in_order)), strict=True):
+    for sample, offset in zip(in_order, np.resize(offsets, len(in_order)), strict=True):
         marker, colour = ("o", context.colour(sample.row)) if sample.works else ("x", INK)
-        axes.plot(sample.score, y + offset, marker, color=colour, markersize=4.5, zorder=5)
+        axes.plot(sample.score, y + offset, marker, color=colour, markersize=4.5 if offset else 7, zorder=5)

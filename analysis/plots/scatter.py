@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from analysis.plots import amounts
 from analysis.plots.amounts import ROOM_FOR_ZERO, tick_amounts
-from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, have_intervals, with_score
+from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, with_score
 from analysis.plots.labels import Label, distinct_names, rank_keys, scatter_labels, spread
 from analysis.plots.sheet import BELOW, EDGE, LEFT, NARROW_WIDTH, POINTS, SMALL, Key, Sheet, text_width, widest
 from analysis.plots.theme import MUTED, PAPER
@@ -81,26 +82,46 @@ def _score_against(
     if not any(row.entry.finished for row in rows):
         return None
     spots = np.array([(amount(row), row.standing.score) for row in rows])
+    bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
+    labels = list(map(context.tagged, rows))
+    return score_sheet(context, labels, spots, bars, title, caption, context.footnote(rows), label)[0]
+
+
+def score_sheet(
+    context: PlotContext,
+    labels: Sequence[Label],
+    spots: Floats,
+    bars: Floats,
+    title: str,
+    caption: str,
+    footnote: str,
+    label: str,
+) -> tuple[Sheet, Axes]:
+    """Each of `spots` is an amount and a score, and each of `bars` that score's interval, or NaN."""
     baselines = context.baselines_beside(spots[:, 1].max())
-    caption += " Bars are 95% intervals." if have_intervals(rows) else ""
+    caption += "" if np.isnan(bars).all() else " Bars are 95% intervals."
     caption += context.describe_baselines(baselines, are_labelled=not context.narrow)
     is_zero, most = spots[:, 0] <= 0, spots[:, 0].max()
     least = spots[~is_zero, 0].min(initial=max(most, 0))
     if (is_log := most > 12 * least) and is_zero.any():
         caption += " A dot on the left edge is at 0."
-    labels, names = list(map(context.tagged, rows)), [] if context.narrow else list(map(with_score, baselines))
-    sheet, axes = dot_sheet(title, caption, context.footnote(rows), context.width, labels, right=widest(names) + 0.05)
+    names = [] if context.narrow else list(map(with_score, baselines))
+    sheet, axes = dot_sheet(title, caption, footnote, context.width, labels, right=widest(names) + 0.05)
     if is_log:
         spots[is_zero, 0] = edge = least / (ROOM_FOR_ZERO if is_zero.any() else 1.5)
         axes.set(xscale="log", xlim=(edge, most * 1.5), xlabel=f"{label} (log scale)")
     else:
         axes.set(xlim=(0, 1.15 * most or 1), xlabel=label)
     tick_amounts(axes, 5 if context.narrow else 9)
-    best = max(*(row.standing.score or 0 for row in (*rows, *baselines)), 1)
-    top = max(1.12 * best, min(1.02 * max(row.standing.ci_high or 0 for row in rows), 1.4 * best))
-    axes.set(ylim=(0, top), ylabel="Score (mean food)")
-    bars = np.array([(row.standing.ci_low, row.standing.ci_high) for row in rows], float)
-    axes.vlines(spots[:, 0], bars[:, 0], bars[:, 1], [context.colour(row) for row in rows], linewidth=1.2, alpha=0.6)
+    if is_log and is_zero.any():  # or a tick on the edge would give those dots another amount
+        ticks = [tick for tick in axes.get_xticks() if 2 * edge < tick < 1.5 * most]
+        axes.set_xticks([edge, *ticks], ["0", *map(amounts.amount, ticks)])
+    best = max(*spots[:, 1], *(row.standing.score or 0 for row in baselines), 1)
+    top = max(1.12 * best, min(1.02 * np.nan_to_num(bars).max(), 1.4 * best))
+    axes.set(ylim=(0, top), ylabel=context.board.score_label)
+    axes.vlines(
+        spots[:, 0], bars[:, 0], bars[:, 1], [each.colour or MUTED for each in labels], linewidth=1.2, alpha=0.6
+    )
     for row in distinct_levels(baselines):
         axes.axhline(
             row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1
@@ -111,7 +132,7 @@ def _score_against(
         style = {"color": MUTED, "style": "italic", "va": "center_baseline"}
         axes.text(1.01, place, name, style, transform=axes.get_yaxis_transform())
     draw_dots(sheet, axes, labels, spots, [(0, height * level / top, 2 * width, _LINE) for level in levels])
-    return sheet
+    return sheet, axes
 
 
 def dot_sheet(

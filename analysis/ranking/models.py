@@ -212,10 +212,14 @@ def finding(board: Ranking) -> str:
     rankings = model_rankings(board)
     samples = [sample for ranking in rankings for row in ranking.rows for sample in row.samples]
     sentences = [_describe_lead(ranking, board.subject) for ranking in rankings]
-    if named := sum(sample.origin.is_users_word for sample in samples):
-        which = "each sample" if named == len(samples) else f"{named:,} of the {len(samples):,} samples"
-        sentences.append(f"Which model wrote {which} is the user's word.")
-    return " ".join(sentences)
+    return " ".join([*sentences, describe_users_word(samples)]).strip()
+
+
+def describe_users_word(samples: Sequence[RankedSample]) -> str:
+    """Empty if `author` recorded the model of each."""
+    named = sum(sample.origin.is_users_word for sample in samples)
+    which = "each sample" if named == len(samples) else f"{named:,} of the {len(samples):,} samples"
+    return f"Which model wrote {which} is the user's word." if named else ""
 
 
 def _describe_lead(ranking: ModelRanking, subject: str) -> str:

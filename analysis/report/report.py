@@ -7,12 +7,12 @@ from pathlib import Path
 
 from analysis.plots.context import PlotContext
 from analysis.plots.gallery import PLOTS, SUITE_PLOTS, Picture, draw_all
-from analysis.ranking import notes
+from analysis.ranking import models, notes
 from analysis.ranking.leaderboard import Leaderboard, Ranking, Row
 from analysis.ranking.loading import Findings
 from analysis.ranking.suite import SuiteBoard
 from analysis.report import exports, tables
-from analysis.report.model_table import models_table
+from analysis.report.model_table import model_details, models_table
 from analysis.report.page import render_page
 from analysis.report.profiles import SOURCE_BUDGET, Profile, anchors, profiles
 from analysis.report.round_tables import rounds_table
@@ -27,7 +27,7 @@ PAGE = "report.html"
 
 # Every file that a report can have beside its page. A private task's name ends in a hash.
 _OWN_FILES = re.compile(
-    r"(leaderboard|suite)\.(csv|json|md)|(suite_)?(pairwise\.csv|(models|rounds)\.(csv|json))"
+    r"(leaderboard|suite)\.(csv|json|md)|(suite_)?((models_)?pairwise\.csv|(models|rounds)\.(csv|json))"
     rf"|({'|'.join(TASKS)}|[\w-]*-[0-9a-f]{{8}})_({'|'.join(PLOTS)})\.(png|svg)"
     rf"|suite_[\w-]*_({'|'.join(Track)})_({'|'.join(SUITE_PLOTS)})\.(png|svg)"
 )
@@ -40,6 +40,7 @@ class Chapter:
     context: PlotContext
     ranking: Table
     models: Table  # without rows, unless solutions have provenance
+    model_details: list[Table]
     rounds: Table  # likewise, unless they have had rounds
     further: list[Table]
     pictures: list[Picture]
@@ -55,6 +56,10 @@ class Chapter:
         return notes.finding(self.context.board)
 
     @property
+    def models_finding(self) -> str:
+        return models.finding(self.context.board)
+
+    @property
     def setting(self) -> str:
         return notes.describe_setting(self.context.board)
 
@@ -68,6 +73,7 @@ def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Pa
         texts |= _csv_and_json("models", exports.MODEL_COLUMNS, exports.model_rows(plain))
         texts |= _csv_and_json("rounds", exports.ROUND_COLUMNS, exports.round_rows(plain))
         texts["pairwise.csv"] = exports.as_csv(exports.PAIR_COLUMNS, exports.pair_rows(plain))
+        texts |= _csv("models_pairwise", exports.MODEL_PAIR_COLUMNS, exports.model_pair_rows(plain))
         texts["leaderboard.md"] = _markdown(chapter for chapter in chapters if not chapter.is_suite)
     if suites := [board for board in boards if isinstance(board, SuiteBoard)]:
         texts |= _csv_and_json("suite", exports.suite_columns(suites), exports.suite_rows(suites))
@@ -76,6 +82,8 @@ def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Pa
         texts["suite_pairwise.csv"] = exports.as_csv(
             *exports.of_suites(exports.PAIR_COLUMNS, exports.pair_rows(suites))
         )
+        model_pairs = exports.of_suites(exports.MODEL_PAIR_COLUMNS, exports.model_pair_rows(suites))
+        texts |= _csv("suite_models_pairwise", *model_pairs)
         texts["suite.md"] = _markdown(chapter for chapter in chapters if chapter.is_suite)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     for chapter in chapters:
@@ -100,12 +108,16 @@ def _chapter(context: PlotContext, source_budget: int) -> Chapter:
         further = [tables.leader_table(board), tables.measures_table(board), tables.code_table(board)]
     further = [table for table in further if table.rows]
     pictures, solutions = list(draw_all(context)), list(profiles(board, source_budget))
-    models, rounds = models_table(board), rounds_table(board)
-    return Chapter(context, ranking, models, rounds, further, pictures, solutions, anchors(board))
+    of_models = models_table(board), model_details(board), rounds_table(board)
+    return Chapter(context, ranking, *of_models, further, pictures, solutions, anchors(board))
+
+
+def _csv(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
+    return {f"{stem}.csv": exports.as_csv(columns, rows)} if rows else {}
 
 
 def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
-    return {f"{stem}.csv": exports.as_csv(columns, rows), f"{stem}.json": exports.as_json(rows)} if rows else {}
+    return _csv(stem, columns, rows) | {f"{stem}.json": exports.as_json(rows)} if rows else {}
 
 
 def _markdown(chapters: Iterable[Chapter]) -> str:
@@ -114,6 +126,6 @@ def _markdown(chapters: Iterable[Chapter]) -> str:
             None if chapter.is_suite else chapter.context.board.name, table, 1 if table is chapter.ranking else 2
         )
         for chapter in chapters
-        for table in (chapter.ranking, chapter.models, chapter.rounds, *chapter.further)
+        for table in (chapter.ranking, chapter.models, *chapter.model_details, chapter.rounds, *chapter.further)
         if table.rows
     )

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
+from analysis.colours import Colours
+from analysis.plots.context import PlotContext
+from analysis.plots.models import against_cost, models
+from analysis.plots.sheet import house_style
 from analysis.ranking import stats
 from analysis.ranking.loading import load_folder
 from analysis.ranking.models import finding, model_rankings, rank_models
@@ -124,10 +128,27 @@ def test_more_samples_make_a_model_no_dearer_and_a_failed_one_is_paid_for(tmp_pa
     assert column(model_details(board)[-1], "best for its cost") == ["yes", "no"]
 
 
+@pytest.mark.parametrize("narrow", [False, True])
+def test_the_plots_keep_tracks_apart_and_draw_no_unknown_cost(board, narrow):
+    with house_style():
+        context = PlotContext(board, Colours([]), narrow)
+        panels, costs = models(context).figure.axes, against_cost(context)
+    ranges = [[text.get_text() for text in axes.texts if text.get_text().startswith("rank ")] for axes in panels]
+    assert ranges == [["rank 1 to 3", "rank 1 to 3", "rank 1 to 4", "rank 3 to 4"], ["rank 1 to 2"] * 2]
+    (dots,) = (each for each in costs.figure.axes[0].collections if each.get_zorder() == 4)
+    assert dots.get_offsets().tolist() == [[0.5, 21], [0.6, 20], [0, 6], [0.1, 5.5], [0.2, 4.5]]
+    assert "no record of the cost: once (ga)." in costs.footnote
+
+
 def test_only_its_own_samples_protocols_are_said_to_be_mixed(tmp_path):
     write_samples(tmp_path, "toy", [10, 11])
     write_run(tmp_path, "shipped", 0, 20, generations=7)
-    assert "mix protocols" not in " ".join(models_table(analyse(tmp_path)[1]).notes)
+    findings, board = analyse(tmp_path)
+    assert "mix protocols" not in " ".join(models_table(board).notes)
+    with house_style():
+        footnote = models(PlotContext(board, findings.colours)).footnote
+    assert "Protocol g2:" in footnote
+    assert "with no model: shipped." in footnote
     write_run(tmp_path, "pasted", 0, 20, generations=7, provenance={"model": "other"})
     assert "mix protocols (g2, g7)" in " ".join(models_table(analyse(tmp_path)[1]).notes)
 

@@ -78,7 +78,7 @@ def test_the_plot_shows_each_sample(study):
     findings, board = study
     with house_style():
         (axes,) = models(PlotContext(board, findings.colours)).figure.axes
-    marks = [(line.get_marker(), *line.get_xdata()) for line in axes.lines if line.get_markersize() < 5]
+    marks = [(line.get_marker(), *line.get_xdata()) for line in axes.lines if line.get_zorder() == 5]
     assert marks == [("x", 0), ("o", 14), ("o", 16), ("o", 18), ("x", 0), ("x", 0), ("o", 21), ("o", 3)]
 
 
@@ -91,6 +91,10 @@ def test_the_report_ranks_them_only_while_there_is_provenance(study, tmp_path, m
     assert [row["model"] for row in json.loads((tmp_path / "models.json").read_text())] == ["steady", "lucky", HOSTILE]
     assert list(csv.DictReader((tmp_path / "models.csv").read_text().splitlines()))[2]["model"] == f"'{HOSTILE}"
     assert (tmp_path / "classic_models.png").exists()
+    assert "Of the models, steady leads on classic" in page.partition("<h2>")[0]
+    assert "score against cost" in page
+    pairs = csv.DictReader((tmp_path / "models_pairwise.csv").read_text().splitlines())
+    assert [(row["model"], float(row["difference"])) for row in pairs] == [("steady", 5), ("steady", 9), ("lucky", 4)]
 
     write_run(tmp_path / "other", "shipped", 0, 22)
     findings, board = analyse(tmp_path / "other")
