@@ -11,11 +11,13 @@ __all__ = [
     "attribute",
     "author",
     "check",
+    "clean",
     "evaluate",
     "leaderboard",
     "load_history",
     "load_runs",
     "play",
+    "status",
     "train",
 ]
 
@@ -23,8 +25,10 @@ TYPE_CHECKING = False  # not typing's, whose import would delay a command's hand
 if TYPE_CHECKING:
     from snakeoff.api.attributing import attribute
     from snakeoff.api.authoring import author
+    from snakeoff.api.cleaning import clean
     from snakeoff.api.evaluating import evaluate
     from snakeoff.api.frames import leaderboard, load_history, load_runs
+    from snakeoff.api.monitoring import status
     from snakeoff.api.playing import play
     from snakeoff.api.reporting import analyze
     from snakeoff.api.training import check, train
@@ -36,8 +40,10 @@ else:
         "analyze": "reporting",
         "attribute": "attributing",
         "author": "authoring",
+        "clean": "cleaning",
         "evaluate": "evaluating",
         "play": "playing",
+        "status": "monitoring",
     }
 
     def __getattr__(name: str) -> object:

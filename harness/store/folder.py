@@ -30,8 +30,12 @@ def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int, s
     identity = f"{source.digest} {source.expected_track} {protocol.name} {protocol.get_task().version}"
     if secret is not None:
         identity += f" {secret}"
-    solution = source.name.rstrip(" .") or "_"  # Windows drops these from a folder's name, and `..` is no name
-    return checkpoints / solution / f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    run = f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    return checkpoints / solution_folder(source.name) / run
+
+
+def solution_folder(name: str) -> str:
+    return name.rstrip(" .") or "_"  # Windows drops these from a folder's name, and `..` is no name
 
 
 def _history_line(row: HistoryRow) -> bytes:

@@ -4,6 +4,7 @@ The study only appends to it, and holds `NAME.lock` from before the plan exists 
 """
 
 import contextlib
+import functools
 import json
 import uuid
 from collections.abc import Collection, Iterable
@@ -55,10 +56,14 @@ class PlannedRun:
 @dataclass(frozen=True, kw_only=True)
 class RunEvent:
     run: int
-    event: Literal["started", "lost", "ended"]
+    event: Literal["started", "training", "lost", "ended"]  # "training" follows its first generation
     at: AwareDatetime
     seconds: float = 0.0  # the run's own so far, as in its record
     error: Failure | None = None  # one that is not the solution's fault, which its record may lack
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.event in ("started", "training")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +84,10 @@ class StudyPlan:
     events: list[RunEvent]
     end: PlanEnd | None  # None if the study is live, or was killed
     is_live: bool
+
+    @functools.cached_property
+    def last_events(self) -> dict[int, RunEvent]:
+        return {event.run: event for event in self.events}
 
 
 class PlanFile:

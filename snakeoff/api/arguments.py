@@ -22,6 +22,7 @@ MOST_JOBS = 100_000  # runs of a study, or games of the arena: all are planned b
 MOVE_TIMEOUT, CHECK_STALL_LIMIT = 5.0, 20  # seconds
 TASK_WITH_SUITE = "A suite has its own tasks, so give either --suite or --task."
 STATE_FORMATS = ("json", "raw_board")
+DELETABLE = ("superseded", "failed", "machine")  # the kinds of run that `clean` lists
 
 HIGHEST_TEMPERATURE = 10
 
@@ -168,6 +169,12 @@ def _state(name: str, value: Any) -> str:
     return str(value)
 
 
+def _deletable(name: str, value: Any) -> list[str]:
+    kinds = ([DELETABLE[0]] if value else []) if isinstance(value, bool) else _several(value)
+    _require(all(kind in DELETABLE for kind in kinds), name, " or ".join(map(repr, DELETABLE)), value)
+    return kinds
+
+
 def _name_or_path(name: str, value: Any) -> str:
     return _text(name, os.fspath(value) if isinstance(value, os.PathLike) else value)
 
@@ -253,6 +260,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "solutions": _solutions,
     "solutions_dirs": folders,
     "state": _state,
+    "delete": _deletable,
     "task": _task,
     "suite": _suite,
     "secret": _secret,

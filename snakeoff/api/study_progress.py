@@ -13,8 +13,6 @@ from typing import Final, Self
 
 from harness.referee.job import Job
 from harness.scheduling.events import Ended, Event, Lost, Note, Progress, Started
-from harness.store.errors import Unreadable
-from harness.store.folder import RESUME, RunFolder
 from harness.store.plan import PlanEnd, PlanFile, PlanHeader, PlannedRun, RunEvent
 from harness.store.record import Record
 from harness.text.progress import ProgressBar, Say, has_bars, say
@@ -85,6 +83,7 @@ class PlanKeeper:
         deadline: datetime | None = None,
     ) -> None:
         self._jobs, self._checkpoints, self._planned = jobs, checkpoints, 0
+        self._starting: set[int] = set()
         header = PlanHeader(
             started=datetime.now(UTC),
             pid=os.getpid(),
@@ -106,7 +105,11 @@ class PlanKeeper:
             self._file.append(*self._new_runs())
         match event:
             case Started(run):
-                self._file.append(RunEvent(run=run, event="started", at=datetime.now(UTC), seconds=self._saved(run)))
+                self._file.append(RunEvent(run=run, event="started", at=datetime.now(UTC)))
+                self._starting.add(run)
+            case Progress(run, record) if record.generations and run in self._starting:
+                self._file.append(RunEvent(run=run, event="training", at=datetime.now(UTC), seconds=record.seconds))
+                self._starting.remove(run)
             case Lost(run):
                 self._file.append(RunEvent(run=run, event="lost", at=datetime.now(UTC)))
             case Ended(run, record):
@@ -116,14 +119,6 @@ class PlanKeeper:
                     error = replace(record.error, message=printable(message))
                 ended = RunEvent(run=run, event="ended", at=datetime.now(UTC), seconds=record.seconds, error=error)
                 self._file.append(ended)
-
-    def _saved(self, run: int) -> float:
-        """The seconds that a run which is resumed has had already."""
-        folder = RunFolder(self._jobs[run].path_in(self._checkpoints))
-        with contextlib.suppress(Unreadable, OSError):
-            if (folder.path / RESUME).exists():
-                return folder.read_record().seconds
-        return 0.0
 
     def _new_runs(self) -> list[PlannedRun]:
         first, self._planned = self._planned, len(self._jobs)

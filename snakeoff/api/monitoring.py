@@ -1,0 +1,100 @@
+"""What is running, waiting, finished and failed in checkpoint folders, and the time left."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harness.scheduling.status import RunState, RunStatus, StudyStatus, read_status
+from harness.scheduling.time_left import Paces, TimeLeft, share_done, slowdown, time_left
+from harness.store.joining import each_folder
+from snakeoff.api.arguments import MissingFile, StrPaths, checked
+
+STATUS_FORMAT = 1
+
+
+def status(checkpoints: StrPaths = "checkpoints") -> dict[str, Any]:
+    """What `snakeoff status --json` prints: the state of each study and each run. It disturbs no study."""
+    return gather_status(**checked(status, locals()))
+
+
+def gather_status(checkpoints: Sequence[Path]) -> dict[str, Any]:
+    now = datetime.now(UTC)
+    studies, runs, every_run, skipped = [], [], [], []
+    for path in each_folder(checkpoints):
+        if not path.exists():
+            raise MissingFile(f"There is no folder {path}. Name the one with your runs, or train some.")
+        folder = read_status(path)
+        paces = Paces(folder.runs)
+        slowdowns: dict[Path, float] = {}
+        for study in folder.studies:
+            left = TimeLeft(None)
+            if study.plan.is_live:
+                left = time_left(study, paces, now)
+                slowdowns |= dict.fromkeys((run.path for run in study.runs.values()), slowdown(study))
+            studies.append(_study_fields(study, path, left))
+        runs += [_run_fields(run, path, paces, slowdowns.get(run.path, 1.0)) for run in folder.runs]
+        every_run += folder.runs
+        skipped += map(str, folder.problems)
+    return {
+        "format": STATUS_FORMAT,
+        "time": _time(now),
+        "counts": _counts(run for run in every_run if not run.outdated),
+        "studies": studies,
+        "runs": runs,
+        "skipped": skipped,
+    }
+
+
+def _study_fields(study: StudyStatus, checkpoints: Path, left: TimeLeft) -> dict[str, Any]:
+    header = study.plan.header
+    return {
+        "checkpoints": str(checkpoints),
+        "state": study.state,
+        "pid": header.pid,
+        "workers": header.workers,
+        "started": _time(header.started),
+        "last_active": _time(study.last_active),
+        "deadline": _time(header.deadline),
+        "seconds_left": None if left.seconds is None else round(left.seconds, 1),
+        "guessed_runs": left.guessed_runs,
+        "counts": _counts(run for run in study.runs.values() if study.plan.is_live or not run.outdated),
+    }
+
+
+def _run_fields(run: RunStatus, checkpoints: Path, paces: Paces, slowdown: float) -> dict[str, Any]:
+    planned, record = run.planned, run.record
+    latest = run.history[-1] if run.history else None
+    left = paces.left(run) if run.state is RunState.RUNNING else None
+    done = share_done(record, latest) if record and latest else None
+    return {
+        "checkpoints": str(checkpoints),
+        "folder": planned.folder,
+        "solution": planned.solution,
+        "track": str(record.ranked_track if record else planned.track),
+        "task": planned.task,
+        "suite": planned.suite,
+        "protocol": planned.protocol,
+        "seed": planned.seed,
+        "earlier_round": run.is_earlier_round,
+        "outdated": run.outdated,
+        "state": str(run.state),
+        "generations": latest.generation if latest else record.generations if record else 0,
+        "share_done": 1.0 if run.state is RunState.FINISHED else done,
+        "last_progress": _time(run.last_progress),
+        "seconds_left": None if left is None else round(left * slowdown, 1),
+        "validation_score": record.validation_score if record else None,
+        "score": record.score if record and run.state is RunState.FINISHED else None,
+        "error": asdict(run.error) | {"kind": str(run.error.kind)} if run.error else None,
+    }
+
+
+def _counts(runs: Iterable[RunStatus]) -> dict[str, int]:
+    counts = Counter(run.state for run in runs)
+    return {str(state): counts[state] for state in RunState}
+
+
+def _time(time: datetime | None) -> str | None:
+    return time.isoformat(timespec="seconds") if time else None
