@@ -19,6 +19,7 @@ __all__ = [
     "play",
     "status",
     "train",
+    "verify",
 ]
 
 TYPE_CHECKING = False  # not typing's, whose import would delay a command's handling of Ctrl-C
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from snakeoff.api.playing import play
     from snakeoff.api.reporting import analyze
     from snakeoff.api.training import check, train
+    from snakeoff.api.verifying import verify
 else:
     # Each is imported at first use, so that `import snakeoff` and `--help` are quick.
     _MODULES = {
@@ -44,6 +46,7 @@ else:
         "evaluate": "evaluating",
         "play": "playing",
         "status": "monitoring",
+        "verify": "verifying",
     }
 
     def __getattr__(name: str) -> object:

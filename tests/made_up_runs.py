@@ -110,6 +110,8 @@ def write_run(
         record = replace(record, status=Status.FAILED, error=Failure(fails, f"it went wrong in {name}"))
     elif not running:
         food = np.clip(random.normal(score, 1 + score / 5, 1000).round(), 0, 60).astype(int)
+        while 0 <= score < 1000 and (gap := round(1000 * score) - food.sum()):  # or readers would warn of the score
+            food[np.flatnonzero(food + np.sign(gap) >= 0)[: abs(gap)]] += np.sign(gap)
         endings = random.multinomial(1000, np.random.default_rng([*name.encode()]).dirichlet([2, 6, 4])).tolist()
         games = GameSummary(
             tuple(np.bincount(food).tolist()), dict(zip(("wall", "body", "step limit"), endings, strict=True)), 150

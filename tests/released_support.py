@@ -13,6 +13,7 @@ from tests.cli_support import call_command
 from tests.support import PROJECT
 
 STORED = PROJECT / "tests" / "data" / "format-1"
+FORMAT_2 = STORED.with_name("format-2")
 
 
 def commands():

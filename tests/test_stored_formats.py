@@ -1,20 +1,23 @@
-"""Files as format 1 stored them. Every later release must open them, so never write them again."""
+"""Files as each format stored them. Every later release must open them, so never write them again."""
 
 import json
 import shutil
 import sys
 
+import pandas as pd
 import pytest
 
 import snakeoff
 from arena.archive import read_replay
+from arena.unfinished import read_unfinished
 from harness.game.seeds import held_out_seeds
 from harness.players.grading import play_policy
 from harness.solutions.provenance import parse_provenance
 from harness.solutions.source import read_source
 from harness.store.catalog import find_runs
+from harness.store.submission import read_submission
 from harness.tasks.classic import CLASSIC
-from tests.released_support import STORED
+from tests.released_support import FORMAT_2, STORED
 from tests.support import Watcher, train
 
 
@@ -70,3 +73,44 @@ def test_a_run_that_names_the_memoised_tier_opens(tmp_path):
     path.write_text(path.read_text().replace('"compiled"', '"memoised"'))
     (run,), problems = find_runs(tmp_path)
     assert (run.record.reward_tier.name, problems) == ("memoised", [])
+
+
+@pytest.mark.parametrize(("name", "track"), [("walker", "ga"), ("imitator", "xgboost")])
+def test_a_suites_runs_open_whole_and_a_shuffled_champion_earns_its_score(name, track):
+    runs, problems = find_runs(FORMAT_2 / "checkpoints")
+    classic, private = (run for run in runs if run.record.solution == name)
+    assert not problems
+    for run in (classic, private):
+        assert (run.record.format, run.record.track, run.record.protocol.suite.name) == (2, track, "pair")
+        assert len(run.folder.read_history()) == run.record.generations
+        assert read_submission(run.folder.path).paths[0] == f"../../../solutions/{name}.py"
+    assert private.record.protocol.task_file.source == (FORMAT_2 / "corridors.py").read_text()
+    assert private.folder.read_checkpoint().policy.num_inputs == 8
+    outcomes = play_policy(classic.folder.read_checkpoint().policy, CLASSIC, held_out_seeds())
+    assert outcomes.steps.mean() == pytest.approx(classic.record.held_out.mean_steps, rel=0.02)
+    assert outcomes.score == pytest.approx(classic.record.score, rel=0.02)
+
+
+def test_the_suites_tables_keep_their_columns_and_scores():
+    now = snakeoff.leaderboard(FORMAT_2 / "checkpoints", suite="pair")
+    for stored in (pd.read_csv(FORMAT_2 / "suite.csv"), pd.read_json(FORMAT_2 / "suite.json")):
+        assert set(stored.columns) - set(now.columns) == {"format"}
+        assert list(stored.solution) == list(now.solution)
+        assert list(stored.score) == pytest.approx(list(now.score))
+
+
+def test_a_shuffled_run_resumes_from_saved_state_2(tmp_path):
+    shutil.copytree(FORMAT_2 / "interrupted", tmp_path / "checkpoints")
+    (stored,) = (FORMAT_2 / "interrupted").glob("walker/*/source/walker.py")
+    watcher = Watcher()
+    protocol = {"generations": 13, "shuffle": True, "secret": "sample"}
+    run = train(tmp_path, stored.read_bytes(), name="walker", watcher=watcher, **protocol)
+    (note,) = watcher.notes
+    assert ("resumed after generation 10" if sys.version_info[:2] == (3, 11) else "starting again") in note
+    ended = {"score": run.record.score, "steps": [row.steps for row in run.folder.read_history()]}
+    assert ended == json.loads((FORMAT_2 / "interrupted" / "undisturbed.json").read_text())
+
+
+def test_a_game_that_a_cap_stopped_keeps_its_answers():
+    (answers,) = read_unfinished(FORMAT_2 / "matches", "toy_flood_0")
+    assert (answers[0].reply, answers[0].cost, answers[1].reply) == ("UP", 0.001, None)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from analysis.ranking.entries import BASELINE, Entry, mean_food
+from analysis.ranking.entries import BASELINE, Entry
 from analysis.ranking.game_cache import played_once
 from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.game.task import Task
@@ -28,7 +28,7 @@ def planner_food(task: Task) -> float:
     from harness.players.planners.search import SearchPlayer  # imports numba
 
     games = played_once(f"{task.name} search validation", partial(play, SearchPlayer(), task, validation_seeds()))
-    return mean_food(games)
+    return games.mean_food
 
 
 def _planner_entry(task: Task, name: str) -> Entry:

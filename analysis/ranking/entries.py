@@ -126,7 +126,7 @@ class Entry:
 
     @property
     def score(self) -> float | None:
-        return mean_food(self.baseline_games) if self.baseline_games else mean_of(self.scores)
+        return self.baseline_games.mean_food if self.baseline_games else mean_of(self.scores)
 
     @property
     def finished(self) -> list[Result]:
@@ -163,10 +163,6 @@ class Entry:
     @functools.cached_property
     def code_size(self) -> CodeSize:
         return measure_code(self.source, self.config)
-
-
-def mean_food(games: GameSummary) -> float:
-    return sum(food * count for food, count in enumerate(games.food_counts)) / sum(games.food_counts)
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from analysis.ranking.entries import Result, mean_food
+from analysis.ranking.entries import Result
 from analysis.ranking.game_cache import played_once
 from harness.game.seeds import held_out_seeds, validation_seeds
 from harness.players.grading import play_policy
@@ -48,7 +48,7 @@ def import_result(run: OldRun, solutions_dirs: Sequence[Path] = ()) -> Result:
         protocol=Protocol(TASK),
         seed=0,
         status=Status.FINISHED,
-        score=mean_food(held_out) if held_out else None,
+        score=held_out.mean_food if held_out else None,
         validation_score=validation.get(champion),
         training_score=champion.training_score,
         held_out=held_out,
@@ -94,7 +94,7 @@ def _grade(
     validation, warnings = {}, []
     for checkpoint in reversed(reader.run.checkpoints):
         try:
-            validation[checkpoint] = mean_food(games(checkpoint, "validation"))
+            validation[checkpoint] = games(checkpoint, "validation").mean_food
         except Unreadable as problem:
             warnings.append(f"a checkpoint is skipped: {problem}")
     return held_out, validation, warnings

@@ -8,6 +8,7 @@ from analysis.ranking.stats import Family
 from analysis.ranking.suite import SuiteBoard
 from analysis.ranking.untrained import NEAR_FINAL, NOT_TRAINED, played_no_game, untrained_runs
 from harness.game.seeds import GRADED_GAMES
+from harness.store.catalog import SELF_CONTRADICTION
 from harness.store.protocol import Protocol
 from harness.text.tables import score
 from harness.text.words import counted, shorten
@@ -27,8 +28,8 @@ def title(board: Leaderboard) -> str:
 
 
 def notes(board: Leaderboard) -> list[str]:
-    topics = (certainty, learning, _comparability, own_count, _failures, _imports, _stored, _passed_over, no_models)
-    return [note for topic in topics for note in topic(board)]
+    topics = (doubts, certainty, learning, _comparability, own_count, _failures, _imports, _stored, _passed_over)
+    return [note for topic in (*topics, no_models) for note in topic(board)]
 
 
 def protocols(board: Leaderboard) -> list[str]:
@@ -189,6 +190,12 @@ def learning(board: Ranking) -> Iterator[str]:
         counts = {row: sum(played_no_game(run) == is_idle for run in untrained_runs(row.entry)) for row in board.rows}
         if whose := [f"{counted(n, 'run')} of {shorten(row.entry.name, 40)}" for row, n in counts.items() if n]:
             yield f"{NOT_TRAINED.capitalize()}: {listed(whose)} {sentence}."
+
+
+def doubts(board: Ranking) -> Iterator[str]:
+    counts = {row: sum(run.record.contradicts_itself for run in row.entry.results) for row in board.solutions}
+    if whose := [f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items() if count]:
+        yield f"Not to be trusted: {listed(whose)}, {SELF_CONTRADICTION}."
 
 
 def own_count(board: Ranking) -> Iterator[str]:

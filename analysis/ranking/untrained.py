@@ -3,7 +3,7 @@
 import functools
 
 from analysis.ranking.baselines import scripted_games
-from analysis.ranking.entries import Entry, Result, mean_food
+from analysis.ranking.entries import Entry, Result
 from harness.game.task import Task
 
 NOT_TRAINED = "not trained here"
@@ -33,4 +33,4 @@ def _started_near_its_end(run: Result) -> bool:
 
 @functools.cache
 def _scripted_scores(task: Task) -> tuple[float, float]:
-    return mean_food(scripted_games("random", task)), mean_food(scripted_games("greedy", task))
+    return scripted_games("random", task).mean_food, scripted_games("greedy", task).mean_food

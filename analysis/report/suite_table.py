@@ -39,6 +39,7 @@ def _notes(board: SuiteBoard) -> Iterator[str]:
         f"A task's column is 100 x the mean food on its held-out games / that of {REFERENCE}, a planner. "
         "The score is the mean over the tasks, and its interval is over seeds."
     )
+    yield from notes.doubts(board)
     yield from notes.own_count(board)
     yield from notes.certainty(board)
     yield from notes.learning(board)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Protocol as Interface
 
 from harness.game.seeds import Seeds, held_out_seeds, validation_seeds
-from harness.referee.versions import versions
+from harness.referee.versions import machine, versions
 from harness.solutions.source import Source
 from harness.store.errors import Unreadable
-from harness.store.folder import EARLIER_ROUNDS, RunFolder, run_path
+from harness.store.folder import EARLIER_ROUNDS, EXACT, RunFolder, run_path
 from harness.store.protocol import Protocol
 from harness.store.record import Record, format_for
 from harness.wire.failure import Failure
@@ -50,7 +50,7 @@ class Job:
         with contextlib.suppress(Unreadable):
             if RunFolder(path).read_record().is_exact:
                 return path
-        return path.with_name(f"{path.name}-exact")
+        return path.with_name(path.name + EXACT)
 
     def new_record(self) -> Record:
         return Record(
@@ -70,6 +70,7 @@ class Job:
             fast_path_failure=self.fast_path_failure,
             limits=self.limits,
             versions=versions(),
+            machine=machine(),
         )
 
 

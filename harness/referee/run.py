@@ -18,7 +18,7 @@ from harness.referee.clock import Clock
 from harness.referee.isolated_process import IsolatedProcess
 from harness.referee.job import Job, Observer, Trial, now
 from harness.referee.log import RunLog
-from harness.referee.versions import other_versions, versions
+from harness.referee.versions import machine, other_versions, versions
 from harness.referee.watchdog import TICK_SECONDS
 from harness.referee.with_memory import PolicyWithMemory
 from harness.store.checkpoint import Checkpoint
@@ -189,6 +189,8 @@ class Run:
             raise CannotResume(str(error)) from None
         self.is_resuming = False
         self.note(f"resumed after generation {self._record.generations}")
+        if (self._record.machine, self._record.versions) != (machine(), versions()):
+            self.update(machine=None)
         if others := other_versions(versions(), self._record.versions):
             self.warn(f"it was resumed with {others}, so it may end otherwise than if undisturbed")
 

@@ -1,8 +1,10 @@
-"""The versions of Python and of the libraries on which a run's result depends."""
+"""The machine, and the versions of Python and of the libraries, on which a run's result depends."""
 
 import functools
 import importlib.metadata
+import os
 import platform
+import zlib
 from collections.abc import Mapping
 
 _LIBRARIES = ("snakeoff", "numpy", "numba", "scipy", "scikit-learn", "xgboost", "xgboost-cpu")
@@ -15,6 +17,19 @@ def versions() -> dict[str, str]:
         for distribution in importlib.metadata.distributions(name=library):
             found.setdefault(library.removesuffix("-cpu"), distribution.version)
     return found
+
+
+@functools.cache
+def machine() -> str:
+    """The CPU's design, and a hash of all else about this machine that can change a result's last bits."""
+    from llvmlite import binding
+
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on every system
+        features = ""
+    details = f"{features} {os.cpu_count()} {platform.libc_ver()}"
+    return f"{binding.get_host_cpu_name()}-{zlib.crc32(details.encode()):08x}"
 
 
 def same_bytecode(one: Mapping[str, str], other: Mapping[str, str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.store.checkpoint import check_whole
 from harness.store.errors import Damaged, Unreadable
 from harness.store.folder import EARLIER_ROUNDS, HISTORY, RECORD, RunFolder
 from harness.store.record import HistoryRow, Record, Status
@@ -15,6 +16,7 @@ from harness.text.words import counted
 
 LARGEST_NUMBER = 1e18  # NaN is not below it either
 RETRAIN = "`snakeoff train` with --retry-failed trains it again"
+SELF_CONTRADICTION = "whose score is not the mean of its own held-out games; `snakeoff verify` replays them"
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,15 @@ class StoredRun:
         return self.submitted or self.record.started
 
 
-def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
-    """The runs that can be read, under the names that they are ranked by, and what is wrong with each of the others."""
+def find_runs(checkpoints: Path, within: str = "") -> tuple[list[StoredRun], list[Unreadable]]:
+    """The runs that can be read, under the names that they are ranked by, and what is wrong with each of the others.
+
+    `within` is a folder in each solution's, such as `EARLIER_ROUNDS`.
+    """
     runs: list[StoredRun] = []
     submissions: list[Submission] = []
     problems: list[Unreadable] = []
-    for folder in map(RunFolder, sorted(checkpoints.glob("*/*/"))):
+    for folder in map(RunFolder, sorted(checkpoints.glob(f"*/{within}/*/" if within else "*/*/"))):
         try:
             submission = read_submission(folder.path)
         except Unreadable as problem:
@@ -54,10 +59,12 @@ def find_runs(checkpoints: Path) -> tuple[list[StoredRun], list[Unreadable]]:
                 check_run(folder, record)
                 asked = submission or Submission.implied_by(record)
                 runs.append(StoredRun(folder, record, asked.submitted, asked.sequential))
-        except Unreadable as problem:
-            problems.append(problem)
-        except OSError as error:
-            problems.append(Unreadable(f"{folder.path} cannot be read: {error.strerror}"))
+        except (Unreadable, OSError) as error:
+            cause = (
+                Unreadable(f"{folder.path} cannot be read: {error.strerror}") if isinstance(error, OSError) else error
+            )
+            cause.run = folder.path
+            problems.append(cause)
     latest = latest_by_source(submissions)
     return [_named(run, latest.get(Submission.implied_by(run.record).key)) for run in runs], problems
 
@@ -82,7 +89,7 @@ def _named(run: StoredRun, submission: Submission | None) -> StoredRun:
 
 
 def check_run(folder: RunFolder, record: Record) -> None:
-    """Raises `Unreadable`. It opens no checkpoint and parses only the history's end, so it is quick."""
+    """Raises `Unreadable`. It parses no trees, and only the history's end, so it is quick."""
     _checked(record, folder.path / RECORD)
     if record.status is not Status.FINISHED:
         return
@@ -90,10 +97,16 @@ def check_run(folder: RunFolder, record: Record) -> None:
     if length != record.generations:
         cause = f"it has {counted(length, 'generation')}, and the run had {record.generations:,}"
         raise Damaged(folder.path / HISTORY, f"{cause}; {RETRAIN}")
-    kept = max(folder.checkpoint_paths(), default=None)
+    checkpoints = folder.checkpoint_paths()
+    kept = max(checkpoints, default=None)
     if record.replayable and last_validated and kept != last_validated:
         cause = "is missing" if (kept or 0) < last_validated else "is not its last"
         raise Damaged(folder.path, f"its champion, the checkpoint of generation {last_validated}, {cause}; {RETRAIN}")
+    if record.replayable and kept is not None:
+        try:
+            check_whole(checkpoints[kept])
+        except Damaged as damage:
+            raise Unreadable(f"{damage}; {RETRAIN}") from None
 
 
 def _checked(record: Record, path: Path) -> Record:

@@ -1,8 +1,10 @@
 """A checkpoint file: a policy, with its scores."""
 
+import contextlib
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from harness.policies.forest.forest import Forest
-from harness.policies.forest.ubjson import split_attributes, with_attribute
+from harness.policies.forest.ubjson import has_ending, split_attributes, with_attribute
 from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
@@ -49,11 +51,29 @@ def encode_checkpoint(checkpoint: Checkpoint) -> tuple[str, bytes]:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     """Raises `Unreadable`."""
-    try:
+    with _reading(path):
         policy, facts = _read_forest(path) if path.suffix == _FOREST else _read_network(path)
         return Checkpoint(
             policy, facts["task"], facts["generation"], facts["training_score"], facts["validation_score"]
         )
+
+
+def check_whole(path: Path) -> None:
+    """Raises `Unreadable` for a torn file, in under a millisecond. Trees are slow to parse, so only their ends are."""
+    with _reading(path):
+        if path.suffix != _FOREST:
+            _read_network(path)
+            return
+        content = path.read_bytes()
+        _read_facts(path, split_attributes(content)[0][_FACTS])
+        if not has_ending(content):
+            raise ValueError("it is cut short")
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
         raise Damaged(path, error) from None
 

@@ -6,6 +6,8 @@ from pathlib import Path
 class Unreadable(Exception):
     """The message names the file and the cause."""
 
+    run: Path | None = None  # the folder of the run that `find_runs` left out for it
+
 
 class Damaged(Unreadable):
     def __init__(self, path: Path, cause: object) -> None:

@@ -15,10 +15,12 @@ from harness.store.errors import Damaged, Unreadable, check_format
 from harness.store.files import PARTIAL, Content, Files, patiently
 from harness.store.protocol import Protocol
 from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
+from harness.tracks import Track
 
 RECORD, HISTORY, LOG, SOURCE, RESUME, LOCK = "run.json", "history.jsonl", "run.log", "source", "resume.state", ".lock"
 
 EARLIER_ROUNDS = "rounds"  # in a solution's folder
+EXACT = "-exact"  # ends the name of a run with --exact-rewards
 
 _CHECKPOINT, _BEST_CLAIMED = "gen_", "best_"
 _RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), TypeAdapter(ResumePoint)
@@ -27,11 +29,16 @@ _T = TypeVar("_T")
 
 def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int, secret: str | None = None) -> Path:
     """`secret` is one that the user chose."""
-    identity = f"{source.digest} {source.expected_track} {protocol.name} {protocol.get_task().version}"
+    name = run_name(source.digest, source.expected_track, protocol, protocol.get_task().version, seed, secret)
+    return checkpoints / solution_folder(source.name) / name
+
+
+def run_name(source_hash: str, track: Track, protocol: Protocol, version: int, seed: int, secret: str | None) -> str:
+    """`version` is the task's."""
+    identity = f"{source_hash} {track} {protocol.name} {version}"
     if secret is not None:
         identity += f" {secret}"
-    run = f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
-    return checkpoints / solution_folder(source.name) / run
+    return f"{protocol.task}-seed{seed}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
 
 def solution_folder(name: str) -> str:

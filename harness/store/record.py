@@ -38,6 +38,10 @@ class GameSummary:
         endings = {Ending(ending).label: int(n) for ending, n in enumerate(np.bincount(outcomes.endings)) if n}
         return cls(tuple(np.bincount(outcomes.food).tolist()), endings, float(outcomes.steps.mean()))
 
+    @property
+    def mean_food(self) -> float:
+        return sum(food * count for food, count in enumerate(self.food_counts)) / sum(self.food_counts)
+
     def food_quantile(self, share: float) -> int:
         return int(np.searchsorted(np.cumsum(self.food_counts), share * sum(self.food_counts)))
 
@@ -90,6 +94,7 @@ class Record:
     limits: Limits = field(default_factory=Limits)
     confinement: tuple[str, ...] = ()  # the guards that were in force
     versions: dict[str, str] = field(default_factory=dict)
+    machine: str | None = None  # None if unknown, or if it was resumed on another or with other versions
 
     @property
     def ranked_track(self) -> Track:
@@ -100,6 +105,11 @@ class Record:
         """In a record of 0.1.0, only the reward's tier tells of `--exact-rewards`."""
         reason = self.reward_tier.reason if self.reward_tier else None
         return self.exact_rewards or reason == "the reward is held to --exact-rewards"
+
+    @property
+    def contradicts_itself(self) -> bool:
+        """Whether its score, to the two places that are shown, is not the mean of its own held-out games."""
+        return bool(self.held_out and self.score is not None and abs(self.score - self.held_out.mean_food) >= 0.005)
 
     @property
     def seconds(self) -> float:

@@ -247,7 +247,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(RANGES, _whole_number),
     **dict.fromkeys(("time_limit", "stall_limit", "move_timeout", "timeout"), _seconds),
     **dict.fromkeys(("exact_rewards", "retry_failed", "no_sandbox", "log", "progress", "shuffle"), _switch),
-    **dict.fromkeys(("xg", "show", "watch", "window", "remove"), _switch),
+    **dict.fromkeys(("xg", "retrain", "show", "watch", "window", "remove"), _switch),
     **dict.fromkeys(("player", "protocol", "scheduler", "track", "base_url"), _text),
     **dict.fromkeys(("models", "labels"), _texts),
     "roster": _file,

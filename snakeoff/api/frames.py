@@ -15,16 +15,17 @@ import pandas as pd
 
 from analysis.ranking.leaderboard import Leaderboard, Ranking
 from analysis.ranking.loading import find_all, import_results, load_folder
+from analysis.ranking.notes import doubts
 from analysis.ranking.selection import NoRuns, NothingToAnalyse, choose, how_to_train
 from analysis.ranking.suite import SuiteBoard, all_boards
 from analysis.report.exports import LEADERBOARD_COLUMNS, Rows, leaderboard_rows, suite_columns, suite_rows
 from harness.snake_ai.finding import IMPORTED
-from harness.store.catalog import StoredRun, find_runs
+from harness.store.catalog import SELF_CONTRADICTION, StoredRun, find_runs
 from harness.store.errors import Unreadable
 from harness.store.record import HistoryRow, Record
 from harness.text.words import printable
 from snakeoff.api.arguments import BadArgument, StrPath, StrPaths, folders, folders_to_read
-from snakeoff.api.reporting import select
+from snakeoff.api.reporting import selection_of
 
 _WHOSE = ("task", "solution", "track", "protocol", "imported", "seed", "source_hash", "selected", "path")
 _AS_RECORDED = ("score", "validation_score", "training_score", "generations", "started", "ended")
@@ -98,7 +99,9 @@ def leaderboard(
     Raises `ValueError` for a track that is not `ga` or `xgboost`, and for a solution, task or protocol that none of the
     folder's runs has.
     """
-    selection = select([solutions] if isinstance(solutions, str) else list(solutions), task, track, protocol, suite)
+    selection = selection_of(
+        [solutions] if isinstance(solutions, str) else list(solutions), task, track, protocol, suite
+    )
     places = folders("solutions_dirs", solutions_dirs)
     said: list[str] = []
     try:
@@ -114,7 +117,7 @@ def leaderboard(
 def leaderboard_frame(boards: Sequence[Ranking], skipped: Sequence[str], of_suite: bool) -> pd.DataFrame:
     tasks = [each for each in boards if isinstance(each, Leaderboard)]
     suites = [each for each in boards if isinstance(each, SuiteBoard)]
-    problems = [f"Skipped: {problem}" for problem in skipped]
+    problems = [f"Skipped: {problem}" for problem in skipped] + [note for board in boards for note in doubts(board)]
     if suites and not (tasks or of_suite):
         problems.append(f"Every run is part of a suite: ask for suite={suites[0].suite.name!r}.")
     _warn(problems, depth=2)
@@ -169,6 +172,8 @@ def _all_runs(
         problems.append(how_to_train(checkpoints))
     selected = _selected(runs)
     for run in runs:
+        if run.record.contradicts_itself:
+            problems.append(f"Not to be trusted: {run.folder.path}, {SELF_CONTRADICTION}.")
         try:
             history = run.folder.read_history()
         except Unreadable as problem:

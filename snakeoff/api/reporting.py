@@ -71,10 +71,8 @@ class Report:
 
 def analyse_folder(options: ReportOptions) -> Report:
     tell: Say = say if options.progress else say_nothing
-    if options.xg and options.track not in (None, Track.XGBOOST):
-        raise BadArgument(f"xg asks for the XGBoost track, so track cannot be {options.track!r}.")
-    selection = select(
-        options.solutions, options.task, Track.XGBOOST if options.xg else options.track, options.protocol, options.suite
+    selection = selection_of(
+        options.solutions, options.task, options.track, options.protocol, options.suite, options.xg
     )
     check_writable(options.out)
     with as_bad_argument(NothingToAnalyse):
@@ -90,12 +88,19 @@ def analyse_folder(options: ReportOptions) -> Report:
     return report
 
 
-def select(
-    solutions: Sequence[str], task: StrPath | None, track: str | None, protocol: str | None, suite: StrPath | None
+def selection_of(
+    solutions: Sequence[str],
+    task: StrPath | None,
+    track: str | None,
+    protocol: str | None,
+    suite: StrPath | None,
+    xg: bool = False,
 ) -> Selection:
+    if xg and track not in (None, Track.XGBOOST):
+        raise BadArgument(f"xg asks for the XGBoost track, so track cannot be {track!r}.")
     if track not in (None, *Track):
         raise BadArgument(f"There is no track {track!r}. There are: {', '.join(Track)}.")
-    return Selection(solutions, stored_task(task), track, protocol, stored_suite(suite))
+    return Selection(solutions, stored_task(task), Track.XGBOOST if xg else track, protocol, stored_suite(suite))
 
 
 def check_writable(out: Path) -> None:

@@ -12,19 +12,22 @@ from snakeoff.cli.command import Command, echo, outliving_the_terminal
 if TYPE_CHECKING:
     from snakeoff.api.reporting import Report
 
+
+def selection(protocol_help: str) -> options.Decorator:
+    return options.together(
+        click.option("--solutions", multiple=True, metavar="A B ...", help="Only these solutions: NAME or TRACK/NAME."),
+        click.argument("more_solutions", nargs=-1, metavar=""),
+        options.task(default=None, callback=None),
+        options.suite("Only this suite's runs. A private one can go by its name in the folder.", callback=None),
+        click.option("--protocol", metavar="NAME", help=protocol_help),
+        click.option("--xg", is_flag=True, help="Only the XGBoost track."),
+    )
+
+
 _flags = options.together(
     options.checkpoint_folders,
     options.out,
-    click.option("--solutions", multiple=True, metavar="A B ...", help="Only these solutions: NAME or TRACK/NAME."),
-    click.argument("more_solutions", nargs=-1, metavar=""),
-    options.task(default=None, callback=None),
-    options.suite("Only this suite's runs. A private one can go by its name in the folder.", callback=None),
-    click.option(
-        "--protocol",
-        metavar="NAME",
-        help="Such as default, g30 or imported.  [default: each solution's with most games]",
-    ),
-    click.option("--xg", is_flag=True, help="Only the XGBoost track."),
+    selection("Such as default, g30 or imported.  [default: each solution's with most games]"),
     options.solutions_dir,
     click.option("--show", is_flag=True, help="Open the report in a browser."),
 )

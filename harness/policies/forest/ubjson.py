@@ -87,6 +87,11 @@ def _encoded(text: str) -> bytes:
 _HEAD = b"{" + _encoded("learner") + b"{" + _encoded("attributes")
 
 
+def has_ending(model: bytes) -> bool:
+    """It ends with XGBoost's version, so one that was cut short does not."""
+    return model.endswith(b"}") and _encoded("version") in model[-64:]
+
+
 def split_attributes(model: bytes) -> tuple[Any, int]:
     """A model's attributes, and where they end. Raises `ValueError`."""
     if not model.startswith(_HEAD):

@@ -1,0 +1,172 @@
+"""Where a run's record disagrees with itself, or with the other files of its folder. No game is played."""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from harness.game.seeds import GRADED_GAMES
+from harness.policies.network.network import Network
+from harness.policies.shuffle import Shuffle, ShuffledPolicy
+from harness.solutions.source import Source
+from harness.store.catalog import StoredRun
+from harness.store.checkpoint import Checkpoint, read_checkpoint
+from harness.store.errors import Unreadable
+from harness.store.folder import EXACT, run_name
+from harness.store.record import HistoryRow, Record, Status
+from harness.store.submission import Submission, read_submission
+from harness.tasks.registry import TRUSTED_FILES
+from harness.tasks.suites import SUITES, SuiteId
+from harness.verification.stored_source import stored_source
+
+_RANKED_PROVENANCE = ("model", "repairs", "input_tokens", "output_tokens", "cost")
+_FIRST_LINE_OF_LOG = re.compile(rb"\[[-\d :]+\] started .* seed (\d+)(?: \(exact\))?(?:, round \d+)?\r?\n")
+
+
+def inconsistencies(run: StoredRun, named_suite: SuiteId | None = None) -> Iterator[str]:
+    """A sentence for each. Raises `Unreadable`."""
+    record = run.record
+    yield from _of_names(run)
+    yield from _of_protocol(record, named_suite)
+    if source := stored_source(run):
+        yield from _of_provenance(record, source)
+    else:
+        yield "its stored source does not have the hash in its record"
+    if record.status is Status.FINISHED:
+        history = run.folder.read_history()
+        yield from _of_score(record)
+        yield from _of_history(record, history)
+        yield from _of_checkpoints(run, history)
+        if record.replayable:
+            yield from _of_champion(record, run.folder.read_checkpoint())
+
+
+def _of_names(run: StoredRun) -> Iterator[str]:
+    record, folder = run.folder.read_record(), run.folder  # under its own name, and not the one that it is ranked under
+    facts = record.source_hash, record.expected_track, record.protocol, record.task_version, record.seed
+    names = [run_name(*facts, secret) for secret in (None, record.secret)]
+    if folder.path.name not in (*names, *(name + EXACT for name in names if record.is_exact)):
+        yield "its folder's name is not that of its record's seed, task, protocol and source"
+    with contextlib.suppress(OSError), folder.log_path.open("rb") as log:
+        if (first := _FIRST_LINE_OF_LOG.fullmatch(log.readline(2000))) and int(first[1]) != record.seed:
+            yield f"its record says seed {record.seed}, and its log says seed {int(first[1])}"
+    stem = Path(record.source_file).stem
+    if record.solution != stem:
+        yield f"its record calls it {record.solution}, and its file is {record.source_file}"
+    with contextlib.suppress(Unreadable):  # the rankings do without it then
+        if submission := read_submission(folder.path):
+            if submission.key != Submission.implied_by(record).key:
+                yield "its submission.json is of another source"
+            elif not re.fullmatch(rf"(.*/)?{re.escape(stem)}(-\d+)?", submission.solution, re.DOTALL):
+                yield f"its submission.json calls it {submission.solution}, and its file is {record.source_file}"
+
+
+def _of_protocol(record: Record, named_suite: SuiteId | None) -> Iterator[str]:
+    """What the folder's name does not cover."""
+    protocol = record.protocol
+    if record.task != protocol.task:
+        yield f"its task is {record.task}, and its protocol's is {protocol.task}"
+    if protocol.shuffle != bool(record.secret) or (protocol.suite and not protocol.shuffle):
+        yield "its protocol and its secret disagree on whether it was shuffled"
+    known = {each.label: each for each in (named_suite, *(suite.id for suite in SUITES.values())) if each}
+    if (suite := protocol.suite) and suite != known.get(suite.label, suite):
+        yield f"its record lists other tasks than the suite {suite.name} has"
+    file, named = protocol.task_file, TRUSTED_FILES.get(protocol.task)
+    if file and named and replace(file, file=named.file, description=named.description) != named:
+        yield f"its record gives {file.file} another board or other limits than the file does"
+
+
+def _of_provenance(record: Record, source: Source) -> Iterator[str]:
+    recorded, stored = record.provenance or {}, source.provenance or {}
+    for name in (name for name in _RANKED_PROVENANCE if name in recorded):
+        if recorded[name] != stored.get(name):
+            yield f"its record gives the {name} as {recorded[name]}, and its stored source gives {stored.get(name)}"
+            return
+
+
+def _of_score(record: Record) -> Iterator[str]:
+    games = record.held_out
+    if not games or {sum(games.food_counts), sum(games.endings.values())} != {GRADED_GAMES}:
+        yield f"its record does not hold {GRADED_GAMES:,} held-out games"
+    elif record.score != games.mean_food:
+        yield f"its record gives a score of {record.score}, and held-out games that average {games.mean_food:g}"
+
+
+def _of_history(record: Record, history: Sequence[HistoryRow]) -> Iterator[str]:
+    validated = [row for row in history if row.validation_score is not None]
+    if not validated:
+        yield "its history has no validation score"
+        return
+    last = history[-1]
+    goes_back = any(before.games > row.games or before.steps > row.steps for before, row in pairwise(history))
+    if goes_back or [row.generation for row in history] != list(range(1, len(history) + 1)):
+        yield "its history is not in order"
+    for what, recorded, logged in (
+        ("games", record.games, last.games),
+        ("steps", record.steps, last.steps),
+        ("validation score", record.validation_score, validated[-1].validation_score),
+    ):
+        if recorded != logged:
+            yield f"its record gives its {what} as {recorded}, and its history gives {logged}"
+    if record.seconds < (seconds := last.solution_seconds + last.harness_seconds) - 1:
+        yield f"its record says that it took {record.seconds:.0f} s, and its history has {seconds:.0f} s"
+    if record.task_version == record.protocol.get_task().version:  # another's default budget is unknown
+        budget = record.protocol.budget(record.ranked_track)
+        spent = zip(budget._fields, (last.generation, last.games, last.steps), budget, strict=True)
+        yield from (
+            f"it took {n:,} {what}, over its budget of {most:,}" for what, n, most in spent if most and n > most
+        )
+    if not record.replayable and (record.protocol.suite or not record.ranked_track.spec.plays_own_games):
+        yield "its record says that it cannot be replayed, which only a trainer's run outside a suite can be"
+
+
+def _of_checkpoints(run: StoredRun, history: Sequence[HistoryRow]) -> Iterator[str]:
+    """Those that are still there vouch for the curve."""
+    curve = {row.generation: row.validation_score for row in history if row.validation_score is not None}
+    paths = run.folder.checkpoint_paths()
+    if not run.record.replayable and max(curve, default=None) in paths:
+        yield "its record says that it cannot be replayed, and its champion is there"
+    for generation, path in reversed(paths.items()):
+        checkpoint = read_checkpoint(path)
+        if (checkpoint.task, checkpoint.generation) != (run.record.task, generation):
+            yield f"{path.name} is of generation {checkpoint.generation} on {checkpoint.task}"
+            return
+        if checkpoint.validation_score != curve.get(generation):
+            scores = f"{checkpoint.validation_score}, and its history gives {curve.get(generation)}"
+            yield f"{path.name} has a validation score of {scores}"
+            return
+
+
+def _of_champion(record: Record, champion: Checkpoint) -> Iterator[str]:
+    policy = champion.policy
+    if champion.training_score != record.training_score:
+        scores = f"{record.training_score}, and its champion's file gives {champion.training_score}"
+        yield f"its record gives its training score as {scores}"
+    if isinstance(policy, Network) == record.ranked_track.spec.plays_own_games:
+        yield f"its champion is not of the {record.ranked_track} track"
+    elif isinstance(policy, Network):
+        if policy.shape[1:] != (record.settings.get("hidden1"), record.settings.get("hidden2")):
+            yield "its champion has other layers than its settings"
+    else:
+        drawn = Shuffle.draw(record.secret, record.task, record.seed, policy.num_inputs) if record.secret else None
+        if drawn != (policy.shuffle if isinstance(policy, ShuffledPolicy) else None):
+            yield "its champion does not have the shuffle of its seed and secret"
+
+
+def passed_off_copies(runs: Iterable[StoredRun]) -> Iterator[tuple[StoredRun, StoredRun]]:
+    """Pairs of finished runs that claim to be two, and took the same time to the nanosecond."""
+    alike: dict[tuple[float, float], list[StoredRun]] = defaultdict(list)
+    for run in runs:
+        if run.record.status is Status.FINISHED:
+            alike[run.record.solution_seconds, run.record.harness_seconds].append(run)
+
+    def claim(record: Record) -> object:
+        return record.source_hash, record.task, record.protocol.name, record.seed
+
+    for group in alike.values():
+        for run in group:
+            if other := next((each for each in group if claim(each.record) != claim(run.record)), None):
+                yield run, other
