@@ -43,7 +43,8 @@ class Protections:
         solution = self._checkpoints / path.relative_to(self._checkpoints).parts[0]
         if path in self._planned or is_held(path / LOCK):
             return IN_USE
-        if self._linked.intersection([real := path.resolve(), *real.parents]):
+        real = path.resolve()
+        if self._linked.intersection([real, *real.parents]):
             return "a symbolic link leads to it"
         has_our_name = re.fullmatch(rf"{re.escape(record.task)}-seed{record.seed}-[0-9a-f]{{10}}(-exact)?", path.name)
         if not has_our_name or solution.name.casefold() != solution_folder(Path(record.source_file).stem).casefold():

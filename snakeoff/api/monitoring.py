@@ -22,7 +22,8 @@ def status(checkpoints: StrPaths = "checkpoints") -> dict[str, Any]:
 
 def gather_status(checkpoints: Sequence[Path]) -> dict[str, Any]:
     now = datetime.now(UTC)
-    studies, runs, every_run, skipped = [], [], [], []
+    studies, runs, every_run = [], [], []
+    skipped: list[str] = []
     for path in each_folder(checkpoints):
         if not path.exists():
             raise MissingFile(f"There is no folder {path}. Name the one with your runs, or train some.")

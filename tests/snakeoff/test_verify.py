@@ -373,7 +373,9 @@ class TestRetraining:
 
     def test_training_that_never_repeats_is_plausible_and_no_fault(self, tmp_path):
         noise = "np.frombuffer(os.urandom(self.genomes.size), np.int8).reshape(self.genomes.shape)"
-        text = ga_solution(top="import os", config=SAME_LAYERS, ask=f"return {food_seeker().genome.tolist()} + {noise} / 2e4")
+        text = ga_solution(
+            top="import os", config=SAME_LAYERS, ask=f"return {food_seeker().genome.tolist()} + {noise} / 2e4"
+        )
         train(tmp_path, text, generations=1)
         check, _ = retrained(tmp_path / "checkpoints")
         assert check.verdict == "unchecked" and "only plausible" in check.reasons[0]

@@ -116,7 +116,7 @@ def is_plain_enum(kind: Any) -> bool:
     is_simple = getattr(kind, "_member_type_", None) in (object, int, str) and enum.Flag not in kind.__mro__
     if not (is_simple and type(kind) is enum.EnumType):
         return False
-    return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"
+    return not own_hooks(kind) - {"__init__"} and kind._missing_.__module__ == "enum"  # type: ignore[attr-defined]
 
 
 def own_hooks(kind: type) -> set[str]:
