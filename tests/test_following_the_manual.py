@@ -84,6 +84,18 @@ def test_analysis(tmp_path, monkeypatch, few_plots):
     assert names["board"].set_index("solution").score["mine"] == 12
 
 
+def test_overnight(tmp_path):
+    train_a_tiny_snes(tmp_path)
+    printed = follow(DOCS / "overnight.md", tmp_path)
+    assert "1 finished" in printed
+    assert "No run is superseded" in printed
+
+
+def test_verifying(tmp_path):
+    train_a_tiny_snes(tmp_path)
+    assert follow(DOCS / "verifying.md", tmp_path).count("1 verified, 0 differ") == 2
+
+
 def test_python(tmp_path, monkeypatch, few_plots):
     for name in ("snes", "tournament"):
         write_solution(tmp_path / "llm_solutions", ga_solution(), name)
