@@ -84,6 +84,14 @@ def test_analysis(tmp_path, monkeypatch, few_plots):
     assert names["board"].set_index("solution").score["mine"] == 12
 
 
+def test_grading_llms(tmp_path, few_plots):
+    for name, score in (("gpt_5", 12), ("opus_1", 9), ("opus_2", 10), ("mine", 3)):
+        write_run(tmp_path / "checkpoints", name, seed=0, score=score)
+    follow(DOCS / "grading-llms.md", tmp_path)
+    models = json.loads((tmp_path / "report" / "models.json").read_text())
+    assert [(row["model"], row["samples"]) for row in models] == [("GPT-5", 1), ("Claude Opus", 2), ("mine", 1)]
+
+
 def test_overnight(tmp_path):
     train_a_tiny_snes(tmp_path)
     printed = follow(DOCS / "overnight.md", tmp_path)
