@@ -1,10 +1,7 @@
 """A checkpoint file: a policy, with its scores."""
 
-import contextlib
 import io
 import json
-import zipfile
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +14,7 @@ from harness.policies.network.network import Network
 from harness.policies.network.shape import Shape
 from harness.policies.policy import Policy
 from harness.policies.shuffle import Shuffle, ShuffledPolicy
-from harness.store.errors import Damaged, check_format
+from harness.store.files import load_json, reading
 
 CHECKPOINT_FORMAT = 2  # only a shuffled forest needs it, and the rest are written as 1
 _NETWORK, _FOREST = SUFFIXES = (".npz", ".ubj")
@@ -51,7 +48,7 @@ def encode_checkpoint(checkpoint: Checkpoint) -> tuple[str, bytes]:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     """Raises `Unreadable`."""
-    with _reading(path):
+    with reading(path):
         policy, facts = _read_forest(path) if path.suffix == _FOREST else _read_network(path)
         return Checkpoint(
             policy, facts["task"], facts["generation"], facts["training_score"], facts["validation_score"]
@@ -60,42 +57,28 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 def check_whole(path: Path) -> None:
     """Raises `Unreadable` for a torn file, in under a millisecond. Trees are slow to parse, so only their ends are."""
-    with _reading(path):
+    with reading(path):
         if path.suffix != _FOREST:
             _read_network(path)
             return
         content = path.read_bytes()
-        _read_facts(path, split_attributes(content)[0][_FACTS])
+        load_json(path, split_attributes(content)[0][_FACTS], CHECKPOINT_FORMAT)
         if not has_ending(content):
             raise ValueError("it is cut short")
 
 
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, ValueError, LookupError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
-        raise Damaged(path, error) from None
-
-
 def _read_network(path: Path) -> tuple[Policy, dict[str, Any]]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-        facts = _read_facts(path, str(arrays["facts"]))
+        facts = load_json(path, str(arrays["facts"]), CHECKPOINT_FORMAT)
         return Network(Shape(*map(int, arrays["layers"])), arrays["genome"]), facts
 
 
 def _read_forest(path: Path) -> tuple[Policy, dict[str, Any]]:
     content = path.read_bytes()
-    facts = _read_facts(path, split_attributes(content)[0][_FACTS])
+    facts = load_json(path, split_attributes(content)[0][_FACTS], CHECKPOINT_FORMAT)
     forest = Forest.from_bytes(content, facts["actions"], facts["missing"])
     if "shuffle" not in facts:
         return forest, facts
     if len((shuffle := Shuffle.from_json(facts["shuffle"])).inputs) != forest.num_inputs:
         raise ValueError("its shuffle does not fit its model")
     return ShuffledPolicy(forest, shuffle), facts
-
-
-def _read_facts(path: Path, text: str) -> dict[str, Any]:
-    facts = json.loads(text)
-    check_format(path, facts["format"], CHECKPOINT_FORMAT)
-    return facts

@@ -1,18 +1,19 @@
 """Reading stored files, and writing them so that a kill or a power cut at any instant leaves none half written."""
 
+import contextlib
 import errno
 import json
 import os
 import sys
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from harness.store.errors import Damaged, check_format
+from harness.store.errors import Damaged, Unreadable, check_format
 
 PARTIAL = ".partial"
 
@@ -32,19 +33,32 @@ def patiently(action: Callable[[], _T]) -> _T:
     return action()
 
 
-def read_json(path: Path, schema: TypeAdapter[_T], known_format: int) -> _T | None:
-    """An object with a `format` number. None if there is no such file. Raises `Unreadable`."""
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong within is that file's damage: one wrong bit can make a parser raise nearly anything."""
     try:
-        fields = json.loads(patiently(path.read_bytes))
-        check_format(path, fields.get("format") if isinstance(fields, dict) else None, known_format)
-        return schema.validate_python(fields)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        yield
+    except Unreadable:
+        raise
     except ValidationError as error:
         first = error.errors()[0]
-        raise Damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg']}") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise Damaged(path, error) from None
+        raise Damaged(path, f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()) from None
+    except Exception as error:
+        raise Damaged(path, getattr(error, "strerror", None) or error) from None
+
+
+def load_json(path: Path, content: bytes | str, known_format: int) -> dict[str, Any]:
+    """An object with a `format` number. Call it within `reading`."""
+    fields = json.loads(content)
+    check_format(path, fields.get("format") if isinstance(fields, dict) else None, known_format)
+    return fields
+
+
+def read_json(path: Path, schema: TypeAdapter[_T], known_format: int) -> _T | None:
+    """None if there is no such file. Raises `Unreadable`."""
+    with reading(path), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        return schema.validate_python(load_json(path, patiently(path.read_bytes), known_format))
+    return None
 
 
 def write_atomically(path: Path, *parts: Content) -> None:

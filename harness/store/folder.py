@@ -5,14 +5,13 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from harness.solutions.source import Source
 from harness.store.checkpoint import SUFFIXES, Checkpoint, encode_checkpoint, read_checkpoint
 from harness.store.errors import Damaged, Unreadable, check_format
-from harness.store.files import PARTIAL, Content, Files, patiently
+from harness.store.files import PARTIAL, Content, Files, load_json, patiently, reading
 from harness.store.protocol import Protocol
 from harness.store.record import RUN_FORMAT, HistoryRow, Record, ResumePoint
 from harness.tracks import Track
@@ -24,7 +23,6 @@ EXACT = "-exact"  # ends the name of a run with --exact-rewards
 
 _CHECKPOINT, _BEST_CLAIMED = "gen_", "best_"
 _RECORD, _ROW, _RESUME_POINT = TypeAdapter(Record), TypeAdapter(HistoryRow), TypeAdapter(ResumePoint)
-_T = TypeVar("_T")
 
 
 def run_path(checkpoints: Path, source: Source, protocol: Protocol, seed: int, secret: str | None = None) -> Path:
@@ -60,25 +58,21 @@ class RunFolder:
         return (self.path / RECORD).exists()
 
     def read_record(self) -> Record:
-        content = self._read(RECORD)
-        try:
-            fields = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise Damaged(self.path / RECORD, error) from None
-        check_format(self.path / RECORD, fields.get("format") if isinstance(fields, dict) else None, RUN_FORMAT)
-        return self._parse(RECORD, _RECORD, json.dumps(fields).encode())
+        with reading(path := self.path / RECORD):
+            return _RECORD.validate_json(json.dumps(load_json(path, patiently(path.read_bytes), RUN_FORMAT)))
 
     def write_record(self, record: Record) -> None:
         self._files.replace(RECORD, [_RECORD.dump_json(record, indent=2), b"\n"])
 
     def read_history(self) -> list[HistoryRow]:
-        return [self._parse(HISTORY, _ROW, line) for line in self._history_lines()]
+        return self._parse_rows(self._history_lines())
 
     def measure_history(self) -> tuple[int, int | None]:
         """Its length, and the last generation that has a validation score, without parsing the rows before that."""
         lines = self._history_lines()
-        rows = (self._parse(HISTORY, _ROW, line) for line in reversed(lines))
-        return len(lines), next((row.generation for row in rows if row.validation_score is not None), None)
+        with reading(self.path / HISTORY):
+            rows = map(_ROW.validate_json, reversed(lines))
+            return len(lines), next((row.generation for row in rows if row.validation_score is not None), None)
 
     def append_history(self, row: HistoryRow) -> None:
         self._files.append(HISTORY, _history_line(row))
@@ -142,11 +136,12 @@ class RunFolder:
 
     def read_resume_point(self) -> tuple[ResumePoint, bytes] | None:
         """With the solution's saved state. That is pickle, and only the solution's own process may load it."""
-        if not (self.path / RESUME).exists():
+        if not (path := self.path / RESUME).exists():
             return None
-        header, _, state = self._read(RESUME).partition(b"\n")
-        point = self._parse(RESUME, _RESUME_POINT, header)
-        check_format(self.path / RESUME, point.record.format, RUN_FORMAT)
+        with reading(path):
+            header, _, state = patiently(path.read_bytes).partition(b"\n")
+            point = _RESUME_POINT.validate_json(header)
+        check_format(path, point.record.format, RUN_FORMAT)
         return point, state
 
     def write_resume_point(self, point: ResumePoint, state: Iterable[Content]) -> None:
@@ -158,7 +153,7 @@ class RunFolder:
 
     def rewind(self, generation: int) -> None:
         """Forgets what came after a generation, to go on from there. Raises `Damaged` if the rest is not whole."""
-        rows = [self._parse(HISTORY, _ROW, line) for line in self._history_lines()[:generation]]
+        rows = self._parse_rows(self._history_lines()[:generation])
         if [row.generation for row in rows] != list(range(1, generation + 1)):
             raise Damaged(self.path / HISTORY, f"it does not reach generation {generation}")
         if generation == 0:
@@ -171,17 +166,9 @@ class RunFolder:
 
     def _history_lines(self) -> list[bytes]:
         # What follows the last line end is a row still being written, or cut short by a power cut.
-        return self._read(HISTORY).split(b"\n")[:-1] if (self.path / HISTORY).exists() else []
+        with reading(path := self.path / HISTORY):
+            return patiently(path.read_bytes).split(b"\n")[:-1] if path.exists() else []
 
-    def _read(self, name: str) -> bytes:
-        try:
-            return patiently((self.path / name).read_bytes)
-        except OSError as error:
-            raise Damaged(self.path / name, error.strerror) from None
-
-    def _parse(self, name: str, adapter: TypeAdapter[_T], content: bytes) -> _T:
-        try:
-            return adapter.validate_json(content)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise Damaged(self.path / name, f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()) from None
+    def _parse_rows(self, lines: Iterable[bytes]) -> list[HistoryRow]:
+        with reading(self.path / HISTORY):
+            return list(map(_ROW.validate_json, lines))

@@ -5,7 +5,6 @@ The study only appends to it, and holds `NAME.lock` from before the plan exists 
 
 import contextlib
 import functools
-import json
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -15,8 +14,8 @@ from typing import Annotated, Literal
 from filelock import FileLock
 from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
 
-from harness.store.errors import Damaged, NewerFormat, Unreadable, check_format
-from harness.store.files import Files, patiently
+from harness.store.errors import NewerFormat, Unreadable
+from harness.store.files import Files, load_json, patiently, reading
 from harness.store.folder import LOCK
 from harness.store.locks import is_held
 from harness.tracks import Track
@@ -131,15 +130,9 @@ def find_plans(checkpoints: Path) -> tuple[list[StudyPlan], list[Unreadable]]:
 def read_plan(path: Path) -> StudyPlan:
     """Raises `Unreadable`."""
     is_locked = is_held(path.with_suffix(LOCK))  # first, or a study that ends just now would seem to have been killed
-    try:
+    with reading(path):
         first, *rest = patiently(path.read_bytes).split(b"\n")
-        fields = json.loads(first)
-        check_format(path, fields.get("format") if isinstance(fields, dict) else None, PLAN_FORMAT)
-        header = _HEADER.validate_python(fields)
-    except OSError as error:
-        raise Damaged(path, error.strerror) from None
-    except (ValueError, RecursionError):
-        raise Damaged(path, "its first line is not a study's") from None
+        header = _HEADER.validate_python(load_json(path, first, PLAN_FORMAT))
     lines = []
     for line in rest:
         with contextlib.suppress(ValidationError):  # still being written, or cut short by a full disk

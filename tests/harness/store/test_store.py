@@ -114,6 +114,17 @@ def test_a_newer_format_is_refused_by_name(folder):
         folder.read_record()
 
 
+@pytest.mark.parametrize(("mark", "offset"), [(b"PK\1\2", 8), (b"), }", 3)], ids=["zip's flags", "array's header"])
+def test_a_checkpoint_with_one_wrong_bit_is_named(folder, mark, offset):
+    shape = Shape(17, 64, 32)  # so large that its header is parsed before its checksum is reached
+    folder.write_checkpoint(Checkpoint(Network(shape, np.zeros(shape.num_weights)), "classic", 10, 3.5, 2.25))
+    content = bytearray((path := folder.path / "gen_0010.npz").read_bytes())
+    content[content.rindex(mark) + offset] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(Damaged, match=r"gen_0010\.npz is damaged"):
+        folder.read_checkpoint()
+
+
 def test_a_checkpoint_is_never_unpickled(folder):
     content = io.BytesIO()
     np.savez(content, facts=np.array([{"format": 1}], dtype=object))
