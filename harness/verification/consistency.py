@@ -33,7 +33,7 @@ def inconsistencies(run: StoredRun, named_suite: SuiteId | None = None) -> Itera
     yield from _of_protocol(record, named_suite)
     if source := stored_source(run):
         yield from _of_provenance(record, source)
-    else:
+    elif not record.error or record.error.kind.is_solutions_fault:  # a machine can fail before the source is stored
         yield "its stored source does not have the hash in its record"
     if record.status is Status.FINISHED:
         history = run.folder.read_history()

@@ -71,7 +71,9 @@ def _job(check: RunCheck, run: StoredRun, limits: Limits) -> Job | None:
         return None
     try:
         source = stored_source(run)
-        _training(run)
+        run.folder.read_history()
+        if record.status is Status.FINISHED and record.replayable:
+            run.folder.read_checkpoint()
     except Unreadable:  # which its check has said
         return None
     protocol = replace(record.protocol, task_file=None)  # it then takes the file that the user named
@@ -132,6 +134,8 @@ def _outcome(record: Record) -> str:
 def _should_repeat(stored: StoredRun, again: StoredRun) -> bool:
     """Whether the two differ, where nothing but the solution's own unrepeatability could excuse that."""
     old, new = stored.record, again.record
+    if old.error and new.error:  # both score 0, and a source that could not be read is stored only in part
+        return False
     if any(each.error and each.error.kind in _NOT_REPEATABLE for each in (old, new)) or not _difference(stored, again):
         return False
     if (old.machine, old.versions, old.limits.sandbox) == (new.machine, new.versions, new.limits.sandbox):

@@ -21,6 +21,7 @@ from harness.tasks.registry import TRUSTED_FILES
 from harness.verification.retraining import retrain
 from harness.verification.stored_source import stored_source
 from harness.verification.verdicts import check_runs
+from harness.wire import caps
 from harness.wire.failure import Failure, Kind
 from harness.wire.limits import Limits
 from tests.cli_support import call_command
@@ -223,6 +224,13 @@ def test_a_run_that_cannot_be_checked_is_named(tmp_path, ga, reason):
     assert reason in reasons
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [(Kind.MACHINE, "unchecked"), (Kind.EXCEPTION, "differs")])
+def test_only_a_run_that_the_machine_failed_may_lack_its_source(tmp_path, ga, kind, verdict):
+    edit(ga, status=Status.FAILED, score=None, error=Failure(kind, "its worker ended with status 1"))
+    shutil.rmtree(ga.path / "source")
+    assert only(tmp_path)[0] == verdict
+
+
 def test_an_unreplayable_run_is_named_and_its_record_is_still_checked(tmp_path, trainer):
     edit(trainer, replayable=False)
     (trainer.path / "gen_0002.ubj").unlink()
@@ -337,6 +345,20 @@ def retrained(checkpoints):
 
     (check,) = retrain(check_runs(find_runs(checkpoints)[0], 1, None, print), Limits(), study)
     return check, done
+
+
+def test_a_source_that_was_too_large_to_store_is_not_accused(tmp_path):
+    assert train(tmp_path, "#" * (caps.SOURCE_BYTES + 1)).record.error.kind is Kind.SIZE_LIMIT
+    check, jobs = retrained(tmp_path / "checkpoints")
+    assert (check.verdict, len(jobs)) == ("unchecked", 1)
+
+
+def test_retraining_does_not_vouch_for_a_champion_that_cannot_be_read(tmp_path, trainer):
+    path = trainer.path / "gen_0002.ubj"
+    path.write_bytes(path.read_bytes().replace(b"left_children", b"left_childreN"))
+    check, jobs = retrained(tmp_path)
+    assert (check.verdict, jobs) == ("unchecked", [])
+    assert "gen_0002.ubj is damaged" in check.reasons[0]
 
 
 @pytest.mark.slow
