@@ -2,7 +2,7 @@
 
 import contextlib
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol as Interface
@@ -72,6 +72,11 @@ class Job:
             versions=versions(),
             machine=machine(),
         )
+
+    def resumed_record(self, saved: Record) -> Record:
+        """With what may have changed since, for the folder's name does not cover it."""
+        provenance = self.source.provenance or saved.provenance
+        return replace(saved, limits=self.limits, exact_rewards=self.exact_rewards, provenance=provenance)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,9 +49,7 @@ class Run:
         self.log = RunLog(folder, self.warn)
         self.generation: int | None = None  # the one under way
         self.is_resuming = bool(resumed)  # until its state is loaded
-        self._record = (
-            replace(resumed.record, limits=job.limits, exact_rewards=job.exact_rewards) if resumed else job.new_record()
-        )
+        self._record = job.resumed_record(resumed.record) if resumed else job.new_record()
         secret = self._record.secret
         self.shuffle = Shuffle.draw(secret, self.task.name, job.seed, self.task.num_inputs) if secret else None
         self.clock = Clock(self._record.seconds)

@@ -11,6 +11,7 @@ from harness.players.grading import play_policy
 from harness.policies.network.network import Network
 from harness.referee.job import Job
 from harness.referee.referee import referee
+from harness.solutions.provenance import parse_provenance, path_beside
 from harness.solutions.source import read_source
 from harness.store.catalog import StoredRun, find_runs
 from harness.store.folder import RunFolder, run_name
@@ -359,6 +360,20 @@ def test_retraining_does_not_vouch_for_a_champion_that_cannot_be_read(tmp_path, 
     check, jobs = retrained(tmp_path)
     assert (check.verdict, jobs) == ("unchecked", [])
     assert "gen_0002.ubj is damaged" in check.reasons[0]
+
+
+@pytest.mark.slow
+def test_a_run_that_was_resumed_after_more_rounds_agrees_with_its_source(tmp_path):
+    path = write_solution(tmp_path / "solutions", ga_solution())
+    beside, provenance = path_beside(path), parse_provenance((STORED / "sample" / "toy_1.provenance.json").read_bytes())
+    beside.write_bytes(provenance.encode())
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, path, generations=13, watcher=Watcher(stop_after=12))
+    provenance.attempts = [replace(provenance.attempts[0], cost=7.0)]
+    beside.write_bytes(provenance.encode())
+    run = train(tmp_path, path, generations=13, watcher=(watcher := Watcher()))
+    assert (watcher.notes, run.record.provenance["cost"]) == (["resumed after generation 10"], 7.0)
+    assert only(tmp_path / "checkpoints") == ("verified", "")
 
 
 @pytest.mark.slow
