@@ -22,7 +22,7 @@ from harness.text.words import shorten
 from harness.tracks import Track
 from harness.wire import caps
 from harness.wire.channel import Message
-from harness.wire.failure import Kind, fail
+from harness.wire.failure import Kind, fail, garbled
 from harness.wire.names import Request
 
 # A generation is played in slices, which bounds the trace's memory and the time between two looks at the limits.
@@ -151,7 +151,7 @@ class GaLoop:
             return None
         genome = _only_array(reply, np.float32)
         if genome.shape != (self._shape.num_weights,) or not np.isfinite(genome).all():
-            raise fail(Kind.CRASH, "its process garbled its answer to final_genome()")
+            raise garbled("its answer to final_genome()")
         return self._run.unshuffled(Network(self._shape, genome))
 
     def _ask(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
@@ -160,7 +160,7 @@ class GaLoop:
             self._run.call(Request.ASK, "ask()", progress=self._run.progress(self._budget)), np.float32
         )
         if genomes.shape[1:] != (self._shape.num_weights,) or not 0 < len(genomes) <= caps.POPULATION:
-            raise fail(Kind.CRASH, "its process garbled its answer to ask()")
+            raise garbled("its answer to ask()")
         if len(genomes) != self._settings.population:
             given, wanted = len(genomes), self._settings.population
             self._run.warn(f"ask() returned {given} genomes, not {wanted}; all are played, and their games are counted")
@@ -212,7 +212,7 @@ class GaLoop:
             self._record_tier(tier)
         fitness = _only_array(reply, np.float64)
         if fitness.shape != (len(trace.steps) // episodes,) or not np.isfinite(fitness).all():
-            raise fail(Kind.CRASH, "its process garbled its answer to calculate_reward")
+            raise garbled("its answer to calculate_reward")
         return fitness
 
     def _record_tier(self, tier: object) -> None:

@@ -12,7 +12,7 @@ from harness.solutions.paste.recovery import read_code
 from harness.solutions.source import Source
 from harness.store.protocol import Protocol
 from harness.tracks import Track
-from harness.wire.failure import Kind, RunFailed, fail
+from harness.wire.failure import Kind, RunFailed, fail, garbled
 from harness.wire.names import Request
 
 HOST = "harness.guest.host"
@@ -106,12 +106,12 @@ def import_solution(run: Run) -> Track:
         **_task_fields(protocol),
     )
     if reply.fields.get("track") not in tracks:
-        raise fail(Kind.CRASH, "its process garbled its answer to its import")
+        raise garbled("its answer to its import")
     return Track(reply.fields["track"])
 
 
 def read_config(process: IsolatedProcess) -> dict[str, Any]:
     config = process.call(Request.CONFIGURE, "get_config()").fields.get("config")
     if not isinstance(config, dict):
-        raise fail(Kind.CRASH, "its process garbled its answer to get_config()")
+        raise garbled("its answer to get_config()")
     return config

@@ -26,7 +26,7 @@ from harness.store.checkpoint import Checkpoint
 from harness.text.words import shorten
 from harness.tracks import Track
 from harness.wire.channel import Message
-from harness.wire.failure import Kind, RunFailed, fail
+from harness.wire.failure import Kind, RunFailed, fail, garbled
 from harness.wire.names import Request
 
 CLAIM_MARGIN = 5
@@ -43,9 +43,9 @@ class _Model:
         try:
             forest = Forest.from_bytes(self.reply.arrays[0].tobytes(), **self.reply.fields["forest"])
         except (ValueError, TypeError, IndexError, OverflowError) as error:
-            raise fail(Kind.CRASH, f"its process garbled its model: {shorten(str(error), 200)}") from None
+            raise garbled(f"its model: {shorten(str(error), 200)}") from None
         if forest.num_inputs != run.task.num_inputs:
-            raise _garbled("its model")
+            raise garbled("its model")
         return run.unshuffled(forest)
 
 
@@ -68,7 +68,7 @@ class _RemotePolicy:
             case [actions] if actions.dtype == np.uint8 and actions.shape == (len(observations),):
                 if actions.max() < NUM_ACTIONS:
                     return np.eye(NUM_ACTIONS, dtype=np.float32)[actions]
-        raise _garbled("its model's moves")
+        raise garbled("its model's moves")
 
 
 def _kept_policy(run: Run, is_copy: bool) -> Policy:
@@ -249,14 +249,10 @@ class XgboostLoop:
 def _count(reply: Message, name: str) -> int:
     count = reply.fields.get(name)
     if type(count) is not int or not 0 <= count < 2**53:
-        raise _garbled(f"its count of {name}")
+        raise garbled(f"its count of {name}")
     return count
 
 
 def _claim(reply: Message, name: str) -> float | None:
     claim = reply.fields.get(name)
     return claim if type(claim) is float and math.isfinite(claim) else None
-
-
-def _garbled(what: str) -> RunFailed:
-    return fail(Kind.CRASH, f"its process garbled {what}")

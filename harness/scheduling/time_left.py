@@ -119,7 +119,7 @@ def _by_own_history(run: RunStatus) -> float | None:
     earlier, last = run.history[2 * len(run.history) // 3 - 1], run.history[-1]
     done = share_done(run.record, last)
     gained = done - share_done(run.record, earlier)
-    return max(0.0, (_seconds(last) - _seconds(earlier)) * (1 - done) / gained) if gained > 0 else None
+    return max(0.0, (last.seconds - earlier.seconds) * (1 - done) / gained) if gained > 0 else None
 
 
 def _likenesses(run: RunStatus) -> list[tuple[str, ...]]:
@@ -131,12 +131,8 @@ def _likenesses(run: RunStatus) -> list[tuple[str, ...]]:
 
 def _start_up(history: Sequence[HistoryRow]) -> float:
     """What the first generation took more than the second."""
-    return max(0.0, 2 * _seconds(history[0]) - _seconds(history[1])) if len(history) > 1 else 0.0
+    return max(0.0, 2 * history[0].seconds - history[1].seconds) if len(history) > 1 else 0.0
 
 
 def _spent(run: RunStatus) -> float:
-    return _seconds(run.history[-1]) if run.history else 0.0
-
-
-def _seconds(row: HistoryRow) -> float:
-    return row.solution_seconds + row.harness_seconds
+    return run.history[-1].seconds if run.history else 0.0

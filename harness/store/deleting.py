@@ -12,7 +12,6 @@ from filelock import FileLock, Timeout
 
 from harness.solutions.provenance import SUFFIX
 from harness.store.catalog import StoredRun
-from harness.store.checkpoint import SUFFIXES
 from harness.store.errors import NewerFormat, Unreadable
 from harness.store.files import PARTIAL, patiently
 from harness.store.folder import EARLIER_ROUNDS, HISTORY, LOCK, LOG, RECORD, RESUME, SOURCE, RunFolder, solution_folder
@@ -57,9 +56,9 @@ class Protections:
 
 
 def _foreign_file(run: StoredRun) -> str | None:
+    checkpoints = {path for _, path in run.folder.all_checkpoints()}
     for path in sorted(run.folder.path.iterdir()):
-        is_checkpoint = re.fullmatch(r"(gen|best)_\d+", path.stem) and path.suffix in SUFFIXES
-        if not (is_checkpoint or path.name in _OUR_FILES or path.suffix == PARTIAL):
+        if not (path in checkpoints or path.name in _OUR_FILES or path.suffix == PARTIAL):
             return path.name
     for path in sorted((run.folder.path / SOURCE).rglob("*")):
         is_source = path.name == run.record.source_file or path.name.endswith((".py", ".pyc", SUFFIX, PARTIAL))

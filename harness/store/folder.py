@@ -84,6 +84,10 @@ class RunFolder:
         """By generation, in order."""
         return self._numbered(_CHECKPOINT)
 
+    def all_checkpoints(self) -> list[tuple[int, Path]]:
+        """With the best claimed, and each with its generation."""
+        return [*self.checkpoint_paths().items(), *self._numbered(_BEST_CLAIMED).items()]
+
     def _numbered(self, prefix: str) -> dict[int, Path]:
         named = ((re.fullmatch(rf"{prefix}(\d+)", path.stem), path) for path in self.path.glob(f"{prefix}*"))
         return dict(sorted((int(match[1]), path) for match, path in named if match and path.suffix in SUFFIXES))
@@ -159,8 +163,7 @@ class RunFolder:
         if generation == 0:
             self.remove_resume_point()
         self.write_history(rows)
-        stored = [*self.checkpoint_paths().items(), *self._numbered(_BEST_CLAIMED).items()]
-        later = [path for number, path in stored if number > generation]
+        later = [path for number, path in self.all_checkpoints() if number > generation]
         for path in (*reversed(later), *self.path.rglob(f".*{PARTIAL}")):
             self._files.remove(path.relative_to(self.path).as_posix())
 

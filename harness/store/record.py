@@ -131,6 +131,10 @@ class HistoryRow:
     mean_fitness: float | None = None
     validation_score: float | None = None  # only where there is a checkpoint
 
+    @property
+    def seconds(self) -> float:
+        return self.solution_seconds + self.harness_seconds
+
 
 @dataclass(frozen=True)
 class ResumePoint:

@@ -111,8 +111,8 @@ def _of_history(record: Record, history: Sequence[HistoryRow]) -> Iterator[str]:
     ):
         if recorded != logged:
             yield f"its record gives its {what} as {recorded}, and its history gives {logged}"
-    if record.seconds < (seconds := last.solution_seconds + last.harness_seconds) - 1:
-        yield f"its record says that it took {record.seconds:.0f} s, and its history has {seconds:.0f} s"
+    if record.seconds < last.seconds - 1:
+        yield f"its record says that it took {record.seconds:.0f} s, and its history has {last.seconds:.0f} s"
     if record.task_version == record.protocol.get_task().version:  # another's default budget is unknown
         budget = record.protocol.budget(record.ranked_track)
         spent = zip(budget._fields, (last.generation, last.games, last.steps), budget, strict=True)

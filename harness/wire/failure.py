@@ -58,4 +58,8 @@ def fail(kind: Kind, message: str) -> RunFailed:
     return RunFailed(Failure(kind, message))
 
 
+def garbled(what: str) -> RunFailed:
+    return fail(Kind.CRASH, f"its process garbled {what}")
+
+
 Warn = Callable[[str], None]
