@@ -19,9 +19,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
-# This file is called arena.py too, and its folder is first on the path.
-sys.path.append(sys.path.pop(0))
-
 from measuring import best_seconds
 
 from arena.players.mcts import MctsPlayer

@@ -3,8 +3,10 @@
 from measuring import best_seconds, yardstick_ns  # isort: skip
 
 import time
+from collections import deque
 
 import numpy as np
+from populations import POPULATION, evolve
 
 from harness.game.rules import Ending
 from harness.game.seeds import training_seeds, validation_seeds
@@ -20,27 +22,12 @@ from harness.tasks.rays import RAYS
 from harness.text.tables import text_table
 
 SHAPE = Shape(RAYS.num_inputs, 32, 16)
-PAIRS, EPISODES, GENERATIONS = 128, 3, 120
+EPISODES, GENERATIONS = 3, 120
 GAMES, DEPTHS = 20, (1, 5, 10, 20, 40)
 
 
-def train_populations() -> tuple[np.ndarray, np.ndarray, Network]:
-    """The first and last generation of a short evolution strategy, and its mean."""
-    rng = np.random.default_rng(0)
-    mean, momentum, populations = rng.normal(0, 0.1, SHAPE.num_weights), 0.0, []
-    for generation in range(GENERATIONS):
-        noise = rng.standard_normal((PAIRS, SHAPE.num_weights), np.float32)
-        genomes = (mean + 0.15 * np.concatenate([noise, -noise])).astype(np.float32)
-        populations[1:] = [genomes]
-        trace = play_population(RAYS, SHAPE, genomes, training_seeds(0, generation, range(2 * PAIRS), EPISODES))
-        plus, minus = trace.food.reshape(2, -1, EPISODES).mean(axis=2)
-        momentum = 0.8 * momentum + np.sign(plus - minus) @ noise
-        mean += 0.05 * momentum / momentum.std()
-    return populations[0], populations[-1], Network(SHAPE, mean)
-
-
 def print_steps(populations: dict[str, np.ndarray]) -> None:
-    seeds, rows = training_seeds(1, 1, range(2 * PAIRS), EPISODES), []
+    seeds, rows = training_seeds(1, 1, range(POPULATION), EPISODES), []
     for name, genomes in populations.items():
         trace, yardstick = play_population(RAYS, SHAPE, genomes, seeds), yardstick_ns(SHAPE)
         seconds = best_seconds(lambda genomes=genomes: play_population(RAYS, SHAPE, genomes, seeds))
@@ -73,6 +60,7 @@ def print_players(guide: Network) -> None:
 
 
 if __name__ == "__main__":
-    untrained, trained, mean = train_populations()
+    generations = evolve(RAYS, SHAPE, EPISODES, range(GENERATIONS))
+    (untrained, _), (trained, mean) = next(generations), deque(generations, maxlen=1).pop()
     print_steps({"untrained": untrained, "trained": trained})
-    print_players(mean)
+    print_players(Network(SHAPE, mean))
