@@ -16,27 +16,31 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
+from typing import Any
 
 from measuring import best_seconds
 
 from arena.players.mcts import MctsPlayer
-from arena.players.player import GameInfo, View
+from arena.players.player import Answer, GameInfo, View
 from arena.players.scripted import FloodPlayer
 from arena.players.url import UrlPlayer
 from arena.rules import game
-from arena.rules.rulesets import make_rules
+from arena.rules.rulesets import ArenaRules, make_rules
 
 SNAKEOFF = [sys.executable, "-P", "-m", "snakeoff"]
 PHP_ROLLOUTS = 2214
 
 
-def report(what, figure, target, is_met):
+def report(what: str, figure: object, target: object, is_met: bool) -> None:
     print(f"{what}: {figure} (target: {target}) {'met' if is_met else 'MISSED'}", flush=True)
 
 
-def views(rules, snakes, seed, answer=None, timeout_ms=500):
+def views(
+    rules: ArenaRules, snakes: int, seed: int, answer: Callable[[View], str] | None = None, timeout_ms: int = 500
+) -> Iterator[View]:
     """Seat 0's views of a game among `flood` players. With `answer`, that moves for seat 0."""
     random, about = Random(seed), GameInfo(f"game-{seed}", rules, ("snake",) * snakes, seed, timeout_ms)
     board = game.start(rules, snakes, random)
@@ -46,7 +50,7 @@ def views(rules, snakes, seed, answer=None, timeout_ms=500):
         board = game.play_round(rules, board, moves | ({0: answer(View(about, board, 0))} if answer else {}), random)
 
 
-def rollouts(_):
+def rollouts(_: argparse.Namespace) -> None:
     player, rates = MctsPlayer(rollouts=22_000), []
     for view in (view for seed in range(5) for view in views(make_rules("standard"), 4, seed)):
         if view.board.round in (0, 15, 30) and len(view.board.living) == 4 and player.choose(view).rollouts:
@@ -57,14 +61,14 @@ def rollouts(_):
     report("Rollouts in 150 ms of one core", figure, "22,000", min(rates) >= 22_000)
 
 
-def contest(*arguments):
+def contest(*arguments: object) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         line = [*SNAKEOFF, "arena", "--json", "--out", folder, *map(str, arguments)]
         (league,) = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)["leagues"]
     return {player["name"]: player for player in league["players"]}
 
 
-def duels(flags):
+def duels(flags: argparse.Namespace) -> None:
     for rules in flags.rules:
         for strong, weak, share in (("mcts,rollouts=2000", "flood", 80), ("flood", "random", 90)):
             player = contest("--player", strong, "--player", weak, "--games", 200, "--rules", rules)[strong]
@@ -72,7 +76,7 @@ def duels(flags):
             report(f"{strong} against {weak}, {rules}", figure, f"{share}% of 200", player["wins"] >= 2 * share)
 
 
-def scripted(flags):
+def scripted(flags: argparse.Namespace) -> None:
     for rules in flags.rules:
         began = time.monotonic()
         contest("--player", "flood", "--player", "greedy", "--games", 1000, "--rules", rules)
@@ -81,7 +85,7 @@ def scripted(flags):
 
 
 @contextlib.contextmanager
-def server(spec):
+def server(spec: str) -> Iterator[UrlPlayer]:
     line = [*SNAKEOFF, "serve", "--player", spec, "--port", "0"]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -91,11 +95,11 @@ def server(spec):
             process.kill()
 
 
-def time_moves(client, count, first_seed):
+def time_moves(client: UrlPlayer, count: int, first_seed: int) -> list[Answer]:
     """The answers to so many moves, over as many games as that takes."""
     answers = []
 
-    def answer(view):
+    def answer(view: View) -> str:
         answers.append(client.choose(view))
         return answers[-1].move
 
@@ -106,7 +110,7 @@ def time_moves(client, count, first_seed):
     return answers
 
 
-def lateness(flags):
+def lateness(flags: argparse.Namespace) -> None:
     """Both servers at once, each with four games, which halves the wait and is the harder test."""
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(8) as threads:
         # Connections queue here, and nothing ever answers them.
@@ -126,7 +130,7 @@ def lateness(flags):
             report(f"Late moves of {name}", f"{late} of {len(answers):,}, worst {worst:.0f} ms", "none", not late)
 
 
-def solo(_):
+def solo(_: argparse.Namespace) -> None:
     with server("mcts") as client:
         rules = make_rules("solo", width=7, height=7, max_rounds=200)
         turns = sum(1 for _ in views(rules, 1, 0, lambda view: client.choose(view).move, timeout_ms=200))

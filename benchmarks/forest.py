@@ -7,6 +7,8 @@ The model has 400 rounds of depth 7, and everything runs on one thread. Times ar
 
 import tempfile
 import time
+from collections.abc import Callable
+from typing import Any
 
 import measuring  # noqa: F401  (first, for it sets the thread counts)
 import numpy as np
@@ -24,7 +26,7 @@ from harness.wire.budget import Budget
 GAMES = 1000
 
 
-def greedy_games(games, first_seed):
+def greedy_games(games: int, first_seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Observations and moves, game after game."""
     batch, steps = Batch(CLASSIC, derive_seeds(Stream.FREE_PLAY, first_seed + np.arange(games))), []
     while len(batch.running):
@@ -35,7 +37,7 @@ def greedy_games(games, first_seed):
     return observations[order], moves[order]
 
 
-def fit_model():
+def fit_model() -> xgboost.XGBClassifier:
     """It plays whole games well. A tenth of its labels are noise, as after exploration, which grows full trees."""
     observations, moves = greedy_games(150, 0)
     random = np.random.default_rng(0)
@@ -43,24 +45,24 @@ def fit_model():
     return xgboost.XGBClassifier(n_estimators=400, max_depth=7, learning_rate=0.05, n_jobs=1).fit(observations, labels)
 
 
-def seconds(work):
+def seconds(work: Callable[[], Any]) -> tuple[float, Any]:
     began = time.process_time()
     result = work()
     return time.process_time() - began, result
 
 
-def per_row(predict, rows):
-    def work():
+def per_row(predict: Callable[[np.ndarray], object], rows: np.ndarray) -> float:
+    def work() -> None:
         for row in rows:
             predict(row.reshape(1, -1))
 
     return seconds(work)[0] / len(rows)
 
 
-def per_step(moves):
+def per_step(moves: list[int]) -> float:
     env = CLASSIC.env(10, 10)
 
-    def work():
+    def work() -> None:
         for move in moves:
             if env.step(move)[2]:
                 env.reset()
@@ -68,11 +70,11 @@ def per_step(moves):
     return seconds(work)[0] / len(moves)
 
 
-def show(what, time_taken, yardstick, target=""):
+def show(what: str, time_taken: float, yardstick: float, target: str = "") -> None:
     print(f"{what:<66}{time_taken * 1e6:>9.2f} us{yardstick / time_taken:>8.1f}x  {target}".rstrip())
 
 
-def main(folder):
+def main(folder: str) -> None:
     model = fit_model()
     rows, moves = greedy_games(GAMES, 1000)
     own, own_answers = per_row(model.predict_proba, rows[:3000]), model.predict_proba(rows[:3000])
@@ -84,7 +86,7 @@ def main(folder):
     answers = np.concatenate([model.predict_proba(row[None]) for row in rows[:3000]])
     forgetful = Predictor(context.predictor(model).content, remembered_rows=1)
 
-    def as_new():
+    def as_new() -> xgboost.XGBClassifier:
         """The model is read again, and nothing is remembered, as after a refit."""
         model.get_booster().set_attr(refitted="yes")
         return model

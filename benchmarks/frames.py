@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,10 @@ from harness.store.record import Record
 from harness.tasks.classic import CLASSIC
 from harness.text.tables import text_table
 from harness.tracks import Track
+from viewer.scene import Scene
 from viewer.screens.live import play_live
 from viewer.screens.window import WindowScreen, has_display
-from viewer.shows.show import Key
+from viewer.shows.show import Event, Key
 from viewer.shows.tournament import Phase, TournamentShow
 from viewer.shows.tournament_scene import TournamentScene
 
@@ -49,7 +51,7 @@ main(sys.argv[1:])
 """
 
 
-def greedy_moves():
+def greedy_moves() -> tuple[np.ndarray, np.ndarray]:
     batch, observations, actions = Batch(CLASSIC, validation_seeds(25)), [], []
     while len(batch.running):
         observations.append(batch.observe())
@@ -58,7 +60,7 @@ def greedy_moves():
     return np.concatenate(observations), np.concatenate(actions)
 
 
-def imitating_network(observations, actions, seed):
+def imitating_network(observations: np.ndarray, actions: np.ndarray, seed: int) -> Network:
     """Random hidden layers, and a last one fitted by least squares."""
     genome = np.random.default_rng(seed).normal(0, 0.25, SHAPE.num_weights)
     (w1, b1), (w2, b2), (w3, b3) = SHAPE.split(genome)
@@ -67,7 +69,7 @@ def imitating_network(observations, actions, seed):
     return Network(SHAPE, genome)
 
 
-def write_champions(checkpoints):
+def write_champions(checkpoints: Path) -> None:
     import xgboost
 
     observations, actions = greedy_moves()
@@ -88,17 +90,17 @@ class Meter:
 
     frame_rate = WindowScreen.frame_rate
 
-    def __init__(self, window, show):
+    def __init__(self, window: WindowScreen, show: TournamentShow) -> None:
         self.window, self.show = window, show
         self.frames, self.cpu_seconds, self.steps = [], 0.0, 0
         self._last = None
 
-    def events(self):
+    def events(self) -> list[Event]:
         if sum(self.frames) > SECONDS:
             return [Key.QUIT]
         return self.window.events() + [Key.NEXT] * (self.show.phase is Phase.RESULT)
 
-    def draw(self, scene):
+    def draw(self, scene: Scene) -> None:
         self.window.draw(scene)
         now = time.perf_counter(), time.process_time(), self.show.tournament.steps
         is_playing = self.show.phase is Phase.PLAYING and now[2] > 0
@@ -109,7 +111,7 @@ class Meter:
         self._last = now if is_playing else None
 
 
-def measure(checkpoints, speed):
+def measure(checkpoints: Path, speed: int) -> list[str]:
     tournament = Tournament(Champions(checkpoints, CLASSIC).all, CLASSIC, rounds=10_000, timeout=200, seed=0)
     tournament.step()  # loads the compiled code
     show = TournamentShow(tournament, TournamentScene(tournament, checkpoints), sys.exit, speed, False, 0)
@@ -126,7 +128,7 @@ def measure(checkpoints, speed):
     ]
 
 
-def first_frame(checkpoints):
+def first_frame(checkpoints: str) -> tuple[float, float]:
     """Seconds on the clock, and of CPU."""
     began, cpu = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, "-c", UNTIL_THE_FIRST_FRAME, "view", "--checkpoints", checkpoints], check=True)
@@ -134,7 +136,7 @@ def first_frame(checkpoints):
 
 
 @contextlib.contextmanager
-def a_display():
+def a_display() -> Iterator[None]:
     if has_display():
         yield
         return
@@ -149,7 +151,7 @@ def a_display():
             server.terminate()
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder, a_display():
         write_champions(Path(folder))
         rows = [measure(Path(folder), speed) for speed in (10, 100, 1000)]

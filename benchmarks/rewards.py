@@ -15,6 +15,7 @@ import functools
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -22,7 +23,10 @@ from typing import NamedTuple
 import numpy as np
 import reward_styles as styles
 
+from harness.game.env import Reward
 from harness.game.seeds import training_seeds
+from harness.game.task import Task
+from harness.game.trace import Trace
 from harness.guest import eval_harness
 from harness.guest.rewards.replay import replay_fitness
 from harness.guest.rewards.tiers import Rewards, Tier
@@ -56,7 +60,7 @@ class RewardCost(NamedTuple):
     difference: float  # the largest from the plain replay's fitness
 
 
-def import_for(task, path):
+def import_for(task: Task, path: Path) -> ModuleType:
     sys.modules["eval_harness"] = ModuleType("eval_harness")
     vars(sys.modules["eval_harness"]).update(eval_harness.exports(task.name))
     module = ModuleType(path.stem)
@@ -66,7 +70,7 @@ def import_for(task, path):
 
 
 @functools.cache
-def populations(task):
+def populations(task: Task) -> tuple[list[Trace], float]:
     """The trace of one generation at each stage, and the seconds that playing them takes."""
     shape, traces, seconds = Shape(task.num_inputs, 32, 24), [], 0.0
     optimiser = import_for(task, SNES).create_ga_instance(shape.num_weights, POPULATION)
@@ -81,7 +85,7 @@ def populations(task):
     return traces, seconds
 
 
-def a_step(work, traces, repeats):
+def a_step(work: Callable[[Trace], object], traces: list[Trace], repeats: int) -> float:
     seconds = sum(measuring.best_seconds(functools.partial(work, trace), repeats) for trace in traces)
     return 1e9 * seconds / sum(trace.steps.sum() for trace in traces)
 
@@ -91,15 +95,15 @@ def food_only(env, ate_food, is_alive):
 
 
 @functools.cache
-def measure(reward, task):
+def measure(reward: Reward, task: Task) -> RewardCost:
     traces, playing = populations(task)
     rewards = Rewards(task, {reward.__code__.co_filename, eval_harness.__file__}, print)
     part = Excerpts(traces[-1]).between(0, COMPARED_GENOMES * EPISODES)
 
-    def quickest(trace):
+    def quickest(trace: Trace) -> np.ndarray:
         return rewards.fitness(reward, trace, EPISODES)
 
-    def plain(trace):
+    def plain(trace: Trace) -> np.ndarray:
         return replay_fitness(reward, task, trace, EPISODES, print)
 
     compile_ms, plain_ns = 1000 * measuring.best_seconds(lambda: quickest(part), 1), a_step(plain, [part], 1)
@@ -114,7 +118,7 @@ def measure(reward, task):
     return cost._replace(ratio=own / base)
 
 
-def table(title, rewards):
+def table(title: str, rewards: dict[str, tuple[Reward, Task]]) -> list[RewardCost]:
     print(f"\n{title:20} task     plain ns  its tier ns  compile ms  x food-only  difference  tier")
     for name, (reward, task) in rewards.items():
         cost = measure(reward, task)
@@ -123,7 +127,7 @@ def table(title, rewards):
     return [measure(*each) for each in rewards.values()]
 
 
-def corpus(split):
+def corpus(split: str) -> None:
     rewards = {}
     for path in sorted((CORPUS / split).glob("*.py")):
         task = TASKS[TASK_OF_PROMPT[path.stem.partition("_")[0]]]
@@ -135,7 +139,7 @@ def corpus(split):
     print(f"worst {max(ratios):.2f}x (at most 5, aim 3)")
 
 
-def whole_run(name):
+def whole_run(name: str) -> str:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         shutil.copy(styles.__file__, folder / "_styles.py")
@@ -149,7 +153,7 @@ def whole_run(name):
     return f"{name:20} {record.reward_tier.name:9} {record.steps / 1e6:13.0f} {nanoseconds:9.1f}"
 
 
-def main(names):
+def main(names: list[str]) -> None:
     print(f"CPU: {measuring.cpu_name()}")
     if names in (["open"], ["aside"]):
         corpus(names[0])

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import psutil
@@ -87,7 +88,7 @@ def last_generation(task: str, hidden1: int, hidden2: int) -> tuple[Shape, Calla
     """Trains `budget_es` on the suite's budget. Returns its network, and what plays its last population again."""
     latest = []
 
-    def keep(*arguments, **keywords):
+    def keep(*arguments: Any, **keywords: Any) -> Trace:
         latest[:] = arguments
         return play_population(*arguments, **keywords)
 
@@ -148,7 +149,7 @@ class CpuTimes:
             self.own["total"] = time.process_time() - began
 
     def _timed(self, function: Callable, part: str) -> Callable:
-        def wrapper(*arguments, **keywords):
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
             guests_began, began = self._read_guests() if part == "save" else 0, time.thread_time()
             result = function(*arguments, **keywords)
             self.own[part] += time.thread_time() - began
