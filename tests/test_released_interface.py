@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from analysis.plots.gallery import PLOTS
 from tests import released_support
 
 RELEASED = json.loads((released_support.STORED / "interface.json").read_text())
@@ -28,4 +29,12 @@ def test_every_function_and_argument():
 
 @pytest.mark.slow
 def test_every_json_field_file_and_column(tmp_path):
-    assert not missing(RELEASED["outputs"], released_support.outputs(tmp_path))
+    outputs = released_support.outputs(tmp_path)
+    assert not missing(RELEASED["outputs"], outputs)
+    frames = "leaderboard", "load_runs", "load_history"
+    tables = {name: columns for name, columns in RELEASED["outputs"].items() if name in frames or name.endswith(".csv")}
+    assert {name: outputs[name][: len(columns)] for name, columns in tables.items()} == tables
+
+
+def test_the_plot_that_only_imported_runs_have():
+    assert "training_curves" in PLOTS

@@ -16,11 +16,24 @@ from analysis.ranking.suite import SuiteBoard
 from analysis.report.tables import Table
 
 EXPORT_FORMAT = 1
-LEADERBOARD_COLUMNS = (*(field.name for kind in (Standing, CodeSize) for field in fields(kind)), "format")
-PAIR_COLUMNS = (*(field.name for field in fields(Pair)), "format")
-MODEL_COLUMNS = (*(field.name for field in fields(ModelStanding)), "format")
-MODEL_PAIR_COLUMNS = (*(field.name for field in fields(ModelPair)), "format")
-ROUND_COLUMNS = (*(field.name for field in fields(CurvePoint)), "format")
+
+
+def _fields(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+def _columns(kind: type, first_new: str, *also_released: str) -> tuple[str, ...]:
+    """The first release's columns keep their places, so later fields follow its last one, `format`."""
+    names = _fields(kind)
+    released = names.index(first_new)
+    return *names[:released], *also_released, "format", *names[released:]
+
+
+LEADERBOARD_COLUMNS = _columns(Standing, "first_validation_score", *_fields(CodeSize))
+PAIR_COLUMNS = _columns(Pair, "p_adjusted")
+MODEL_COLUMNS = _columns(ModelStanding, "may_use_tools")
+MODEL_PAIR_COLUMNS = (*_fields(ModelPair), "format")
+ROUND_COLUMNS = (*_fields(CurvePoint), "format")
 _SUITE_STANDING = (
     *("rank", "solution", "track", "protocol", "runs", "failed", "score", "ci_low", "ci_high", "median", "iqm"),
     *("versus_leader", "more_seeds", "first_validation_score", "untrained_runs", "best_rank", "worst_rank"),
@@ -82,8 +95,8 @@ def round_rows(boards: Iterable[Ranking]) -> Rows:
     return [vars(point) | {"format": EXPORT_FORMAT} for point in points]
 
 
-def as_json(rows: Rows) -> str:
-    return json.dumps(rows, indent=2, allow_nan=False) + "\n"
+def as_json(columns: Sequence[str], rows: Rows) -> str:
+    return json.dumps([{column: row[column] for column in columns} for row in rows], indent=2, allow_nan=False) + "\n"
 
 
 def as_csv(columns: Sequence[str], rows: Rows) -> str:

@@ -117,7 +117,7 @@ def _csv(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str
 
 
 def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
-    return _csv(stem, columns, rows) | {f"{stem}.json": exports.as_json(rows)} if rows else {}
+    return _csv(stem, columns, rows) | {f"{stem}.json": exports.as_json(columns, rows)} if rows else {}
 
 
 def _markdown(chapters: Iterable[Chapter]) -> str:

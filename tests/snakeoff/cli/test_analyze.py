@@ -146,6 +146,7 @@ PROMISED = {
 }
 
 
-def test_no_released_column_goes_missing():
-    """The columns are the fields of dataclasses, so renaming a field would break users' code."""
-    assert [set(names.split()) - set(columns) for columns, names in PROMISED.items()] == [set()] * 5
+def test_released_columns_keep_their_places():
+    """The columns are the fields of dataclasses, so renaming a field or putting one before it breaks users' code."""
+    released = [tuple(names.split()) for names in PROMISED.values()]
+    assert [columns[: len(names)] for columns, names in zip(PROMISED, released, strict=True)] == released
