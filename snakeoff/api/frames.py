@@ -49,7 +49,7 @@ BOARD_COLUMNS = tuple(name for name in LEADERBOARD_COLUMNS if name != "format")
 _WHOLE = (
     *("rank", "seed", "runs", "failed", "running", "machine_failed", "more_seeds", "generation", "generations"),
     *("learning_speed", "validation_learning_speed", "lines_of_code", "hyperparameters", "reward_lines"),
-    *("untrained_runs", "left_out", "max_games", "max_steps"),
+    *("untrained_runs", "left_out", "max_games", "max_steps", "solution_rank", "best_rank", "worst_rank"),
 )
 _TYPES = (  # the other columns are floats
     dict.fromkeys((*_WHOSE, *_DETAILS, "status", "versus_leader", "suite", "suite_version", "task_file"), "object")
@@ -108,7 +108,7 @@ def leaderboard(
         findings = load_folder(folders_to_read("folder", folder), selection, said.append, places)
     except NoRuns as error:
         _warn([*said, str(error)])
-        return _frame([], BOARD_COLUMNS)
+        return leaderboard_frame([], [], suite is not None)
     except NothingToAnalyse as error:
         raise BadArgument(str(error)) from None
     return leaderboard_frame(all_boards(findings), findings.skipped, suite is not None)

@@ -83,6 +83,7 @@ def test_notebook_frames(tmp_path):
     assert history.validation_score.count() == 10
     assert board.set_index("solution").score[["a", "b"]].tolist() == [11, 0]
     assert (board["rank"].dtype, board.ci_low.dtype, history.seed.dtype) == ("Int64", "float64", "Int64")
+    assert board[["solution_rank", "best_rank", "worst_rank"]].dtypes.tolist() == ["Int64"] * 3
     assert board[board.stored].solution.tolist() == ["search"]
     assert snakeoff.leaderboard(tmp_path, solutions="a", protocol="g10").score[2] == 3
 
@@ -112,6 +113,13 @@ def test_notebook_frames_warn_of_what_they_cannot_read(tmp_path, function):
     with pytest.warns(UserWarning, match="history.jsonl is damaged") as caught:
         assert list(function(tmp_path).dtypes.items()) == list(empty.dtypes.items())
     assert (len(empty), caught[0].filename) == (0, __file__)
+
+
+def test_a_suites_empty_frame_has_a_suites_columns(tmp_path):
+    with pytest.warns(UserWarning, match="snakeoff train"):
+        empty = snakeoff.leaderboard(tmp_path, suite="blind")
+    assert (len(empty), list(empty.columns[:3])) == (0, ["suite", "suite_version", "rank"])
+    assert "left_out" in empty
 
 
 def test_the_docs_explain_every_column_once():
