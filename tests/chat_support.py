@@ -7,7 +7,13 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from harness.llm.model import make_model, split_spec
+
 KEY = "sk-made-up-for-tests-0123456789"
+
+
+def parse_model(spec, base_url=None):
+    return make_model(*split_spec(spec), base_url)
 
 
 @dataclass

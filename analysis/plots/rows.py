@@ -13,7 +13,7 @@ from analysis.plots.row_layout import row_sheet
 from analysis.plots.sheet import SMALL, Key, Sheet, mark_key, text_width
 from analysis.plots.theme import ENDINGS, INK, MUTED, PAPER, SHADE
 from analysis.ranking.leaderboard import Leaderboard, Ranking, Row, Verdict
-from analysis.ranking.notes import describe_test, mixes_protocols, rank_range, why_unclear
+from analysis.ranking.notes import describe_test, mixes_protocols, rank_range, too_few
 from analysis.ranking.suite import REFERENCE, SuiteBoard
 from analysis.ranking.untrained import NOT_TRAINED
 from harness.game.seeds import GRADED_GAMES
@@ -98,7 +98,7 @@ def _ranking_caption(board: Ranking, solutions: Sequence[Row], is_unclear: bool)
         if any(row.standing.runs == 1 for row in board.contenders):
             yield f"A solution with one {board.unit} is not tested, so it could hold any, which widens the others'."
     if is_unclear:
-        yield f"Shaded rows need not be equal: {why_unclear(board)}."
+        yield f"Shaded rows need not be equal: {too_few(board.unit)}."
     if any(row.standing.untrained_runs for row in solutions):
         yield f"{NOT_TRAINED.capitalize()}: a run played no game, or started near its final score."
 

@@ -45,14 +45,6 @@ def mixes_protocols(board: Leaderboard) -> bool:
     return len(protocols(board)) > 1
 
 
-def is_tentative(board: Ranking) -> bool:
-    return any(row.standing.runs == 1 for row in board.contenders)
-
-
-def why_unclear(board: Ranking) -> str:
-    return too_few(board.unit)
-
-
 def too_few(unit: str) -> str:
     return f"the {unit}s are too few, for their spread, to show a difference"
 

@@ -135,10 +135,6 @@ def short_name(model: str) -> str:
     return model.rpartition("/")[2] or model
 
 
-def parse_model(spec: str, base_url: str | None = None) -> Model:
-    return make_model(*split_spec(spec), base_url)
-
-
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     """A name and its options. A command line has none, since its commas are its own."""
     if spec.strip().startswith(COMMAND):

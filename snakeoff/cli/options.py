@@ -13,7 +13,6 @@ from snakeoff.api.arguments import MOVE_TIMEOUT, RANGES, STATE_FORMATS, TASK_WIT
 
 Decorator = Callable[[Any], Any]
 
-COUNT = click.IntRange(min=1)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 

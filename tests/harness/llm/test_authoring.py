@@ -6,14 +6,14 @@ import pytest
 
 from harness.llm.authoring import Order, author
 from harness.llm.errors import EndpointError
-from harness.llm.model import BadModel, parse_model
+from harness.llm.model import BadModel
 from harness.llm.prompt import PROMPT_VERSION, write_prompt
 from harness.scheduling.local import LocalPool
 from harness.solutions.source import read_source
 from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.limits import Limits
-from tests.chat_support import KEY, error, fenced, says, serving
+from tests.chat_support import KEY, error, fenced, parse_model, says, serving
 from tests.support import ga_solution, train
 from tests.xgboost_support import xgboost_solution
 

@@ -10,8 +10,7 @@ import pytest
 
 from harness.llm.chat import Chat
 from harness.llm.errors import EndpointError, Rejected, TooLong
-from harness.llm.model import parse_model
-from tests.chat_support import KEY, HttpAnswer, error, says, serving
+from tests.chat_support import KEY, HttpAnswer, error, parse_model, says, serving
 
 HELLO = [{"role": "user", "content": "Hello"}]
 

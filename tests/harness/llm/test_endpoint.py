@@ -6,8 +6,7 @@ import pytest
 
 from harness.llm import chat
 from harness.llm.errors import Outage, Rejected
-from harness.llm.model import parse_model
-from tests.chat_support import KEY, HttpAnswer, chunk, error, says, serving, spent, streams
+from tests.chat_support import KEY, HttpAnswer, chunk, error, parse_model, says, serving, spent, streams
 from tests.harness.llm.test_chat import HELLO, ask, chat_with
 
 STREAM, RESPONSES = ",stream=true", ",api=responses"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.llm.model import BadModel, Model, parse_model
-from tests.chat_support import KEY
+from harness.llm.model import BadModel, Model
+from tests.chat_support import KEY, parse_model
 
 URL = "http://127.0.0.1:1/v1"
 

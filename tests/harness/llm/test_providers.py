@@ -8,12 +8,11 @@ from arena.players.player import ModelCannotPlay
 from harness.llm.answers import code_in
 from harness.llm.authoring import Order, author
 from harness.llm.errors import EndpointError, Rejected
-from harness.llm.model import parse_model
 from harness.store.protocol import Protocol
 from harness.tracks import Track
 from harness.wire.limits import Limits
 from tests.arena_support import opened, view_of
-from tests.chat_support import HttpAnswer, error, fenced, says, serving, spent
+from tests.chat_support import HttpAnswer, error, fenced, parse_model, says, serving, spent
 from tests.harness.llm.test_authoring import FOLDER, GOOD, Notes
 
 LIMIT = 32768

@@ -9,9 +9,8 @@ import pytest
 
 from harness.llm.chat import LIMIT_UNDER_A_CAP, Chat
 from harness.llm.errors import CostCapReached, EndpointError, Rejected
-from harness.llm.model import parse_model
 from harness.llm.spending import Account, Quote, open_account
-from tests.chat_support import HttpAnswer, chunk, error, says, serving, spent, streams
+from tests.chat_support import HttpAnswer, chunk, error, parse_model, says, serving, spent, streams
 from tests.cli_support import call_command
 from tests.harness.llm.test_chat import HELLO
 from tests.released_support import STORED
