@@ -1,14 +1,12 @@
 """What every plot of one ranking shares."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from string import ascii_lowercase
 from typing import Generic, TypeVar
 
 from analysis.colours import Colours, baseline_colour
-from analysis.plots.labels import Label
+from analysis.plots.labels import Label, rank_tags
 from analysis.plots.sheet import NARROW_WIDTH, WIDTH
 from analysis.ranking import notes
 from analysis.ranking.leaderboard import MOST_SHOWN, STORED, Ranking, Row
@@ -65,20 +63,11 @@ class PlotContext(Generic[B]):
         return Label(name, row.label.removeprefix(name), rank, self.colour(row), row.entry.is_baseline)
 
     def tagged(self, row: Row) -> Label:
-        """For where its rank must stand for its name: a shared or missing rank gets a letter."""
         return replace(self.label(row), rank=self._tags[row])
 
     @functools.cached_property
     def _tags(self) -> dict[Row, str]:
-        by_rank = defaultdict(list)
-        for row in self.solutions:
-            by_rank[str(row.standing.solution_rank or "")].append(row)
-        letters = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
-        return {
-            row: letter.upper() if not rank else rank + letter if len(rows) > 1 else rank
-            for rank, rows in by_rank.items()
-            for row, letter in zip(rows, letters, strict=False)
-        }
+        return dict(zip(self.solutions, rank_tags([row.standing.solution_rank for row in self.solutions]), strict=True))
 
     def setting(self, shown: Iterable[Row]) -> str:
         """The task, and the protocols of these solutions alone."""

@@ -1,7 +1,9 @@
 """What a plot calls a row, and where labels go so that none covers another."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -13,6 +15,7 @@ _DISTANCES = (9, 15, 22, 32, 44, 58, 76, 100, 130, 170)  # in points
 _ANGLES = np.radians([35, 145, -35, -145, 0, 180, 60, 120, -60, -120, 18, 162, -18, -162])
 _LOOKED_AT_CLOSELY = 24
 _KEY_WIDTH = 1.7
+_LETTERS = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ def distinct_names(labels: Sequence[Label], inches: float, size: float = TEXT) -
     if len(set(names)) == len(names):
         return names
     return [f"{label.rank} {name}" for label, name in zip(labels, names, strict=True)]
+
+
+def rank_tags(ranks: Sequence[int | None]) -> Iterator[str]:
+    """For where a rank must stand for a name: a shared one gets a letter, and a missing one is a capital."""
+    counts, seen = Counter(ranks), Counter[int | None]()
+    for rank in ranks:
+        letter = _LETTERS[seen[rank]]
+        yield letter.upper() if not rank else f"{rank}{letter}" if counts[rank] > 1 else str(rank)
+        seen[rank] += 1
 
 
 def rank_keys(labels: Sequence[Label], width: float) -> list[Key]:

@@ -1,8 +1,6 @@
 """The ranking of models, a panel for each track, and their scores against their cost."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from string import ascii_lowercase
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,20 +8,19 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.colours import PALETTE
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels
-from analysis.plots.labels import Label
+from analysis.plots.labels import Label, rank_tags
 from analysis.plots.row_layout import RowLayout
-from analysis.plots.rows import score_texts
+from analysis.plots.rows import level_with_leader, range_text, score_texts, shade_keys
 from analysis.plots.scatter import score_sheet
 from analysis.plots.sheet import BELOW, EDGE, Key, Sheet, mark_key
-from analysis.plots.theme import INK, MUTED, PAPER, SHADE
+from analysis.plots.theme import INK, MUTED, PAPER
 from analysis.ranking import notes
-from analysis.ranking.leaderboard import MOST_SHOWN, Verdict
+from analysis.ranking.leaderboard import MOST_SHOWN
 from analysis.ranking.model_costs import COST, best_for_cost, cost_measure
 from analysis.ranking.models import ModelRanking, ModelRow, describe_users_word, model_rankings, samples_of
 from harness.text.words import counted
 
 _ROW_HEIGHT, _HEADING = 0.4, 0.3
-_LEVEL = Verdict.UNCLEAR, Verdict.TIED
 
 
 def models(context: PlotContext) -> Sheet | None:
@@ -65,10 +62,8 @@ def against_cost(context: PlotContext) -> Sheet | None:
     rows = [row for row in ranked if getattr(row.standing, measure) is not None]
     what = "cost" if measure == COST else "tokens"
     colours = dict(zip((ranking.rows[0].track for ranking in rankings), PALETTE, strict=False))
-    labels = [
-        Label(row.label().removesuffix(row.suffix), row.suffix, tag, colours[row.track])
-        for row, tag in zip(rows, _tags(rows), strict=True)
-    ]
+    tags = rank_tags([row.standing.rank for row in rows])
+    labels = [Label(row.name, row.suffix(), tag, colours[row.track]) for row, tag in zip(rows, tags, strict=True)]
     fronts = [front for each in rankings if len(front := best_for_cost(each.rows[:MOST_SHOWN], measure)) > 1]
     caption = f"Each model's mean score against the mean {what} of one sample, with its repairs and rounds."
     caption += " Each track had its own prompt, so compare within a colour." if len(rankings) > 1 else ""
@@ -88,34 +83,22 @@ def against_cost(context: PlotContext) -> Sheet | None:
     return sheet
 
 
-def _tags(rows: Sequence[ModelRow]) -> Iterator[str]:
-    """Each one's rank, with a letter if that is shared or missing."""
-    ranks, seen = [str(row.standing.rank or "") for row in rows], Counter[str]()
-    letters = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
-    for rank in ranks:
-        yield rank if rank and ranks.count(rank) == 1 else rank + letters[seen[rank]]
-        seen[rank] += 1
-
-
 def _labels(ranking: ModelRanking) -> list[Label]:
     rows = ranking.rows[:MOST_SHOWN]
     values = score_texts([(row.standing.score, row.standing.ci_high if row.best else None) for row in rows])
-    shaded = (Verdict.LEADER, *_LEVEL) if any(row.standing.versus_leader in _LEVEL for row in rows) else ()
-    labels = []
-    for row, value in zip(rows, values, strict=True):
-        standing, name = row.standing, row.label().removesuffix(row.suffix)
-        ranks = f"rank {notes.rank_range(standing.best_rank, standing.worst_rank)}"
-        label = Label(
-            name,
-            row.label(with_track=False).removeprefix(name),
-            str(standing.rank or ""),
-            detail=counted(standing.samples, "sample"),
+    shaded = level_with_leader(row.standing.versus_leader for row in rows)
+    return [
+        Label(
+            row.name,
+            row.suffix(with_track=False),
+            str(row.standing.rank or ""),
+            detail=counted(row.standing.samples, "sample"),
             value=value,
-            value_detail=ranks if ranking.has_ranges else "",
-            shaded=standing.versus_leader in shaded,
+            value_detail=range_text(row.standing.best_rank, row.standing.worst_rank) if ranking.has_ranges else "",
+            shaded=row.standing.versus_leader in shaded,
         )
-        labels.append(label)
-    return labels
+        for row, value in zip(rows, values, strict=True)
+    ]
 
 
 def _caption(rankings: Sequence[ModelRanking]) -> Iterator[str]:
@@ -137,11 +120,7 @@ def _keys(rows: Sequence[ModelRow]) -> Iterator[Key]:
         yield mark_key("failed: 0", INK, "x", 5)
     if any(row.best and len(row.samples) > 1 for row in rows):
         yield mark_key("mean and interval", INK, "o", 6, linewidth=2)
-    verdicts = {row.standing.versus_leader for row in rows}
-    if words := [
-        word for kind, word in zip(_LEVEL, ("cannot be told from", "tied with"), strict=True) if kind in verdicts
-    ]:
-        yield mark_key(f"{' or '.join(words)} the leader", SHADE, size=10, markeredgecolor=MUTED, markeredgewidth=0.3)
+    yield from shade_keys(level_with_leader(row.standing.versus_leader for row in rows))
 
 
 def _footnote(context: PlotContext, rankings: Sequence[ModelRanking], rows: Sequence[ModelRow]) -> str:

@@ -1,6 +1,6 @@
 """Plots with a row for each solution: the ranking, how games end, and the spread of food."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +31,7 @@ def ranking(context: PlotContext) -> Sheet | None:
     best = max(score for row in solutions for score in row.entry.scores)
     near = context.baselines_beside(best)
     far = [row for row in rows if row.entry.is_baseline and row not in near]
-    level = [kind for kind in _LEVEL_WITH_LEADER if any(row.standing.versus_leader is kind for row in solutions)]
-    shaded = (Verdict.LEADER, *level) if level else ()
-    has_ranges = _has_ranges(board)
+    shaded = level_with_leader(row.standing.versus_leader for row in solutions)
     has_protocols = isinstance(board, Leaderboard) and mixes_protocols(replace(board, rows=solutions))
     values = score_texts([(row.standing.score, row.standing.ci_high if row.entry.finished else None) for row in rows])
     labels = [
@@ -41,13 +39,13 @@ def ranking(context: PlotContext) -> Sheet | None:
             context.label(row),
             detail=_budget(row, has_protocols),
             value=value,
-            value_detail=_range(row) if has_ranges else "",
+            value_detail=range_text(row.standing.best_rank, row.standing.worst_rank) if board.has_ranges else "",
             shaded=row.standing.versus_leader in shaded,
         )
         for row, value in zip(rows, values, strict=True)
     ]
-    caption = " ".join(_ranking_caption(board, solutions, Verdict.UNCLEAR in level))
-    keys = list(_ranking_keys(board, solutions, near, far, level))
+    caption = " ".join(_ranking_caption(board, solutions, Verdict.UNCLEAR in shaded))
+    keys = [*_ranking_keys(board, solutions, near, far), *shade_keys(shaded)]
     sheet, axes, ys = row_sheet("Ranking", caption, context.footnote(rows), context.width, labels, keys)
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
@@ -63,13 +61,19 @@ def ranking(context: PlotContext) -> Sheet | None:
     return sheet
 
 
-def _has_ranges(board: Ranking) -> bool:
-    """If nothing was tested, each could hold any rank."""
-    return bool(board.leader and board.family.tested_pairs)
+def level_with_leader(verdicts: Iterable[Verdict | None]) -> list[Verdict]:
+    """Those of them whose rows are shaded, the leader's first. Empty if the leader stands alone."""
+    found = set(verdicts)
+    level = [kind for kind in _LEVEL_WITH_LEADER if kind in found]
+    return [Verdict.LEADER, *level] if level else []
 
 
-def _range(row: Row) -> str:
-    best, worst = row.standing.best_rank, row.standing.worst_rank
+def shade_keys(shaded: Sequence[Verdict]) -> Iterator[Key]:
+    if words := " or ".join(_LEVEL_WITH_LEADER[kind] for kind in shaded[1:]):
+        yield mark_key(f"{words} the leader", SHADE, size=10, markeredgecolor=MUTED, markeredgewidth=0.3)
+
+
+def range_text(best: int | None, worst: int | None) -> str:
     return "" if best is None else f"rank {rank_range(best, worst)}"
 
 
@@ -93,7 +97,7 @@ def _ranking_caption(board: Ranking, solutions: Sequence[Row], is_unclear: bool)
     yield f"Under a name: its track, and what {run} played in training, on average."
     if not board.leader:
         yield "Every run failed, so no solution leads and none has a rank."
-    if _has_ranges(board):
+    if board.has_ranges:
         yield f"Under a score: the ranks that it could hold, by {describe_test(board.family)}."
         if any(row.standing.runs == 1 for row in board.contenders):
             yield f"A solution with one {board.unit} is not tested, so it could hold any, which widens the others'."
@@ -103,9 +107,7 @@ def _ranking_caption(board: Ranking, solutions: Sequence[Row], is_unclear: bool)
         yield f"{NOT_TRAINED.capitalize()}: a run played no game, or started near its final score."
 
 
-def _ranking_keys(
-    board: Ranking, solutions: Sequence[Row], near: Sequence[Row], far: Sequence[Row], level: Sequence[Verdict]
-) -> Iterator[Key]:
+def _ranking_keys(board: Ranking, solutions: Sequence[Row], near: Sequence[Row], far: Sequence[Row]) -> Iterator[Key]:
     if board.leader:
         yield mark_key(f"a {board.unit}", MUTED, "o", 3.5 if have_intervals(solutions) else 6)
     if any(any(row.entry.failures) for row in solutions):
@@ -116,9 +118,6 @@ def _ranking_keys(
         yield mark_key("a baseline: no rank", MUTED, "D", 5)
     if far:
         yield mark_key("one beyond the axis" if near else "a baseline beyond the axis", MUTED, ">", 6)
-    if level:
-        words = " or ".join(_LEVEL_WITH_LEADER[kind] for kind in level)
-        yield mark_key(f"{words} the leader", SHADE, size=10, markeredgecolor=MUTED, markeredgewidth=0.3)
 
 
 def _draw_standing(axes: Axes, y: float, row: Row, colour: str) -> None:

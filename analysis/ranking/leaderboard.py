@@ -215,6 +215,11 @@ class Ranking(ABC, Generic[E]):
         """None if every run failed."""
         return next((row for row in self.rows if row.standing.versus_leader is Verdict.LEADER), None)
 
+    @property
+    def has_ranges(self) -> bool:
+        """If nothing was tested, each could hold any rank."""
+        return bool(self.leader and self.family.tested_pairs)
+
     def pairs(self, leader_only: bool = False) -> Iterator[tuple[Row, Row, Pair]]:
         """The better one first."""
         rows = self.contenders

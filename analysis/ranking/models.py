@@ -126,17 +126,16 @@ class ModelRow:
     def scores(self) -> list[float]:
         return [sample.score for sample in self.samples]
 
+    @property
+    def name(self) -> str:
+        return shorten(self.standing.model, 200)
+
     def label(self, most: int = 200, with_track: bool = True) -> str:
         """A long name loses its start, which is usually its provider."""
-        name = shorten(self.standing.model, 200)
-        return (name if len(name) <= most else f"...{name[3 - most :]}") + self._suffix(with_track)
+        return (self.name if len(self.name) <= most else f"...{self.name[3 - most :]}") + self.suffix(with_track)
 
-    @property
-    def suffix(self) -> str:
+    def suffix(self, with_track: bool = True) -> str:
         """Its track, and the mark of a program."""
-        return self._suffix(with_track=True)
-
-    def _suffix(self, with_track: bool) -> str:
         marks = [self.track] if self.track and with_track else []
         marks += ["cmd"] if self.standing.may_use_tools else []
         return f" ({', '.join(marks)})" if marks else ""

@@ -130,9 +130,8 @@ def start_column(board: Ranking) -> list[Column]:
 
 
 def range_column(board: Ranking) -> list[Column]:
-    """None if nothing was tested, since each could then hold any rank."""
     column = Column("could rank", lambda row: range_cell(row.standing.best_rank, row.standing.worst_rank))
-    return [column] if board.leader and board.family.tested_pairs else []
+    return [column] if board.has_ranges else []
 
 
 def range_cell(best: int | None, worst: int | None) -> Cell:
