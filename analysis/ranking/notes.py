@@ -1,7 +1,7 @@
 """What a leaderboard's reader must be told, in sentences."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from analysis.ranking.leaderboard import Leaderboard, Ranking, Row, Verdict
 from analysis.ranking.stats import Family
@@ -186,8 +186,8 @@ def learning(board: Ranking) -> Iterator[str]:
 
 def doubts(board: Ranking) -> Iterator[str]:
     counts = {row: sum(run.record.contradicts_itself for run in row.entry.results) for row in board.solutions}
-    if whose := [f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items() if count]:
-        yield f"Not to be trusted: {listed(whose)}, {SELF_CONTRADICTION}."
+    if whose := runs_of(counts):
+        yield f"Not to be trusted: {whose}, {SELF_CONTRADICTION}."
 
 
 def own_count(board: Ranking) -> Iterator[str]:
@@ -215,10 +215,8 @@ def _failures(board: Leaderboard) -> Iterator[str]:
         ("machine_failed", "Failed by the machine, and left out"),
         ("running", "Still running or interrupted, and left out"),
     ):
-        counts = {row: count for row in board.solutions if (count := getattr(row.standing, column))}
-        if counts:
-            whose = (f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items())
-            yield f"{sentence}: {listed(whose)}."
+        if whose := runs_of({row: getattr(row.standing, column) for row in board.solutions}):
+            yield f"{sentence}: {whose}."
 
 
 def _imports(board: Leaderboard) -> Iterator[str]:
@@ -243,6 +241,11 @@ def _passed_over(board: Leaderboard) -> Iterator[str]:
         yield f"Not shown: {counted(len(others), 'run')} of other protocols ({names}), which --protocol picks."
     if older := len(records) - len(others):
         yield f"Not shown: {counted(older, 'run')} of an older source or task version, or with a seed that is shown."
+
+
+def runs_of(counts: Mapping[Row, int]) -> str:
+    """Empty if all are 0."""
+    return listed(f"{counted(count, 'run')} of {row.short_label(40)}" for row, count in counts.items() if count)
 
 
 def names_of(rows: Iterable[Row]) -> str:

@@ -70,20 +70,11 @@ def write_report(findings: Findings, boards: Sequence[Ranking], out: Path) -> Pa
     texts: dict[str, str] = {}
     if plain := [board for board in boards if isinstance(board, Leaderboard)]:
         texts |= _csv_and_json("leaderboard", exports.LEADERBOARD_COLUMNS, exports.leaderboard_rows(plain))
-        texts |= _csv_and_json("models", exports.MODEL_COLUMNS, exports.model_rows(plain))
-        texts |= _csv_and_json("rounds", exports.ROUND_COLUMNS, exports.round_rows(plain))
-        texts["pairwise.csv"] = exports.as_csv(exports.PAIR_COLUMNS, exports.pair_rows(plain))
-        texts |= _csv("models_pairwise", exports.MODEL_PAIR_COLUMNS, exports.model_pair_rows(plain))
+        texts |= _pairs_models_and_rounds(plain)
         texts["leaderboard.md"] = _markdown(chapter for chapter in chapters if not chapter.is_suite)
     if suites := [board for board in boards if isinstance(board, SuiteBoard)]:
         texts |= _csv_and_json("suite", exports.suite_columns(suites), exports.suite_rows(suites))
-        texts |= _csv_and_json("suite_models", *exports.of_suites(exports.MODEL_COLUMNS, exports.model_rows(suites)))
-        texts |= _csv_and_json("suite_rounds", *exports.of_suites(exports.ROUND_COLUMNS, exports.round_rows(suites)))
-        texts["suite_pairwise.csv"] = exports.as_csv(
-            *exports.of_suites(exports.PAIR_COLUMNS, exports.pair_rows(suites))
-        )
-        model_pairs = exports.of_suites(exports.MODEL_PAIR_COLUMNS, exports.model_pair_rows(suites))
-        texts |= _csv("suite_models_pairwise", *model_pairs)
+        texts |= _pairs_models_and_rounds(suites)
         texts["suite.md"] = _markdown(chapter for chapter in chapters if chapter.is_suite)
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     for chapter in chapters:
@@ -112,8 +103,22 @@ def _chapter(context: PlotContext, source_budget: int) -> Chapter:
     return Chapter(context, ranking, *of_models, further, pictures, solutions, anchors(board))
 
 
+def _pairs_models_and_rounds(boards: Sequence[Ranking]) -> dict[str, str]:
+    """Of tasks, or of suites."""
+    of_suites = isinstance(boards[0], SuiteBoard)
+
+    def table(stem: str, columns: Sequence[str], rows: exports.Rows) -> tuple[str, Sequence[str], exports.Rows]:
+        return (f"suite_{stem}", *exports.of_suites(columns, rows)) if of_suites else (stem, columns, rows)
+
+    texts = _csv(*table("pairwise", exports.PAIR_COLUMNS, exports.pair_rows(boards)))
+    if model_pairs := exports.model_pair_rows(boards):
+        texts |= _csv(*table("models_pairwise", exports.MODEL_PAIR_COLUMNS, model_pairs))
+    texts |= _csv_and_json(*table("models", exports.MODEL_COLUMNS, exports.model_rows(boards)))
+    return texts | _csv_and_json(*table("rounds", exports.ROUND_COLUMNS, exports.round_rows(boards)))
+
+
 def _csv(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:
-    return {f"{stem}.csv": exports.as_csv(columns, rows)} if rows else {}
+    return {f"{stem}.csv": exports.as_csv(columns, rows)}
 
 
 def _csv_and_json(stem: str, columns: Sequence[str], rows: exports.Rows) -> dict[str, str]:

@@ -43,23 +43,14 @@ def _notes(board: SuiteBoard) -> Iterator[str]:
     yield from notes.own_count(board)
     yield from notes.certainty(board)
     yield from notes.learning(board)
-    yield from _failures(board)
+    if whose := notes.runs_of({row: row.standing.failed for row in board.solutions}):
+        yield f"Failed by the solution's fault, which scores 0 on that task: {whose}."
     yield from _left_out(board)
     old = (run.record for row in board.solutions for run in row.entry.results)
     if changed := sorted({each.task for each in old if each.task_version != board.tasks[each.task].version}):
         yield f"These runs played another version of {notes.listed(changed)}, so {REFERENCE} is no true reference."
     yield from _passed_over(board)
     yield from notes.no_models(board)
-
-
-def _failures(board: SuiteBoard) -> Iterator[str]:
-    whose = [
-        f"{counted(row.standing.failed, 'run')} of {row.short_label(40)}"
-        for row in board.solutions
-        if row.standing.failed
-    ]
-    if whose:
-        yield f"Failed by the solution's fault, which scores 0 on that task: {notes.listed(whose)}."
 
 
 def _left_out(board: SuiteBoard) -> Iterator[str]:
