@@ -8,12 +8,11 @@ from typing import Any
 from analysis.ranking.baselines import planner_food
 from harness.llm.feedback import Evaluation, NotEvaluated, assess
 from harness.scheduling.evaluating import Evaluator, validation_jobs
-from harness.scheduling.events import Event, Progress
 from harness.solutions.source import Source, source_of
 from harness.store.protocol import Protocol
 from harness.wire.limits import Limits
 from snakeoff.api.arguments import BadArgument, OperationFailed, StrPath, StrPaths, checked
-from snakeoff.api.study_progress import StudyProgress, mention_missing_guards
+from snakeoff.api.study_progress import showing_progress
 from snakeoff.api.training import StudyOptions
 
 
@@ -50,16 +49,10 @@ def run_evaluation(solution: str, options: StudyOptions) -> Evaluation:
     source = _find(solution, options)
     protocols = options.protocols(source.expected_track)
     jobs = validation_jobs(source, protocols, options.limits, options.secret)
-    with contextlib.ExitStack() as stack:
-        progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
-
-        def report(event: Event) -> None:
-            if progress:
-                if isinstance(event, Progress) and options.limits.sandbox:
-                    mention_missing_guards(event.record.confinement)
-                progress.show(event)
-
-        evaluator = stack.enter_context(contextlib.closing(Evaluator(options.open_pool(), report)))
+    with (
+        showing_progress(jobs, options.progress) as report,
+        contextlib.closing(Evaluator(options.open_pool(), report)) as evaluator,
+    ):
         evaluator.start(source.name, jobs)
         while not (ended := evaluator.advance()):
             pass

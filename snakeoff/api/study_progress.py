@@ -5,7 +5,7 @@ import functools
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,7 +24,17 @@ _MOST_BARS = 12
 _LOG_LINES_A_RUN = 10
 
 
-class StudyProgress:
+@contextlib.contextmanager
+def showing_progress(jobs: Sequence[Job], shown: bool) -> Iterator[Callable[[Event], None]]:
+    """Gives what takes a study's events. `jobs` may grow."""
+    if shown:
+        with contextlib.closing(_StudyProgress(jobs)) as progress:
+            yield progress.show
+    else:
+        yield lambda _: None
+
+
+class _StudyProgress:
     """A bar for the study, and one for each run that is training."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
@@ -39,6 +49,8 @@ class StudyProgress:
             self._runs.pop(event.run)[0].close()
         match event:
             case Progress():
+                if self._jobs[event.run].limits.sandbox:
+                    mention_missing_guards(event.record.confinement)
                 self._advance(event, label)
             case Ended():
                 self._ended += 1

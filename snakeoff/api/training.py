@@ -14,7 +14,7 @@ from analysis.report.outcome import describe_outcome
 from harness.referee.job import EarlierRound, Job
 from harness.scheduling.checking import Check, check_solutions
 from harness.scheduling.earlier_rounds import earlier_round_jobs, with_latest_rounds
-from harness.scheduling.events import Event, Progress
+from harness.scheduling.events import Event
 from harness.scheduling.local import LocalPool, usable_cores
 from harness.scheduling.pool import Pool
 from harness.scheduling.study import Study, plan_jobs
@@ -42,7 +42,7 @@ from snakeoff.api.arguments import (
     checked,
 )
 from snakeoff.api.settling import FIRST_SEEDS, Settling
-from snakeoff.api.study_progress import PlanKeeper, StudyLog, StudyProgress, mention_missing_guards
+from snakeoff.api.study_progress import PlanKeeper, StudyLog, mention_missing_guards, showing_progress
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -215,16 +215,13 @@ def run_study(options: StudyOptions) -> StudyResult:
         plan = stack.enter_context(
             PlanKeeper(jobs, checkpoints, None if options.scheduler else workers, options.retry_failed, deadline)
         )
-        progress = stack.enter_context(contextlib.closing(StudyProgress(jobs))) if options.progress else None
+        show_progress = stack.enter_context(showing_progress(jobs, options.progress))
 
         def report(event: Event) -> None:
             plan.show(event)
             if log:
                 log.show(event)
-            if progress:
-                if isinstance(event, Progress) and options.limits.sandbox:
-                    mention_missing_guards(event.record.confinement)
-                progress.show(event)
+            show_progress(event)
 
         study = Study(jobs, checkpoints, report, options.retry_failed)
         try:

@@ -11,7 +11,6 @@ from typing import Any
 from analysis.ranking.loading import find_all
 from analysis.ranking.selection import NothingToAnalyse, select
 from harness.referee.job import Job
-from harness.scheduling.events import Event
 from harness.scheduling.local import usable_cores
 from harness.scheduling.study import Study
 from harness.snake_ai.finding import IMPORTED, TASK, OldRun
@@ -23,10 +22,10 @@ from harness.tasks.suites import get_suite
 from harness.text.progress import ProgressBar
 from harness.text.words import counted, shorten
 from harness.verification.verdicts import RunCheck, RunVerdict, check_runs
-from harness.wire.limits import Limits, available_guards
+from harness.wire.limits import Limits
 from snakeoff.api.arguments import StrPath, StrPaths, as_bad_argument, checked
 from snakeoff.api.reporting import selection_of
-from snakeoff.api.study_progress import StudyProgress, mention_missing_guards
+from snakeoff.api.study_progress import showing_progress
 from snakeoff.api.training import StudyOptions
 
 VERIFY_FORMAT = 1
@@ -158,13 +157,5 @@ def verify_folders(
 
 def _train(options: StudyOptions, jobs: Sequence[Job], folder: Path) -> list[Record]:
     options.say(f"Training {counted(len(jobs), 'run')} in a scratch folder.")
-    if not options.progress:
-        return Study(jobs, folder, _ignore).run(options.open_pool())
-    if options.limits.sandbox:
-        mention_missing_guards(available_guards())
-    with contextlib.closing(StudyProgress(jobs)) as progress:
-        return Study(jobs, folder, progress.show).run(options.open_pool())
-
-
-def _ignore(_: Event) -> None:
-    pass
+    with showing_progress(jobs, options.progress) as report:
+        return Study(jobs, folder, report).run(options.open_pool())
