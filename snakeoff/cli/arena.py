@@ -64,7 +64,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @click.option(
     "--move-timeout",
     type=click.FloatRange(0.001, 600),
-    callback=options.positive_seconds,
+    callback=options.checked,
     default=0.5,
     show_default=True,
     metavar="SECONDS",

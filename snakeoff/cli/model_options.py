@@ -1,6 +1,5 @@
 """The flags that name models and cap their cost."""
 
-import math
 from pathlib import Path
 
 import click
@@ -21,14 +20,8 @@ A model takes options, as M,option=value,...:
 'cmd:COMMAND LINE' is a program that reads the prompt on stdin and prints its reply. It is not confined."""
 
 
-def _amount(_: click.Context, __: click.Parameter, amount: float | None) -> float | None:
-    if amount is not None and not 0 < amount < math.inf:
-        raise click.BadParameter(f"{amount:g} is not an amount above 0")
-    return amount
-
-
 max_cost = click.option(
-    "--max-cost", type=float, callback=_amount, metavar="AMOUNT", help="For each model, summed over resumes."
+    "--max-cost", type=float, callback=options.checked, metavar="AMOUNT", help="For each model, summed over resumes."
 )
 naming = options.together(
     click.option("--roster", type=click.Path(path_type=Path), metavar="FILE.toml", help="Models, with their options."),

@@ -1,6 +1,5 @@
 """The flags that several commands have. A flag means the same everywhere."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -36,10 +35,10 @@ def setting(*flags: str, default: Any, metavar: str, text: str, **more: Any) -> 
 
 
 def seconds(flag: str, default: float, text: str) -> Decorator:
-    return setting(flag, default=default, metavar="SECONDS", text=text, type=float, callback=positive_seconds)
+    return setting(flag, default=default, metavar="SECONDS", text=text, type=float, callback=checked)
 
 
-def _checked(_: click.Context, flag: click.Parameter, value: str | None) -> Any:
+def checked(_: click.Context, flag: click.Parameter, value: str | float | None) -> Any:
     """As the API's argument of that name."""
     try:
         return None if value is None else check_argument(flag.name or "", value)
@@ -50,21 +49,15 @@ def _checked(_: click.Context, flag: click.Parameter, value: str | None) -> Any:
 def _task_without_suite(context: click.Context, flag: click.Parameter, name: str) -> Any:
     if context.params.get("suite") and context.get_parameter_source("task") is not ParameterSource.DEFAULT:
         raise click.UsageError(TASK_WITH_SUITE)
-    return _checked(context, flag, name)
+    return checked(context, flag, name)
 
 
-def positive_seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
-    return seconds
-
-
-def task(default: str | None = "classic", callback: Any = _checked) -> Decorator:
+def task(default: str | None = "classic", callback: Any = checked) -> Decorator:
     text = "The rules and observation: such as rays, or a FILE.py."
     return click.option("--task", default=default, show_default=True, callback=callback, metavar="NAME", help=text)
 
 
-def suite(text: str, callback: Any = _checked) -> Decorator:
+def suite(text: str, callback: Any = checked) -> Decorator:
     # Eager, so that --task knows of it.
     return click.option("--suite", callback=callback, is_eager=True, metavar="blind|FILE.toml", help=text)
 
@@ -136,7 +129,7 @@ protocol = together(
     number("--max-steps", "An equal budget of steps a run, in place of the default generations or the suite's."),
     click.option("--shuffle", is_flag=True, help="Hide from the solution which input and which action is which."),
     click.option(
-        "--secret", callback=_checked, metavar="TEXT", help="Draw the shuffles from this.  [default: a new one a run]"
+        "--secret", callback=checked, metavar="TEXT", help="Draw the shuffles from this.  [default: a new one a run]"
     ),
     number("--trainer-threads", "Cores for each XGBoost trainer; part of the protocol.", 1),
 )
@@ -151,7 +144,7 @@ study = together(
     click.option(
         "--hours",
         type=float,
-        callback=_checked,
+        callback=checked,
         metavar="H",
         help="Add seeds for so long, or until the order is settled.",
     ),
