@@ -76,11 +76,11 @@ class Family:
             p[one, other] = p[other, one] = found
         return p
 
-    @property
+    @functools.cached_property
     def told_apart(self) -> NDArray[np.bool_]:
         return self.p_adjusted < ALPHA
 
-    @property
+    @functools.cached_property
     def tied(self) -> NDArray[np.bool_]:
         """Every run of both has the same score."""
         return (np.add.outer(self.variances, self.variances) == 0) & (self.mean == 0) & ~np.isnan(self.p_adjusted)
