@@ -34,12 +34,13 @@ def out(tmp_path_factory):
     write_run(runs, "broken", 0, 3, fails=Kind.EXCEPTION, error=Failure(Kind.EXCEPTION, MARKUP))
     write_run(runs, "opaque", 0, 4, track="xgboost", replayable=False)
     write_run(runs, "pending", 0, 4, running=True)
-    write_run(runs, "torn", 0, 5).folder.checkpoint_paths()[30].write_bytes(b"PK")
+    champion = write_run(runs, "torn", 0, 5).folder.checkpoint_paths()[30]
     (write_run(runs, "lost", 0, 5).folder.path / "run.json").write_text("")
     out.mkdir()
     for name in ("classic_training_curves.png", "mine.png"):
         (out / name).touch()
     findings, board = analyse(runs)
+    champion.write_bytes(b"PK")  # only now, or its run would be skipped before a replay could meet it
     write_report(findings, [board], out)
     return out
 
