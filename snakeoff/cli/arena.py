@@ -53,7 +53,7 @@ def _setting(flag: str, least: int, most: int, text: str) -> options.Decorator:
 @_setting(
     "--games",
     1,
-    10_000,
+    MOST_JOBS,
     f"For each pair, with seats swapped; up to {MOST_JOBS:,} in all.  [default: 2, or with --all-in one a seat]",
 )
 @click.option("--all-in", is_flag=True, help="Put all the players on one board.")

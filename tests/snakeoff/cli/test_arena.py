@@ -15,6 +15,7 @@ from arena.rules.rulesets import make_rules
 from snakeoff.cli import main
 from tests.arena_support import contestants, frames_document, running, serve_command, snakebench_document
 from tests.chat_support import error, says, serving
+from tests.cli_support import call_command
 from tests.support import command, run_command, wait_until
 from tests.tournament_support import write_run
 
@@ -171,3 +172,9 @@ def test_wrong_usage_gets_one_message_and_leaves_nothing(tmp_path, monkeypatch, 
     done = CliRunner().invoke(main, line.split())
     assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_only_the_total_bounds_the_games_of_a_pair(tmp_path):
+    players = "--player", "random", "--player", "greedy", "--player", "flood"
+    refusal = call_command("arena", *players, "--games", 40_000, cwd=tmp_path, status=2)
+    assert "That is 120,000 games" in refusal.stderr
