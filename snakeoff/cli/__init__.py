@@ -19,8 +19,8 @@ def main() -> None:
     """Grades training algorithms on Snake games that they never saw."""
 
 
-# A file in this folder is a subcommand if it has a command of its own name.
-for name in (module.name for module in pkgutil.iter_modules(__path__)):
+# A file in this folder is a subcommand if it has a command of its own name. One named `_*` may be slow to import.
+for name in (module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")):
     command = getattr(importlib.import_module(f"{__name__}.{name}"), name, None)
     if isinstance(command, click.Command):
         main.add_command(command)

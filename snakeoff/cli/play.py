@@ -59,7 +59,7 @@ def play(lists_agents: bool, **flags: Any) -> None:
     elif flags["pipe"]:
         _play_piped(flags)
     else:
-        from snakeoff.cli.play_menu import fill_from_menu, needs_menu
+        from snakeoff.cli._play_menu import fill_from_menu, needs_menu
 
         _play(fill_from_menu(flags) if needs_menu(flags) else flags)
 
