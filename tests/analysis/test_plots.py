@@ -27,6 +27,10 @@ def scene_of(checkpoints):
     return PlotContext(board, findings.colours)
 
 
+def priced(model, number):
+    return {"model": model, "cost": 0.02 * 1.1**number}
+
+
 def labels(figure):
     """Each text, with its box on the figure."""
     renderer = FigureCanvasAgg(figure).get_renderer()
@@ -47,7 +51,7 @@ def test_no_label_is_cut_off_or_covers_another(tmp_path, count, narrow):
     for number in range(count):
         name = f"{'a_very_long_name_' * 4 * (number % 3 == 0)}solution_{number}"
         scores = {name: random.normal(random.uniform(8, 22), 1, 2)}
-        write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40), provenance={"model": name})
+        write_runs(tmp_path, scores, source=SOURCE + "x = 1\n" * random.integers(40), provenance=priced(name, number))
     context = replace(scene_of(tmp_path), narrow=narrow)
     with house_style():
         sheets = {name: sheet for name, plot in PLOTS.items() if (sheet := plot(context))}
@@ -79,7 +83,7 @@ def test_a_suites_plots_are_legible_and_show_each_tasks_score(tmp_path, narrow):
     runs = []
     for number in range(16):
         name = f"{'a_very_long_name_' * 4 if number % 3 == 0 else ''}solution_{number}"
-        runs += write_suite(tmp_path, name, 0, food_for(60 - number, 20, 30, 40, 50), provenance={"model": name})
+        runs += write_suite(tmp_path, name, 0, food_for(60 - number, 20, 30, 40, 50), provenance=priced(name, number))
     findings = load_study(runs, print)
     with house_style():
         context = PlotContext(*suite_boards(findings), findings.colours, narrow)
