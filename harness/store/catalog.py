@@ -189,13 +189,17 @@ def rank_studies(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
 
 
 def one_a_seed(runs: list[StoredRun]) -> list[StoredRun]:
-    """A run's copy or its exact twin is no further evidence. The one that got furthest counts, then the first."""
+    """A run's copy or its exact twin is no further evidence."""
+    in_order = sorted(runs, key=lambda run: (run.record.seed, precedence(run)))
+    return list({run.record.seed: run for run in in_order}.values())
 
-    def precedence(run: StoredRun) -> tuple[int, bool, bool, int, int]:
-        record, has_finished = run.record, run.record.score is not None
-        return record.seed, has_finished, has_finished and record.is_exact, record.generations, -run.place
 
-    return list({run.record.seed: run for run in sorted(runs, key=precedence)}.values())
+def precedence(run: StoredRun) -> tuple[int, ...]:
+    """Of runs of one seed, the greatest counts. Finished ones go by folder, so a suite's seed comes from one study."""
+    record = run.record
+    if record.score is None:
+        return 0, record.generations, -run.place
+    return 1, not record.contradicts_itself, record.is_exact, -run.place
 
 
 def _effort(runs: list[StoredRun]) -> tuple[int, int, str]:

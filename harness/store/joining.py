@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.store.catalog import StoredRun, find_runs, group_by_solution, rank_studies
+from harness.store.catalog import StoredRun, find_runs, group_by_solution, precedence, rank_studies
 from harness.store.errors import Unreadable
 from harness.store.submission import SourceKey, Submission
 from harness.tracks import Track
@@ -76,21 +76,16 @@ def _named_by_source(found: dict[Path, list[StoredRun]]) -> list[StoredRun]:
 
 
 def _without_copies(runs: Iterable[StoredRun], problems: list[Unreadable]) -> list[StoredRun]:
-    """The copy that got furthest stays, or else the first. One that claims another score is added to `problems`."""
+    """One copy stays, by `precedence`. Another that claims another score is added to `problems`."""
     kept: dict[object, StoredRun] = {}
     for run in runs:
         record = run.record
         key = _source(run), record.task, run.study, record.seed, record.started
-        first = kept.setdefault(key, run)
-        if _progress(run) > _progress(first):
-            kept[key] = run
-        elif record.score not in (None, first.record.score):
-            scores = f"its score is {record.score:g}, and not {first.record.score:g}"
+        copy, stays = sorted((run, kept.get(key, run)), key=precedence)
+        kept[key] = stays
+        if copy.record.score not in (None, stays.record.score):
+            scores = f"its score is {copy.record.score:g}, and not {stays.record.score:g}"
             problems.append(
-                Unreadable(f"{run.folder.path} is a copy of {first.folder.path}, but {scores}: try `snakeoff verify`")
+                Unreadable(f"{copy.folder.path} is a copy of {stays.folder.path}, but {scores}: try `snakeoff verify`")
             )
     return list(kept.values())
-
-
-def _progress(run: StoredRun) -> tuple[bool, int]:
-    return run.record.score is not None, run.record.generations

@@ -9,6 +9,7 @@ from analysis.ranking.loading import load_folder
 from analysis.ranking.selection import Selection
 from harness.snake_ai.finding import find_old_runs
 from harness.solo.champions import Champions
+from harness.store.protocol import Protocol
 from harness.tasks.classic import CLASSIC
 from snakeoff.cli import main
 from tests.cli_support import SCRIPTS, call_command
@@ -50,12 +51,19 @@ def test_a_copy_counts_once_and_so_does_a_folder_named_twice(ours, theirs):
         assert len(snakeoff.load_history(folders)) == 60
 
 
-def test_a_copy_with_another_score_is_named(ours, theirs):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_copy_with_another_score_is_named(ours, theirs, order):
     shutil.copytree(ours, theirs, dirs_exist_ok=True)
     (path,) = theirs.glob("a/*seed0*/run.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 24.9}))
     with pytest.warns(UserWarning, match="alice.* is a copy of .* its score is 24.9, and not 10"):
-        assert snakeoff.load_runs([ours, theirs]).score.tolist() == [10, 11]
+        assert snakeoff.load_runs([ours, theirs][::order]).score.tolist() == [10, 11]
+
+
+def test_of_two_finished_runs_of_one_seed_the_first_folders_counts(ours, theirs):
+    for folder, score, generations in ((ours, 5, 10), (theirs, 7, 20)):
+        write_run(folder, "b", 0, score, generations=generations, protocol=Protocol(max_steps=10**9))
+    assert (ranked(ours, theirs)["b"], ranked(theirs, ours)["b"]) == ([5], [7])
 
 
 def test_a_finished_run_stands_for_its_unfinished_copy(ours, theirs):
