@@ -27,6 +27,7 @@ class Selection:
     track: str | None = None
     protocol: str | None = None
     suite: str | None = None  # NAME or NAME-vVERSION; by default a suite's runs are taken too, unless `task` is given
+    whole_suites: bool = True  # as a ranking needs; otherwise `task` can be one of a suite's
 
 
 class _Candidate(NamedTuple):
@@ -48,7 +49,7 @@ def select(
         raise NoRuns(how_to_train(checkpoints, selection.track))
     kind, scope = f"{selection.track} run" if selection.track else "run", f"in {name_folders(checkpoints)}"
     if name := selection.suite:
-        if selection.task:
+        if selection.task and selection.whole_suites:
             raise NothingToAnalyse("A suite's score is over all of its tasks, so name either a suite or a task.")
         wanted = [each for each in found if each.suite and name in (each.suite.name, each.suite.label)]
         if not wanted:
@@ -56,7 +57,7 @@ def select(
             raise _unknown(problem, known) if known else NothingToAnalyse(f"{problem} Train some with --suite.")
         found, scope = wanted, f"{scope} of the suite {name}"
     if task := selection.task:
-        wanted = [each for each in found if each.task == task and not each.suite]
+        wanted = [each for each in found if each.task == task and not (each.suite and selection.whole_suites)]
         if not wanted:
             if suite := next((each.suite for each in found if each.task == task), None):
                 problem = f"Every {kind} of {task} {scope} is part of the suite {suite.name}"

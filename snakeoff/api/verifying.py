@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -137,7 +137,7 @@ def verify_folders(
         options.say(f"Skipped: {shorten(str(problem), 1000)}")
     if runs or old_runs or not damaged:
         with as_bad_argument(NothingToAnalyse):
-            runs, old_runs = select(runs, old_runs, selection, checkpoints)
+            runs, old_runs = select(runs, old_runs, replace(selection, whole_suites=False), checkpoints)
     named_suite = get_suite(str(suite)).id if str(suite).lower().endswith(".toml") else None
     with contextlib.closing(ProgressBar(len(runs), "runs", label="replaying", shown=options.progress)) as bar:
         bar.postpone_line()

@@ -250,6 +250,12 @@ def test_a_suites_run_is_held_to_its_shuffle_and_its_name(tmp_path):
     assert "the shuffle of its seed and secret" in reasons and "submission.json calls it gpt_5" in reasons
 
 
+@pytest.mark.parametrize("suite", [None, "pair"])
+def test_one_task_of_a_suite_can_be_verified_alone(suite):
+    runs = snakeoff.verify(FORMAT_2 / "checkpoints", task="classic", suite=suite, solutions="imitator")["runs"]
+    assert [(run["task"], run["verdict"]) for run in runs] == [("classic", "verified")]
+
+
 def test_a_private_task_is_played_only_if_its_file_is_named(monkeypatch):
     for name in list(TRUSTED_FILES):
         monkeypatch.delitem(TRUSTED_FILES, name)
