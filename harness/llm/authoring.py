@@ -23,6 +23,7 @@ from harness.scheduling.pool import Pool
 from harness.solutions.provenance import Attempt
 from harness.solutions.source import source_of
 from harness.store.record import Record
+from harness.text.words import counted
 
 
 class CheckFailed(Exception):
@@ -144,6 +145,7 @@ class _FirstAnswers:
     def _check(self, samples: Sequence[Sample]) -> None:
         if not samples:
             return
+        self._watcher.note(f"Checking {counted(len(samples), 'answer')}...")
         sources = [
             source_of(answers.file_for(each.provenance.attempts[-1]), each.path.stem, self._order.track)
             for each in samples

@@ -240,6 +240,8 @@ def run_study(options: StudyOptions) -> StudyResult:
         earlier = [record for run, record in study.records().items() if isinstance(jobs[run], EarlierRound)]
         ungraded = sum(bool(each.error and not each.error.kind.is_solutions_fault) for each in earlier)
         summary = _summarise([run.record for run in runs], checkpoints, ungraded, each_run=not settling)
+        if earlier:
+            summary += f"\nThe curve of rounds has {counted(len(earlier), 'more run')}, of earlier rounds."
         if settling:
             summary += f"\n{settling.describe(runs, is_time_up=not in_time)}"
         if log:

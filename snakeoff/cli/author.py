@@ -1,6 +1,8 @@
 """`snakeoff author`."""
 
+import shlex
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -57,18 +59,21 @@ def author(**flags: Any) -> None:
     """
     from harness.llm.errors import Rejected
     from snakeoff.api.authoring import AuthorOptions, run_authoring
+    from snakeoff.api.training import ProtocolOptions
 
-    if click.get_current_context().get_parameter_source("stall_limit") is ParameterSource.DEFAULT:
+    context = click.get_current_context()
+    if context.get_parameter_source("stall_limit") is ParameterSource.DEFAULT:
         flags["stall_limit"] = None
     samples = run_authoring(AuthorOptions.of(**flags))
     is_rejected = any(isinstance(sample.trouble, Rejected) for sample in samples)
     if not is_rejected or any(sample.is_written for sample in samples):
-        echo(_describe(samples))
+        protocol = options.as_typed(context, (each.name for each in fields(ProtocolOptions) if each.name != "secret"))
+        echo(_describe(samples, shlex.join(["snakeoff", "run", *protocol])))
     all_work = all(sample.is_written and sample.provenance.works and not sample.trouble for sample in samples)
     raise SystemExit(WRONG_USAGE if is_rejected else 0 if all_work else SOME_RUN_FAILED)
 
 
-def _describe(samples: Sequence["Sample"]) -> str:
+def _describe(samples: Sequence["Sample"], next_command: str) -> str:
     headings = ["model", "file", "result", "tokens in", "tokens out", "cost"]
     rows, align = list(map(_row, samples)), "<<<>>>"
     if any(sample.provenance.rounds for sample in samples):
@@ -84,7 +89,7 @@ def _describe(samples: Sequence["Sample"]) -> str:
     elif all(sample.was_there for sample in samples):
         parts.append("Every sample was already there. A larger --samples or --rounds asks for more.")
     else:
-        parts.append("To train them and rank the models: snakeoff run, with the same task, suite and budget")
+        parts.append(f"To train them and rank the models: {next_command}")
     return "\n\n".join(parts)
 
 

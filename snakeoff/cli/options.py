@@ -1,6 +1,6 @@
 """The flags that several commands have. A flag means the same everywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +38,21 @@ def seconds(flag: str, default: float, text: str) -> Decorator:
     return setting(flag, default=default, metavar="SECONDS", text=text, type=float, callback=checked)
 
 
-def checked(_: click.Context, flag: click.Parameter, value: str | float | None) -> Any:
+def checked(context: click.Context, flag: click.Parameter, value: str | float | None) -> Any:
     """As the API's argument of that name."""
+    context.meta[f"typed.{flag.name}"] = value
     try:
         return None if value is None else check_argument(flag.name or "", value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def as_typed(context: click.Context, names: Iterable[str]) -> Iterator[str]:
+    """The words of those of these flags that were given."""
+    for name in (name for name in names if context.get_parameter_source(name) is ParameterSource.COMMANDLINE):
+        yield f"--{name.replace('_', '-')}"
+        if (value := context.meta.get(f"typed.{name}", context.params[name])) is not True:
+            yield str(value)
 
 
 def _task_without_suite(context: click.Context, flag: click.Parameter, name: str) -> Any:

@@ -217,6 +217,16 @@ def test_a_round_has_the_stall_limit_that_the_prompt_tells(games_played_here, mo
     assert f"over {of_round} seconds in one call" in asked(server.requests[0].body)
 
 
+def test_author_says_what_it_checks_and_ends_with_the_command_that_trains_its_samples(tmp_path, games_played_here):
+    (tmp_path / "my pair.toml").write_text('tasks = ["classic", "noisy"]')
+    protocol = ["--generations", "1", "--shuffle", "--suite", "my pair.toml", "--secret", "open sesame"]
+    with serving(says(fenced(ga_solution()))) as server:
+        flags = ["--model", "toy", "--samples", "1", "--base-url", server.url]
+        done = call_command("author", *flags, *protocol, cwd=tmp_path)
+    assert "Checking 1 answer" in done.stderr
+    assert done.stdout.endswith("models: snakeoff run --generations 1 --shuffle --suite 'my pair.toml'\n")
+
+
 def test_no_secret_and_no_name_of_a_suites_task_is_in_a_request(tmp_path, games_played_here):
     (tmp_path / "pair.toml").write_text('tasks = ["classic", "noisy"]')
     with serving(says(fenced(ga_solution()))) as server:
