@@ -52,7 +52,7 @@ class PlotContext(Generic[B]):
         far = ", ".join(with_score(row) for row in self.baselines if row not in drawn)
         names = "" if are_labelled else f": {', '.join(map(with_score, drawn))}"
         dashes = f" Grey dashes are baselines' scores{names}." if drawn else ""
-        return dashes + (f" Baselines above the plot: {far}." if far else "")
+        return dashes + (f" Baselines beyond the axis: {far}." if far else "")
 
     def colour(self, row: Row) -> str:
         entry = row.entry

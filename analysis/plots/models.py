@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.colours import PALETTE
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels
+from analysis.plots.intervals import draw_interval
 from analysis.plots.labels import Label, rank_tags
 from analysis.plots.row_layout import RowLayout
 from analysis.plots.rows import level_with_leader, range_text, score_texts, shade_keys
@@ -42,6 +43,7 @@ def models(context: PlotContext) -> Sheet | None:
         if heading:
             sheet.text(EDGE, top - 0.22, f"Track {ranking.rows[0].track}", weight="bold")
         axes = layout.draw(sheet, top - heading - layout.height)
+        axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=context.board.score_label)
         top -= heading + layout.height + BELOW
         for y, row in zip(layout.ys, ranking.rows, strict=False):
             _draw_model(axes, y, row, context)
@@ -50,7 +52,6 @@ def models(context: PlotContext) -> Sheet | None:
             axes.axvline(level, color=context.colour(each), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
         axes.grid(axis="x")
         axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-        axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=context.board.score_label)
     return sheet
 
 
@@ -145,9 +146,7 @@ def _draw_model(axes: Axes, y: float, row: ModelRow, context: PlotContext) -> No
         # Samples lie above and below the interval, at several heights, so that failed ones do not cover each other.
         offsets = [-0.2, 0.2, -0.35, 0.35]
         if row.best:
-            axes.plot(
-                [standing.ci_low or 0, standing.ci_high or 0], [y, y], color=INK, linewidth=2, solid_capstyle="butt"
-            )
+            draw_interval(axes, y, standing.ci_low or 0, standing.ci_high or 0, INK, 2)
             axes.plot(standing.score, y, "o", color=INK, markersize=7.5, mec=PAPER, mew=0.8, zorder=4)
     in_order = sorted(row.samples, key=lambda sample: sample.score)
     for sample, offset in zip(in_order, np.resize(offsets, len(in_order)), strict=True):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
-from analysis.colours import PALETTE
+from analysis.plots.amounts import tick_amounts
 from analysis.plots.context import PlotContext
+from analysis.plots.intervals import draw_interval
 from analysis.plots.sheet import BELOW, EDGE, LEFT, SMALL, Sheet, fit, key_room, mark_key
 from analysis.plots.theme import MUTED, PAPER
 from analysis.ranking.notes import listed
@@ -26,7 +27,9 @@ def rounds(context: PlotContext) -> Sheet | None:
     has_cost = any(point.cost for point in points)
     spent = "cost" if has_cost else "tokens"
     room = key_room(context.width, 2 if context.narrow else 3)
-    styles = [{"color": colour, "marker": marker} for colour, marker in zip(PALETTE, _MARKERS, strict=False)]
+    # A model's colour is its best sample's, as the tables show it.
+    colours = (context.colour((curve.model.best or curve.model.samples[0]).row) for curve in curves)
+    styles = [{"color": colour, "marker": marker} for colour, marker in zip(colours, _MARKERS, strict=False)]
     keys = [
         mark_key(fit(curve.model.label(), room, SMALL), style["color"], style["marker"], 5, linewidth=1.5)
         for curve, style in zip(curves, styles, strict=False)
@@ -48,6 +51,11 @@ def rounds(context: PlotContext) -> Sheet | None:
         corners = [(LEFT, BELOW), (LEFT + width + _GAP, BELOW)]
     sheet = Sheet("Rounds", caption, footnote, corners[0][1] + height, context.width, keys)
     by_rounds, by_cost = (sheet.axes(*corner, width, height) for corner in corners)
+    best = max(1.0, *(max(point.score, point.control_score or 0) for point in points))
+    top = 1.05 * max(best, min(1.4 * best, max(point.ci_high or 0 for point in points)))
+    for axes in (by_rounds, by_cost):
+        axes.set_ylim(0, top)
+        axes.grid(axis="y")
     for place, (curve, style) in enumerate(zip(curves, styles, strict=False)):
         # Apart by a little, so that intervals do not cover each other.
         shift = 1.03 ** (2 * place - len(curves) + 1)
@@ -56,21 +64,19 @@ def rounds(context: PlotContext) -> Sheet | None:
         if _has_control(curve.points):
             _draw(by_rounds, curve.points, "rounds", "control_", style, 1.03 * shift)
             _draw(by_cost, curve.points, f"control_{spent}", "control_", style)
-    best = max(1.0, *(max(point.score, point.control_score or 0) for point in points))
-    top = 1.05 * max(best, min(1.4 * best, max(point.ci_high or 0 for point in points)))
     counts = sorted({point.rounds for point in points})
     by_rounds.set_xscale("log", base=2)
     by_rounds.xaxis.set_minor_locator(NullLocator())
     by_rounds.set_xticks(counts, list(map(str, counts)))
-    by_rounds.set(xlabel="Rounds", ylabel=context.board.score_label, ylim=(0, top))
-    by_cost.set(xlabel=f"{spent.capitalize()} of a sample", ylim=(0, top), xlim=(0, None))
+    by_rounds.set(xlabel="Rounds", ylabel=context.board.score_label)
+    amounts = [amount for point in points if (amount := getattr(point, spent)) is not None]
+    if amounts and 0 < 12 * min(amounts) < max(amounts):
+        by_cost.set(xscale="log", xlabel=f"{spent.capitalize()} of a sample (log scale)")
+    else:
+        by_cost.set(xlabel=f"{spent.capitalize()} of a sample", xlim=(0, None))
     by_cost.set_ylabel(context.board.score_label if context.narrow else "")
     by_cost.tick_params(labelleft=context.narrow)
-    by_cost.xaxis.set_major_locator(MaxNLocator(4))
-    if not has_cost:
-        by_cost.xaxis.set_major_formatter(EngFormatter(sep=""))
-    for axes in (by_rounds, by_cost):
-        axes.grid(axis="y")
+    tick_amounts(by_cost, 4)
     return sheet
 
 
@@ -88,4 +94,4 @@ def _draw(
     axes.plot([row[0] for row in known], [row[1] for row in known], markersize=5, **style)
     for x, _, low, high in known:
         if low is not None:
-            axes.vlines(x, low, high, color=style["color"], linewidth=0.9, alpha=0.3 if prefix else 0.6)
+            draw_interval(axes, x, low, high, style["color"], 0.9, alpha=0.3 if prefix else 0.6, upright=True)

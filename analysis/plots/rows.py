@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analysis.plots.amounts import amount
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, have_intervals
+from analysis.plots.intervals import draw_interval
 from analysis.plots.row_layout import row_sheet
 from analysis.plots.sheet import SMALL, Key, Sheet, mark_key, text_width
 from analysis.plots.theme import ENDINGS, INK, MUTED, PAPER, SHADE
@@ -50,6 +51,7 @@ def ranking(context: PlotContext) -> Sheet | None:
     best = max([best, *(row.standing.score or 0 for row in near)])
     reach = max(best, min(max(row.standing.ci_high or 0 for row in rows), 1.4 * best), 1)
     reach *= 1.12 if far else 1  # so that an arrow does not seem to be level with the leader
+    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=board.score_label)
     for y, row in zip(ys, rows, strict=True):
         if row in far:
             axes.plot(1.02 * reach, y, ">", color=context.colour(row), markersize=6)
@@ -57,7 +59,6 @@ def ranking(context: PlotContext) -> Sheet | None:
             _draw_standing(axes, y, row, context.colour(row))
     for row in distinct_levels(near):
         axes.axvline(row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, lw=0.9, zorder=1)
-    axes.set(xlim=(-0.02 * reach, 1.04 * reach), xlabel=board.score_label)
     return sheet
 
 
@@ -131,7 +132,7 @@ def _draw_standing(axes: Axes, y: float, row: Row, colour: str) -> None:
         heights[np.argsort(scores)] += np.resize([-0.24, 0.24, -0.36, 0.36], len(scores))
     if not failed.all():
         if standing.ci_low is not None and standing.ci_high is not None:
-            axes.plot([standing.ci_low, standing.ci_high], [y, y], color=colour, linewidth=2, solid_capstyle="butt")
+            draw_interval(axes, y, standing.ci_low, standing.ci_high, colour, 2)
         axes.plot(standing.score or 0, y, "o", color=colour, markersize=7.5, mec=PAPER, mew=0.8, zorder=4)
         axes.plot(scores[~failed], heights[~failed], "o", color=colour, markersize=3.6, alpha=0.65, mew=0)
     if failed.any():

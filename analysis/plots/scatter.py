@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from analysis.plots import amounts
 from analysis.plots.amounts import ROOM_FOR_ZERO, tick_amounts
 from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels, with_score
+from analysis.plots.intervals import draw_interval
 from analysis.plots.labels import Label, distinct_names, rank_keys, scatter_labels, spread
 from analysis.plots.sheet import BELOW, EDGE, LEFT, NARROW_WIDTH, POINTS, SMALL, Key, Sheet, text_width, widest
 from analysis.plots.theme import MUTED, PAPER
@@ -119,9 +120,8 @@ def score_sheet(
     best = max(*spots[:, 1], *(row.standing.score or 0 for row in baselines), 1)
     top = max(1.12 * best, min(1.02 * np.nan_to_num(bars).max(), 1.4 * best))
     axes.set(ylim=(0, top), ylabel=context.board.score_label)
-    axes.vlines(
-        spots[:, 0], bars[:, 0], bars[:, 1], [each.colour or MUTED for each in labels], linewidth=1.2, alpha=0.6
-    )
+    for (across, _), (low, high), each in zip(spots, bars, labels, strict=True):
+        draw_interval(axes, across, low, high, each.colour or MUTED, 1.2, alpha=0.6, upright=True)
     for row in distinct_levels(baselines):
         axes.axhline(
             row.standing.score or 0, color=context.colour(row), linestyle=BASELINE_DASHES, linewidth=1, zorder=1

@@ -71,7 +71,7 @@ def finding(board: Ranking) -> str:
     above = [row for row in references if (row.entry.score or 0) > best]
     nearest = [*above[-1:], *references[len(above) :][:1]]
     compared = " and ".join(f"{row.entry.name} scores {score(row.entry.score)}" for row in nearest)
-    return f"{lead} Among the baselines, {compared}." if compared else lead
+    return " ".join([lead, *([f"Among the baselines, {compared}."] if compared else []), *doubts(board)])
 
 
 def describe_lead(ranked: Ranked, where: str, noun: str, unit: str) -> str:

@@ -20,6 +20,7 @@ class Lineage:
     name: str
     provenance: Provenance
     held_out: dict[int, float]  # by round, of those whose file has been graded
+    doubtful_runs: int  # of those files, whose score contradicts their own games
 
     def score_after(self, rounds: int) -> float | None:
         """Of its best so far. None if it has fewer rounds, or if that file has no run that counts yet."""
@@ -66,6 +67,7 @@ class CurvePoint:
 class RoundsCurve:
     model: ModelRow
     points: list[CurvePoint]
+    lineages: list[Lineage]
 
 
 def read_lineage(entry: Entry) -> Lineage | None:
@@ -76,7 +78,7 @@ def read_lineage(entry: Entry) -> Lineage | None:
     own = hash_code(source.files.get(source.file, b""))
     folders = {result.path.parent for result in entry.results}
     others = [run for folder in folders for run in find_other_versions(folder)]
-    held_out = {}
+    held_out, doubtful = {}, 0
     for number in set(provenance.milestones().values()):
         code, graded = provenance.rounds[number - 1].code.encode(), entry
         if hash_code(code) != own:
@@ -90,9 +92,10 @@ def read_lineage(entry: Entry) -> Lineage | None:
                 ]
                 results += [_in_place_of(result, run) for run in one_a_seed(twins)]
             graded = replace(entry, results=tuple(results))
+        doubtful += sum(result.record.contradicts_itself for result in graded.results)
         if graded.scores:
             held_out[number] = fmean(graded.scores)
-    return Lineage(entry.name, provenance, held_out)
+    return Lineage(entry.name, provenance, held_out, doubtful)
 
 
 def _in_place_of(result: Result, run: StoredRun) -> Result:
@@ -102,16 +105,16 @@ def _in_place_of(result: Result, run: StoredRun) -> Result:
 
 def rounds_curves(board: Ranking) -> list[RoundsCurve]:
     """For each model that has had more than one round, in the order of their ranking."""
-    curves = (RoundsCurve(model, _points(model)) for model in rank_models(board))
+    curves = map(_curve, rank_models(board))
     return [curve for curve in curves if any(point.rounds > 1 for point in curve.points)]
 
 
-def _points(model: ModelRow) -> list[CurvePoint]:
+def _curve(model: ModelRow) -> RoundsCurve:
     found = (read_lineage(sample.row.entry) for sample in model.samples)
     lineages = sorted(filter(None, found), key=lambda each: (len(each.name), each.name))  # as they were numbered
     longest = max(lineages, key=lambda each: each.provenance.rounds_done, default=None)
     counts = longest.provenance.milestones() if longest else ()
-    return [point for rounds in counts if (point := _point(model, lineages, rounds))]
+    return RoundsCurve(model, [point for rounds in counts if (point := _point(model, lineages, rounds))], lineages)
 
 
 def _point(model: ModelRow, lineages: Sequence[Lineage], rounds: int) -> CurvePoint | None:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from analysis.ranking.entries import Entry
 from analysis.ranking.leaderboard import Ranking
 from analysis.ranking.models import ModelRow
+from analysis.ranking.notes import listed
 from analysis.ranking.rounds import CurvePoint, Lineage, read_lineage, rounds_curves
 from analysis.report.tables import Cell, Table, interval_cell
 from harness.solutions.provenance import Attempt, Provenance, totals_of
+from harness.store.catalog import SELF_CONTRADICTION
 from harness.text.tables import compact, number, score
-from harness.text.words import shorten
+from harness.text.words import counted, shorten
 
 _NOTES = (
     "Score: held-out, of each sample's best file so far by validation score. Cost and tokens are for one sample.",
@@ -35,10 +37,14 @@ class LineageView:
 
 
 def rounds_table(board: Ranking) -> Table:
-    rows = [_cells(curve.model, point) for curve in rounds_curves(board) for point in curve.points]
+    curves = rounds_curves(board)
+    rows = [_cells(curve.model, point) for curve in curves for point in curve.points]
+    lineages = (each for curve in curves for each in curve.lineages if each.doubtful_runs)
+    whose = listed(f"{counted(each.doubtful_runs, 'run')} of {shorten(each.name, 40)}" for each in lineages)
+    notes = [f"Not to be trusted: {whose}, {SELF_CONTRADICTION}.", *_NOTES] if whose else _NOTES
     headings = ["model", "rounds", "samples", "score", "95% interval", "tokens", "cost"]
     headings += ["control", "its interval", "groups", "its cost"]
-    return Table(f"Rounds on {board.subject}: the best so far", headings, "<".ljust(len(headings), ">"), rows, _NOTES)
+    return Table(f"Rounds on {board.subject}: the best so far", headings, "<".ljust(len(headings), ">"), rows, notes)
 
 
 def _cells(model: ModelRow, point: CurvePoint) -> list[Cell]:

@@ -173,7 +173,7 @@ def test_a_far_baseline_is_named_and_does_not_flatten_the_solutions(tmp_path, sc
         ranking, *others = (plot(context) for plot in (rows.ranking, curves.by_generation, scatter.against_steps))
     ends = [ranking.figure.axes[0].get_xlim()[1], *(sheet.figure.axes[0].get_ylim()[1] for sheet in others)]
     assert all(score < end < 1.5 * score for end in ends)
-    assert all(("above the plot: search 25.1, greedy 19.7" in sheet.caption) == (score == 5) for sheet in others)
+    assert all(("beyond the axis: search 25.1, greedy 19.7" in sheet.caption) == (score == 5) for sheet in others)
 
 
 @pytest.mark.parametrize(
@@ -189,3 +189,13 @@ def test_a_plot_explains_its_protocol_and_its_failed_runs(tmp_path, track, proto
 
 def test_crowded_labels_keep_their_order():
     assert spread([5, 5.1, 4.9, 0], 1, 0, 10) == pytest.approx([5, 6, 4, 0])
+
+
+@pytest.mark.parametrize(("plot", "arrows"), [("ranking", "<>"), ("models", "<>"), ("models_cost", "^v")])
+@pytest.mark.parametrize(("scores", "is_cut"), [((10, 16), True), ((12, 12.1), False)])
+def test_an_interval_that_the_axis_cuts_off_ends_in_an_arrow(tmp_path, plot, arrows, scores, is_cut):
+    for number, both in enumerate((scores, [score + scores[1] - scores[0] for score in scores])):
+        write_runs(tmp_path, {f"toy_{number}": both}, provenance=priced("toy", 0))
+    with house_style():
+        lines = PLOTS[plot](scene_of(tmp_path)).figure.axes[0].lines
+    assert {line.get_marker() for line in lines} & set(arrows) == (set(arrows) if is_cut else set())

@@ -6,10 +6,12 @@ from analysis.plots.context import PlotContext
 from analysis.plots.rounds import rounds
 from analysis.plots.sheet import house_style
 from analysis.ranking.loading import load_folder
+from analysis.ranking.notes import finding
 from analysis.ranking.rounds import rounds_curves
 from analysis.ranking.selection import Selection
 from analysis.ranking.suite import all_boards
-from analysis.report.exports import as_json, round_rows
+from analysis.report.exports import ROUND_COLUMNS, as_json, round_rows
+from analysis.report.round_tables import rounds_table
 from harness.solutions.provenance import Attempt, Provenance, Round, hash_code
 from harness.wire.failure import Kind
 from tests.made_up_runs import SOURCE, food_for, write_suite
@@ -50,7 +52,7 @@ def test_on_a_suite_every_choice_is_by_validation_even_where_the_held_out_games_
     write_lineage(tmp_path, "toy_1", [(10, 60), (30, 20), (25, 99)])
     write_lineage(tmp_path, "toy_2", [(20, 40), (15, 99), (50, 30)])
     board, colours = board_of(tmp_path)
-    rows = json.loads(as_json(round_rows([board])))
+    rows = json.loads(as_json(ROUND_COLUMNS, round_rows([board])))
     assert [row["rounds"] for row in rows] == [1, 2, 3]
     assert [row["score"] for row in rows] == pytest.approx([50, 30, 25])
     assert [row["validation_score"] for row in rows] == [15, 25, 40]
@@ -67,3 +69,22 @@ def test_an_earlier_round_that_fails_on_new_seeds_is_zero_unless_the_machine_fai
     write_lineage(tmp_path, "toy_1", [(10, 60), (30, 20)], fails=kind)
     (curve,) = rounds_curves(board_of(tmp_path)[0])
     assert (curve.points[0].rounds, curve.points[0].score) == first
+
+
+@pytest.mark.parametrize(("runs", "is_ranked"), [("toy_1/classic-*", True), ("toy_1/rounds/classic-*", False)])
+def test_an_edited_score_is_doubted_wherever_it_counts(tmp_path, runs, is_ranked):
+    write_lineage(tmp_path, "toy_1", [(10, 60), (30, 20)])
+    board = board_of(tmp_path)[0]
+    assert "trusted" not in finding(board) + "".join(rounds_table(board).notes)
+    (path,) = tmp_path.glob(f"{runs}/run.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"score": 40}))
+    board, doubt = board_of(tmp_path)[0], "Not to be trusted: 1 run of toy_1"
+    assert doubt in rounds_table(board).notes[0]
+    assert (doubt in finding(board)) == is_ranked
+
+
+def test_a_much_cheaper_model_gets_room_on_a_log_axis(tmp_path):
+    write_lineage(tmp_path, "toy_1", [(score, 20) for score in range(16)])
+    with house_style():
+        _, by_cost = rounds(PlotContext(*board_of(tmp_path))).figure.axes
+    assert (by_cost.get_xscale(), by_cost.get_xlabel()) == ("log", "Tokens of a sample (log scale)")
