@@ -42,7 +42,7 @@ class Champions:
     ) -> None:
         self.task, self.protocol, self._solutions_dirs = task, protocol, solutions_dirs
         self._folders, self._where = each_folder(checkpoints), name_folders(checkpoints)
-        found, problems = join_runs(checkpoints)
+        found, problems = join_runs(checkpoints, with_torn=True)  # such a champion fails on its own board
         found = [run for run in found if suite in (None, run.record.protocol.suite)]
         self._suite = suite
         self._other_tasks = sorted({run.record.task for run in found} - {task.name})

@@ -37,7 +37,7 @@ class StoredRun:
         return self.submitted or self.record.started
 
 
-def find_runs(checkpoints: Path, within: str = "") -> tuple[list[StoredRun], list[Unreadable]]:
+def find_runs(checkpoints: Path, within: str = "", with_torn: bool = False) -> tuple[list[StoredRun], list[Unreadable]]:
     """The runs that can be read, under the names that they are ranked by, and what is wrong with each of the others.
 
     `within` is a folder in each solution's, such as `EARLIER_ROUNDS`.
@@ -56,7 +56,7 @@ def find_runs(checkpoints: Path, within: str = "") -> tuple[list[StoredRun], lis
             # A record is written before any checkpoint, so a folder with neither is just starting, or is no run.
             if folder.has_record() or folder.checkpoint_paths():
                 record = folder.read_record()
-                check_run(folder, record)
+                check_run(folder, record, with_torn)
                 asked = submission or Submission.implied_by(record)
                 runs.append(StoredRun(folder, record, asked.submitted, asked.sequential))
         except (Unreadable, OSError) as error:
@@ -88,8 +88,11 @@ def _named(run: StoredRun, submission: Submission | None) -> StoredRun:
     return replace(run, record=replace(run.record, solution=submission.solution))
 
 
-def check_run(folder: RunFolder, record: Record) -> None:
-    """Raises `Unreadable`. It parses no trees, and only the history's end, so it is quick."""
+def check_run(folder: RunFolder, record: Record, with_torn: bool = False) -> None:
+    """Raises `Unreadable`. It parses no trees, and only the history's end, so it is quick.
+
+    `with_torn` lets a champion's file that is cut short pass, for a caller that will read it.
+    """
     _checked(record, folder.path / RECORD)
     if record.status is not Status.FINISHED:
         return
@@ -102,7 +105,7 @@ def check_run(folder: RunFolder, record: Record) -> None:
     if record.replayable and last_validated and kept != last_validated:
         cause = "is missing" if (kept or 0) < last_validated else "is not its last"
         raise Damaged(folder.path, f"its champion, the checkpoint of generation {last_validated}, {cause}; {RETRAIN}")
-    if record.replayable and kept is not None:
+    if record.replayable and kept is not None and not with_torn:
         try:
             check_whole(checkpoints[kept])
         except Damaged as damage:

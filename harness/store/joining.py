@@ -26,12 +26,14 @@ def name_folders(checkpoints: Checkpoints) -> str:
     return " and ".join(map(str, each_folder(checkpoints)))
 
 
-def join_runs(checkpoints: Checkpoints, with_copies: bool = False) -> tuple[list[StoredRun], list[Unreadable]]:
+def join_runs(
+    checkpoints: Checkpoints, with_copies: bool = False, with_torn: bool = False
+) -> tuple[list[StoredRun], list[Unreadable]]:
     """As `find_runs`. A source has one name in all the folders, and a run that several of them hold is listed once."""
     folders = each_folder(checkpoints)
     if len(folders) == 1:
-        return find_runs(folders[0])
-    found = {folder: find_runs(folder) for folder in folders}
+        return find_runs(folders[0], with_torn=with_torn)
+    found = {folder: find_runs(folder, with_torn=with_torn) for folder in folders}
     runs = _named_by_source({folder: runs for folder, (runs, _) in found.items()})
     problems = [problem for _, those in found.values() for problem in those]
     return (runs if with_copies else _without_copies(runs, problems)), problems
