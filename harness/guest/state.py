@@ -11,6 +11,7 @@ import enum
 import functools
 import importlib
 import io
+import itertools
 import os
 import pickle
 import random
@@ -241,6 +242,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if id(value) in self._made_again:
             return self._made_again[id(value)]
+        if sys.version_info >= (3, 14) and type(value) is itertools.count:  # which pickle no longer takes
+            return itertools.count, tuple(map(ast.literal_eval, repr(value).removeprefix("count(")[:-1].split(", ")))
         if type(value) is np.ndarray and type(value.base) is np.ndarray and value.size:
             base = value.base
             if (base.flags.c_contiguous or base.flags.f_contiguous) and not base.dtype.hasobject:
