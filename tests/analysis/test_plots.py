@@ -124,7 +124,8 @@ def test_the_ranking_shows_each_run_and_the_interval_in_the_solutions_colour(tmp
         lines = rows.ranking(context).figure.axes[0].lines
         assert colour in [line.get_color() for line in curves.by_generation(context).figure.axes[0].lines]
     drawn = [np.ravel(line.get_xdata()).tolist() for line in lines if line.get_color() == colour]
-    assert drawn == [list(stats.interval([20, 23, 26, 0])), [17.25], [20, 23, 26]]
+    cut_end = [lines[0].axes.get_xlim()[0]]  # the interval starts below the axis
+    assert drawn == [list(stats.interval([20, 23, 26, 0])), cut_end, [17.25], [20, 23, 26]]
     assert [list(line.get_xdata()) for line in lines if line.get_marker() == "x"] == [[0]]
 
 
