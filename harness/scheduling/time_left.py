@@ -18,6 +18,7 @@ from harness.wire.budget import Budget
 
 _RECENT_RUNS, _ALIKE_RUNS = 20, 5  # how many are averaged
 _SHORTEST_SPAN = 0.5  # seconds; a shorter one is mostly the delay of its events
+_SHORTEST_PACE = 2.0  # seconds; a run's clock is sampled, so it can stand still for a few generations
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,12 @@ def share_done(record: Record, row: HistoryRow) -> float:
 
 
 def _by_own_history(run: RunStatus) -> float | None:
-    """At the pace of its last third: games grow longer as the snake learns."""
-    if not run.record or len(run.history) < 2:
+    """At the pace of its last third, since games grow longer as the snake learns, or of more if that is brief."""
+    if not (run.record and run.history):
         return None
-    earlier, last = run.history[2 * len(run.history) // 3 - 1], run.history[-1]
+    last, starts = run.history[-1], reversed(run.history[: 2 * len(run.history) // 3])
+    if not (earlier := next((row for row in starts if last.seconds - row.seconds >= _SHORTEST_PACE), None)):
+        return None
     done = share_done(run.record, last)
     gained = done - share_done(run.record, earlier)
     return max(0.0, (last.seconds - earlier.seconds) * (1 - done) / gained) if gained > 0 else None

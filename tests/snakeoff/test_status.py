@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 import pytest
 from filelock import FileLock
@@ -102,6 +103,21 @@ def test_the_time_left_allows_for_a_busy_machine_and_for_start_up_but_not_for_co
                 for event, at, own in zip(("started", "training", "ended"), times, seconds, strict=True):
                     print(json.dumps({"run": run, "event": event, "at": at, "seconds": own}), file=file)
         assert study(tmp_path)["seconds_left"] == pytest.approx(34)
+
+
+def test_a_pace_is_not_taken_from_an_instant_in_which_the_clock_stood_still(tmp_path):
+    folder = begun(tmp_path, "aa", 0).folder
+    rows = folder.read_history()
+
+    def left_after(*seconds):
+        timed = zip(rows, accumulate(seconds), strict=True)
+        folder.write_history(replace(row, solution_seconds=own, harness_seconds=0.0) for row, own in timed)
+        return study(tmp_path)["seconds_left"]
+
+    with PlanKeeper([job("aa", 0)], tmp_path, 1) as keeper:
+        keeper.show(Started(0))
+        assert left_after(*[0.05] * 7, 0, 0, 0.05) is None
+        assert left_after(*[0.5] * 7, 0, 0, 0.5) == pytest.approx(20 * 2 / 6, abs=0.05)  # over the last six, not four
 
 
 def test_no_time_is_made_up(tmp_path):
@@ -205,7 +221,7 @@ def test_a_real_study_is_running_and_then_killed(tmp_path):
     checkpoints = tmp_path / "checkpoints"
     with subprocess.Popen(command("train", *flags), cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         try:
-            wait_until(lambda: any(checkpoints.glob("*/*/resume.state")))
+            wait_until(lambda: any(checkpoints.glob("*/*/resume.state")) and study(checkpoints)["seconds_left"])
             live = study(checkpoints)
             assert (live["state"], live["pid"]) == ("running", process.pid)
             assert live["seconds_left"] > 400  # 10,000 generations, of a twentieth of a second or more
