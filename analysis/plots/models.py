@@ -118,7 +118,7 @@ def _keys(rows: Sequence[ModelRow]) -> Iterator[Key]:
     if any(row.best for row in rows):
         yield mark_key("a sample, in its solution's colour", MUTED, "o", 4.5)
     if any(row.standing.worked_after_repair < 1 for row in rows):
-        yield mark_key("failed: 0", INK, "x", 5)
+        yield mark_key("failed, counted as 0", INK, "x", 5)
     if any(row.best and len(row.samples) > 1 for row in rows):
         yield mark_key("mean and interval", INK, "o", 6, linewidth=2)
     yield from shade_keys(level_with_leader(row.standing.versus_leader for row in rows))

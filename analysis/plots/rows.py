@@ -112,7 +112,7 @@ def _ranking_keys(board: Ranking, solutions: Sequence[Row], near: Sequence[Row],
     if board.leader:
         yield mark_key(f"a {board.unit}", MUTED, "o", 3.5 if have_intervals(solutions) else 6)
     if any(any(row.entry.failures) for row in solutions):
-        yield mark_key("failed: 0", INK, "x", 5)
+        yield mark_key("failed, counted as 0", INK, "x", 5)
     if have_intervals(solutions):
         yield mark_key("mean and interval", MUTED, "o", 6, linewidth=2)
     if near:
