@@ -11,7 +11,7 @@ from analysis.plots.context import BASELINE_DASHES, PlotContext, distinct_levels
 from analysis.plots.intervals import draw_interval
 from analysis.plots.labels import Label, rank_tags
 from analysis.plots.row_layout import RowLayout
-from analysis.plots.rows import level_with_leader, range_text, score_texts, shade_keys
+from analysis.plots.rows import FAILURE_KEY, level_with_leader, range_text, score_texts, shade_keys
 from analysis.plots.scatter import score_sheet
 from analysis.plots.sheet import BELOW, EDGE, Key, Sheet, mark_key
 from analysis.plots.theme import INK, MUTED, PAPER
@@ -118,7 +118,7 @@ def _keys(rows: Sequence[ModelRow]) -> Iterator[Key]:
     if any(row.best for row in rows):
         yield mark_key("a sample, in its solution's colour", MUTED, "o", 4.5)
     if any(row.standing.worked_after_repair < 1 for row in rows):
-        yield mark_key("failed, counted as 0", INK, "x", 5)
+        yield FAILURE_KEY
     if any(row.best and len(row.samples) > 1 for row in rows):
         yield mark_key("mean and interval", INK, "o", 6, linewidth=2)
     yield from shade_keys(level_with_leader(row.standing.versus_leader for row in rows))

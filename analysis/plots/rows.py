@@ -21,6 +21,8 @@ from harness.game.seeds import GRADED_GAMES
 from harness.store.record import GameSummary
 from harness.text.tables import number
 
+FAILURE_KEY = mark_key("failed, counted as 0", INK, "x", 5)
+
 _LEVEL_WITH_LEADER = {Verdict.TIED: "tied with", Verdict.UNCLEAR: "cannot be told from"}
 
 
@@ -112,7 +114,7 @@ def _ranking_keys(board: Ranking, solutions: Sequence[Row], near: Sequence[Row],
     if board.leader:
         yield mark_key(f"a {board.unit}", MUTED, "o", 3.5 if have_intervals(solutions) else 6)
     if any(any(row.entry.failures) for row in solutions):
-        yield mark_key("failed, counted as 0", INK, "x", 5)
+        yield FAILURE_KEY
     if have_intervals(solutions):
         yield mark_key("mean and interval", MUTED, "o", 6, linewidth=2)
     if near:
